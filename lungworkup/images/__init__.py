@@ -1,0 +1,1 @@
+"""CT and masks with their geometry; files and DICOM."""

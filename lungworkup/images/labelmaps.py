@@ -1,0 +1,94 @@
+"""Label maps, and Slicer's .seg.nrrd with its named segments on overlapping layers."""
+
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungworkup.images.files import affine_of, to_sitk
+from lungworkup.images.masks import Segment, paint, tight
+from lungworkup.images.volume import Array, Volume
+from lungworkup.schema import tags
+from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
+from lungworkup.schema.errors import InputError
+
+MAX_LABELS = 250
+
+
+def segments_in(image: sitk.Image, path: Path) -> list[Segment]:
+    layers = sitk.GetArrayViewFromImage(image).reshape(*image.GetSize()[::-1], -1)
+    affine = affine_of(image)
+    if image.HasMetaDataKey("Segment0_ID"):
+        return _named_segments({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}, layers, affine, path)
+    used = Volume(layers[..., 0], affine)
+    used = used.around(tight(used))
+    labels = np.unique(used.array[used.array != 0])
+    if layers.shape[3] > 1 or len(labels) > MAX_LABELS or np.any(labels < 0) or np.any(labels % 1 != 0):
+        raise InputError(f"{path} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels.")
+    return [Segment(f"Label {label:.0f}", tight(used.with_array(used.array == label))) for label in labels]
+
+
+def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: Path) -> list[Segment]:
+    outlines, solid_parts = {}, {}
+    for number in takewhile(lambda n: f"Segment{n}_ID" in fields, count()):
+        prefix = f"Segment{number}_"
+        own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
+        try:
+            inside = layers[..., int(own.get("Layer", number))] == int(own.get("LabelValue", 1))
+        except (IndexError, ValueError) as error:
+            raise InputError(f"The header of {path} names a layer or label that the file does not have.") from error
+        mask = tight(Volume(inside, affine))
+        own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
+        if tags.SOLID_PART_OF in own_tags:
+            solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)
+        else:
+            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask)
+    for outline_id in outlines.keys() & solid_parts.keys():
+        solid, found_as = solid_parts[outline_id]
+        outlines[outline_id] = replace(outlines[outline_id], solid=solid, solid_found_as=found_as)
+    return list(outlines.values())
+
+
+def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path) -> None:
+    """On the CT's whole grid, so that any viewer overlays it. A layer is added only for overlap."""
+    entries = []
+    for number, segment in enumerate(segments, 1):
+        outline_id = f"Nodule_{number}"
+        entries.append((outline_id, segment.name, segment.mask, OUTLINE_COLOUR, ""))
+        if segment.solid is not None:
+            link = f"{tags.SOLID_PART_OF}:{outline_id}|{tags.FOUND_AS}:{segment.solid_found_as or ''}|"
+            entries.append((f"{outline_id}_solid", f"{segment.name} solid part", segment.solid, SOLID_COLOUR, link))
+
+    label_type = np.min_scalar_type(len(entries))
+    layers = [np.zeros(ct.shape, label_type)]
+    top_labels = [0]
+    fields = {
+        "Segmentation_MasterRepresentation": "Binary labelmap",
+        "Segmentation_ReferenceImageExtentOffset": "0 0 0",
+    }
+    for number, (segment_id, name, mask, colour, link) in enumerate(entries):
+        box = ct.box_around(mask)
+        inside = paint(mask, ct.crop(box))
+        layer = next((n for n, labels in enumerate(layers) if not labels[box][inside].any()), len(layers))
+        if layer == len(layers):
+            layers.append(np.zeros(ct.shape, label_type))
+            top_labels.append(0)
+        top_labels[layer] += 1
+        layers[layer][box][inside] = top_labels[layer]
+        own = {
+            "ID": segment_id,
+            "Name": " ".join(name.split()),
+            "Color": " ".join(map(str, colour)),
+            "Layer": str(layer),
+            "LabelValue": str(top_labels[layer]),
+            "Extent": " ".join(f"{side.start} {side.stop - 1}" for side in reversed(box)),
+            "Tags": f"{tags.FORMAT}:{tags.FORMAT_VERSION}|{link}",
+        }
+        fields |= {f"Segment{number}_{key}": value for key, value in own.items()}
+
+    image = to_sitk(np.stack(layers, axis=-1) if len(layers) > 1 else layers[0], ct.affine)
+    for key, value in fields.items():
+        image.SetMetaData(key, value)
+    sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)

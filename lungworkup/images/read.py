@@ -1,0 +1,36 @@
+"""Reads a CT or a mask, whatever its format."""
+
+from pathlib import Path
+
+from pydicom.misc import is_dicom
+
+from lungworkup.images.dicom_seg import read_dicom_seg
+from lungworkup.images.dicom_series import read_dicom
+from lungworkup.images.files import existing, from_sitk, read_image
+from lungworkup.images.labelmaps import segments_in
+from lungworkup.images.masks import Segment
+from lungworkup.images.scan import Scan
+from lungworkup.schema.errors import InputError
+
+
+def read_ct(path: str | Path, *, series: str | None = None) -> Scan:
+    """A DICOM folder, NIfTI, NRRD or MetaImage. `series` picks one of several by number or UID."""
+    path = existing(path)
+    if path.is_dir() or is_dicom(path):
+        return read_dicom(path, series)
+    return Scan(from_sitk(read_image(path)), name=str(path))
+
+
+def read_segments(path: str | Path, scan: Scan) -> list[Segment]:
+    """The segments of a label map, .seg.nrrd or DICOM SEG that belongs to the scan."""
+    path = existing(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a mask is one file.")
+    if is_dicom(path):
+        segments = read_dicom_seg(path, scan.header.frame_of_reference)
+    else:
+        segments = segments_in(read_image(path), path)
+    segments = [segment for segment in segments if segment.mask.array.size]
+    if not segments:
+        raise InputError(f"The mask {path} is empty.")
+    return segments

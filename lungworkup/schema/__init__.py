@@ -1,0 +1,1 @@
+"""Measurements, results and jobs. Standard library only, so that Slicer can import it."""

@@ -1,0 +1,16 @@
+"""How a nodule is shown, alike in Slicer and in the report."""
+
+Colour = tuple[float, float, float]
+
+LUNG_WIDTH_HU, LUNG_LEVEL_HU = 1500, -600
+OUTLINE_COLOUR: Colour = (1.0, 0.78, 0.16)
+SOLID_COLOUR: Colour = (1.0, 0.3, 0.42)
+CALIPER_COLOUR: Colour = (0.0, 0.62, 1.0)
+
+
+def field_of_view_mm(long_axis_mm: float) -> float:
+    return max(40.0, 2.2 * long_axis_mm)
+
+
+def css(colour: Colour) -> str:
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in colour)

@@ -1,0 +1,92 @@
+"""Every measurement, declared once. The panel, the CSV, the report and the manual read this."""
+
+from dataclasses import dataclass
+
+from lungworkup.schema.errors import InputError
+
+Value = float | int | str | None
+
+SOLID, PART_SOLID, GROUND_GLASS = "solid", "part-solid", "ground-glass"
+SOLID_THRESHOLD_HU = -300.0
+SOLID_THRESHOLD_RANGE_HU = (-700, 0)
+CTRV_THRESHOLDS_HU = tuple(range(-500, -50, 50))
+DISCLAIMER = "Research software, not a medical device."
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    label: str
+    unit: str
+    decimals: int
+    meaning: str
+
+    def display(self, value: Value, *, with_unit: bool = True) -> str:
+        if value is None or isinstance(value, str):
+            return value or "–"
+        number = f"{value:z.{self.decimals}f}".replace("-", "−")
+        return f"{number} {self.unit}" if self.unit and with_unit else number
+
+
+def ctrv_name(threshold_hu: int) -> str:
+    return f"ctrv_m{-threshold_hu}"
+
+
+def vsc_name(threshold_hu: int) -> str:
+    return f"vsc_m{-threshold_hu}_mm3"
+
+
+def check_solid_threshold(threshold_hu: float) -> None:
+    lowest, highest = SOLID_THRESHOLD_RANGE_HU
+    if not lowest <= threshold_hu <= highest:
+        raise InputError(f"The solid threshold is {threshold_hu:g} HU, and must be from {lowest} to {highest}.")
+
+
+M = Measurement
+# fmt: off
+GROUPS: dict[str, tuple[Measurement, ...]] = {
+    "Size": (
+        M("long_axis_mm", "Long axis", "mm", 1, "The longest diameter on any axial, coronal or sagittal slice."),
+        M("short_axis_mm", "Short axis", "mm", 1, "The longest diameter at right angles to the long axis, on its slice."),
+        M("mean_diameter_mm", "Mean diameter", "mm", 1, "The mean of the long and short axes."),
+        M("long_axis_plane", "Measured in", "", 0, "The plane of those axes: axial, coronal or sagittal."),
+        M("axial_long_axis_mm", "Axial long axis", "mm", 1, "The longest diameter on any axial slice."),
+        M("axial_short_axis_mm", "Axial short axis", "mm", 1, "The longest diameter at right angles to that, on its slice."),
+        M("max_3d_diameter_mm", "3D maximum", "mm", 1, "The longest diameter in any direction."),
+        M("volume_mm3", "Volume", "mm³", 0, "The volume of the outline's voxels, with any enclosed cavity."),
+    ),
+    "Density": (
+        M("type", "Type", "", 0, "solid, part-solid or ground-glass, from the solid part."),
+        M("mean_hu", "Mean attenuation", "HU", 0, "The mean of the outline's voxels."),
+        M("mass_mg", "Mass", "mg", 0, "Volume × (mean HU + 1000) / 1000."),
+        M("solid_long_axis_mm", "Solid long axis", "mm", 1, "The long axis of the largest solid part; 0 in pure ground glass."),
+        M("solid_mean_diameter_mm", "Solid mean diameter", "mm", 1, "The mean of that part's long and short axes."),
+        M("solid_volume_mm3", "Solid volume", "mm³", 0, "The volume of all solid parts."),
+        M("ctr", "CTR", "", 2, "Consolidation-to-tumour ratio: solid long axis / long axis, from 0 to 1."),
+        M("solid_threshold_hu", "Solid threshold", "HU", 0, "The setting from which a voxel counts as solid."),
+        M("solid_part_source", "Solid part", "", 0, "automatic, or edited by the reader."),
+    ),
+    "Position": (
+        M("side", "Side", "", 0, "left or right lung; empty if the image does not span the chest."),
+        M("image_number", "Image", "", 0, "The slice with the axial long axis: its DICOM instance number, or without DICOM its number from the head end."),
+        *(M(f"{axis}_mm", f"Centre {axis}", "mm", 1, f"The centroid, towards the patient's {towards}.")
+          for axis, towards in (("x", "left"), ("y", "back"), ("z", "head"))),
+    ),
+    "Scan": (
+        M("slice_thickness_mm", "Slice thickness", "mm", 2, "From DICOM, or else the largest voxel spacing."),
+        M("kernel", "Kernel", "", 0, "The reconstruction kernel, from DICOM."),
+        M("contrast", "Contrast", "", 0, "yes or no, where DICOM records the agent."),
+        M("too_thick_for", "Slices too thick for", "", 0, "Which of size, volume and density the slices are too thick for, or none."),
+    ),
+    "Thresholds": tuple(
+        measurement
+        for hu in CTRV_THRESHOLDS_HU
+        for measurement in (
+            M(vsc_name(hu), f"VSC at −{-hu} HU", "mm³", 0, f"The volume at {hu} HU and above, vessels included."),
+            M(ctrv_name(hu), f"CTRV at −{-hu} HU", "", 2, f"The share of the volume at {hu} HU and above, from 0 to 1."),
+        )
+    ),
+}
+# fmt: on
+MEASUREMENTS = {measurement.name: measurement for group in GROUPS.values() for measurement in group}
+HEADLINE = ("type", "side", "image_number", "long_axis_mm", "short_axis_mm", "solid_long_axis_mm", "volume_mm3")

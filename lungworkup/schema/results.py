@@ -1,0 +1,67 @@
+"""What measuring a nodule gives."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lungworkup.schema.measurements import MEASUREMENTS, Value
+
+Point = tuple[float, float, float]
+PLANES = ("axial", "coronal", "sagittal")
+RESULT_FILES = TABLE_FILE, SEGMENTS_FILE, REPORT_FILE = "nodules.csv", "nodules.seg.nrrd", "report.html"
+
+
+@dataclass(frozen=True)
+class Caliper:
+    """A diameter as a line in LPS millimetres, on the slice where it was measured."""
+
+    plane: str
+    start: Point
+    end: Point
+
+    @property
+    def length_mm(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def middle(self) -> Point:
+        x, y, z = ((start + end) / 2 for start, end in zip(self.start, self.end, strict=True))
+        return x, y, z
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Values and calipers by measurement name. A value of None has its reason in `missing`."""
+
+    values: Mapping[str, Value]
+    calipers: Mapping[str, Caliper]
+    missing: Mapping[str, str]
+    cautions: tuple[str, ...]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    def display(self, name: str, *, with_unit: bool = True) -> str:
+        return MEASUREMENTS[name].display(self.values.get(name), with_unit=with_unit)
+
+    @property
+    def centre(self) -> Point:
+        return self["x_mm"], self["y_mm"], self["z_mm"]
+
+    @property
+    def synopsis(self) -> str:
+        size = f"{self.display('long_axis_mm', with_unit=False)} × {self.display('short_axis_mm')}"
+        return ", ".join(filter(None, [self["type"], size, self["side"] and f"{self['side']} lung"]))
+
+    def is_same_nodule(self, other: "Findings") -> bool:
+        return bool(math.dist(self.centre, other.centre) < min(self["short_axis_mm"], other["short_axis_mm"]) / 2)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Findings":
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        calipers = {
+            name: Caliper(line["plane"], tuple(line["start"]), tuple(line["end"]))
+            for name, line in stored["calipers"].items()
+        }
+        return cls(stored["values"], calipers, stored["missing"], tuple(stored["cautions"]))
