@@ -1,0 +1,60 @@
+"""The LIDC-IDRI crops and ratings that training, benchmarks and regression tests share."""
+
+import csv
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from lungworkup.images.files import from_sitk, read_image
+from lungworkup.images.masks import tight
+from lungworkup.images.volume import Volume
+
+DATA = Path(os.environ.get("LUNGWORKUP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class RatedNodule:
+    name: str
+    patient: str
+    slice_thickness_mm: float | None
+    long_axes_mm: list[float]
+    textures: list[float]
+
+    @property
+    def readers(self) -> int:
+        return len(self.textures)
+
+    @property
+    def long_axis_mm(self) -> float:
+        return fmean(self.long_axes_mm)
+
+    @property
+    def texture(self) -> float:
+        return fmean(self.textures)
+
+    def crop(self, corpus: Path) -> tuple[Volume, Volume]:
+        """The image in HU, and the readers' consensus mask."""
+        image, mask = (
+            from_sitk(read_image(corpus / "crops" / kind / f"{self.name}.nii.gz")).canonical()
+            for kind in ("image", "mask")
+        )
+        return image.with_array(np.rint(image.array * (1324 / 255) - 1024).astype(np.int16)), tight(mask)
+
+
+def rated_nodules(split: str, *, min_readers: int = 0) -> list[RatedNodule]:
+    with (DATA / "nodules.csv").open(newline="") as file:
+        nodules = [
+            RatedNodule(
+                row["nodule"],
+                row["patient"],
+                float(row["slice_thickness_mm"] or 0) or None,
+                [float(value) for value in row["long_axis_mm"].split()],
+                [float(value) for value in row["texture"].split()],
+            )
+            for row in csv.DictReader(file)
+            if row["split"] == split
+        ]
+    return [nodule for nodule in nodules if nodule.readers >= min_readers]

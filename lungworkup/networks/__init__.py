@@ -1,0 +1,1 @@
+"""Architectures, training and inference on torch and MONAI."""

@@ -1,0 +1,1 @@
+"""The network that outlines the nodule under a click."""

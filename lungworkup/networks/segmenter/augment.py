@@ -1,0 +1,56 @@
+"""Changes to a training window that make the cases which the data has few of."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from lungworkup.images.volume import Array
+
+
+def random_rotation(rng: Generator) -> Array:
+    """Mostly flips and quarter turns in the axial plane, which keep the scanner's pixel grid."""
+    axes = rng.permutation(3) if rng.random() < 0.05 else [0, *rng.permutation([1, 2])]
+    rotation = np.eye(3)[axes] * rng.choice([-1, 1], 3)
+    if rng.random() < 0.3:
+        rotation = rotation @ Rotation.from_euler("x", rng.uniform(0, np.pi / 2)).as_matrix()
+    return rotation
+
+
+def paste(hu: Array, donor_hu: Array, donor_mask: Array) -> tuple[Array, Array]:
+    """Grow the donor's nodule in the air of this window. Returns the window and that nodule."""
+    in_lung = ndimage.gaussian_filter(np.clip(hu, -1000, 50), 1.5) < -350
+    opacity = np.minimum(1.5 * ndimage.gaussian_filter(donor_mask.astype(np.float32), 0.6), 1)
+    grown = np.maximum(hu, hu + opacity * (donor_hu - hu))
+    return np.where(hu > -100, hu, grown), ndimage.binary_fill_holes(donor_mask & in_lung)
+
+
+def cavitate(hu: Array, mask: Array, rng: Generator) -> Array:
+    depth = ndimage.distance_transform_edt(mask)
+    if depth.max() < 4:
+        return hu
+    unevenness = ndimage.zoom(rng.uniform(0.6, 1.4, (4, 4, 4)), len(hu) / 4, order=1)
+    cavity = (depth * unevenness > rng.uniform(1.5, 0.7 * depth.max())) & (depth > 1.5)
+    air = ndimage.gaussian_filter(cavity.astype(np.float32), 0.6)
+    return hu + air * (rng.normal(-960, 20, hu.shape) - hu)
+
+
+def thicken(hu: Array, mask: Array, slice_voxels: int, rng: Generator) -> tuple[Array, Array]:
+    """The window as a scanner with thicker slices shows it, and as a reader outlines it there."""
+    rows = np.arange(len(hu))
+    slab = (rows + rng.integers(slice_voxels)) // slice_voxels
+    averaging = (slab == np.arange(slab[-1] + 1)[:, None]) / np.bincount(slab)[:, None]
+    interpolation = np.stack([np.interp(rows, averaging @ rows, unit) for unit in np.eye(len(averaging))], axis=1)
+    outlined = np.tensordot(averaging, mask, 1)[slab] > 0.35
+    if mask.any() and not outlined.any():
+        return hu, mask
+    return np.tensordot(interpolation @ averaging, hu, 1), outlined
+
+
+def vary_scanner(hu: Array, rng: Generator) -> Array:
+    """Another kernel, dose and calibration."""
+    if rng.random() < 0.15:
+        hu = hu + rng.uniform(-0.8, 0.8) * (ndimage.gaussian_filter(hu, (0, 0.8, 0.8)) - hu)
+    if rng.random() < 0.2:
+        hu = hu + rng.standard_normal(hu.shape, np.float32) * rng.uniform(5, 50)
+    return (hu + 500) * rng.uniform(0.95, 1.05) - 500 + rng.uniform(-25, 25)

@@ -1,0 +1,65 @@
+"""The cubes that the network sees. Training and inference cut them with the same code."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import ndimage
+
+from lungworkup.images.volume import Array
+
+HU_RANGE = (-1024, 300)
+SMALL, LARGE = 32, 48
+# The most voxels that a nodule may span in a window of each size; the rest is context.
+NODULE_VOXELS = {SMALL: 20, LARGE: 34}
+NEAR_LOOK_MM, FAR_LOOK_MM = 1.0, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A cube of `size`³ isotropic voxels, whose middle voxel lies on index `centre` of a scan."""
+
+    centre: Array
+    voxel_mm: float
+    size: int
+    scan_spacing: Array
+    rotation: Array = field(default_factory=lambda: np.eye(3))
+
+    @property
+    def to_scan(self) -> Array:
+        """The 4×4 matrix from the window's indices to the scan's."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.rotation * self.voxel_mm / self.scan_spacing[:, None]
+        matrix[:3, 3] = self.centre - matrix[:3, :3] @ np.full(3, self.size // 2)
+        return matrix
+
+    def scan_index(self, window_index: Array) -> Array:
+        return window_index @ self.to_scan[:3, :3].T + self.to_scan[:3, 3]
+
+    def window_index(self, scan_index: Array) -> Array:
+        return np.linalg.solve(self.to_scan[:3, :3], scan_index - self.to_scan[:3, 3])
+
+    def cut(self, array: Array) -> Array:
+        return ndimage.affine_transform(
+            array, self.to_scan, output_shape=(self.size,) * 3, output=np.float32, order=1, mode="nearest"
+        )
+
+
+def fitted_voxel_mm(extent_mm: float, size: int, scan_spacing: Array) -> float:
+    """The scan's own pixel, which needs no interpolation, unless the nodule is too large for it."""
+    return max(float(np.clip(scan_spacing.min(), 0.45, 1.0)), extent_mm / NODULE_VOXELS[size])
+
+
+def fitted_size(extent_mm: float, scan_spacing: Array) -> int:
+    fits = extent_mm <= NODULE_VOXELS[SMALL] * fitted_voxel_mm(0, SMALL, scan_spacing)
+    return SMALL if fits else LARGE
+
+
+def distance_from(point: Array, size: int) -> Array:
+    z, y, x = ((np.arange(size, dtype=np.float32) - np.float32(at)) ** 2 for at in point)
+    return np.sqrt(z[:, None, None] + y[:, None] + x)
+
+
+def network_input(hu: Array, click: Array) -> Array:
+    """Two channels: attenuation, and nearness to the click."""
+    attenuation = (np.clip(hu, *HU_RANGE) + 600) / 400
+    return np.stack([attenuation, 4 * np.exp(distance_from(click, len(hu)) / -3)]).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Outlining and measuring a nodule."""

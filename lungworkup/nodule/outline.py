@@ -1,0 +1,132 @@
+"""From a click to the outline of the nodule under it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from lungworkup.images.masks import largest_part, tight
+from lungworkup.images.volume import Array, Volume
+from lungworkup.networks.segmenter.windows import (
+    FAR_LOOK_MM,
+    LARGE,
+    NEAR_LOOK_MM,
+    SMALL,
+    Window,
+    fitted_size,
+    fitted_voxel_mm,
+)
+from lungworkup.schema.errors import InputError, NoNoduleError
+
+CLICK_TOLERANCE_MM = 2.0
+# Anything smaller would have shown in the near look.
+FAR_LOOK_SMALLEST_MM = 18
+FAINTEST_LOGIT = -1.0
+VIEWS = {SMALL: 4, LARGE: 2}
+
+
+class Network(Protocol):
+    def logits(self, hu: Array, click: Array, *, views: int = 1) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """The clicked nodule as one window shows it."""
+
+    window: Window
+    logits: Array
+    voxels: Array
+
+    @property
+    def extent_mm(self) -> float:
+        return float(np.ptp(self.voxels, axis=0).max() + 1) * self.window.voxel_mm
+
+    @property
+    def centre(self) -> Array:
+        return np.rint(self.window.scan_index((self.voxels.min(axis=0) + self.voxels.max(axis=0)) / 2))
+
+    @property
+    def core(self) -> Array:
+        """The voxel nearest to the centroid, which makes the outline independent of the click."""
+        offsets = self.voxels - self.voxels.mean(axis=0)
+        return self.window.scan_index(self.voxels[(offsets**2).sum(axis=1).argmin()])
+
+    @property
+    def is_cut_off(self) -> bool:
+        return bool(self.voxels.min() <= 0 or self.voxels.max() >= self.window.size - 1)
+
+
+def check_inside(ct: Volume, point: ArrayLike) -> None:
+    if not ct.contains(point):
+        corners = ct.corners()
+        spans = ", ".join(f"{axis} {at.min():.0f} to {at.max():.0f}" for axis, at in zip("xyz", corners.T, strict=True))
+        raise InputError(f"The point {_typed(point)} is outside the image, which spans {spans} in LPS millimetres.")
+
+
+def outline_at(ct: Volume, point: ArrayLike, network: Network) -> Volume:
+    """The mask, on the canonical CT's own voxels, of the nodule at an LPS point."""
+    check_inside(ct, point)
+    click = ct.nearest_voxel(point)
+    sighting = _locate(ct, click, network)
+    if sighting is not None:
+        sighting = _close_up(ct, sighting, network) or sighting
+        mask = _on_scan(sighting, ct)
+        if mask.array.size:
+            return mask
+    raise NoNoduleError(f"There is no nodule at {_typed(point)}.")
+
+
+def _locate(ct: Volume, click: Array, network: Network) -> Sighting | None:
+    near = _look(ct, Window(click, NEAR_LOOK_MM, SMALL, ct.spacing), click, network, 2)
+    if near is not None and not near.is_cut_off:
+        return near
+    # From inside a large mass, the near look sees only tissue and cannot tell it from the wall.
+    far = _look(ct, Window(click if near is None else near.centre, FAR_LOOK_MM, SMALL, ct.spacing), click, network, 1)
+    return far if far is not None and far.extent_mm >= FAR_LOOK_SMALLEST_MM else near
+
+
+def _close_up(ct: Volume, sighting: Sighting, network: Network) -> Sighting | None:
+    """Centres and scales the window on the nodule, and widens it while the nodule runs out of it."""
+    for _ in range(3):
+        extent_mm = sighting.extent_mm * (1.3 if sighting.is_cut_off else 1)
+        size = fitted_size(extent_mm, ct.spacing)
+        window = Window(sighting.centre, fitted_voxel_mm(extent_mm, size, ct.spacing), size, ct.spacing)
+        closer = _look(ct, window, sighting.core, network, VIEWS[size])
+        if closer is None or not closer.is_cut_off:
+            return closer
+        sighting = closer
+    return sighting
+
+
+def _look(ct: Volume, window: Window, click: Array, network: Network, views: int) -> Sighting | None:
+    click = window.window_index(click)
+    logits = network.logits(window.cut(ct.array), click, views=views)
+    labels, _ = ndimage.label(logits > FAINTEST_LOGIT)
+    voxels = np.argwhere(labels)
+    # Beyond the scan, a window only repeats the scan's edge.
+    in_scan = window.scan_index(voxels)
+    voxels = voxels[np.all((in_scan > -0.5) & (in_scan < np.array(ct.shape) - 0.5), axis=1)]
+    distances_mm = np.linalg.norm(voxels - click, axis=1) * window.voxel_mm
+    if distances_mm.min(initial=np.inf) > CLICK_TOLERANCE_MM:
+        return None
+    clicked = labels[tuple(voxels[distances_mm.argmin()])]
+    logits = np.where((labels == clicked) | (labels == 0), logits, FAINTEST_LOGIT)
+    return Sighting(window, logits, voxels[labels[tuple(voxels.T)] == clicked])
+
+
+def _on_scan(sighting: Sighting, ct: Volume) -> Volume:
+    window = Volume(sighting.logits, ct.affine @ sighting.window.to_scan)
+    box = ct.box_around(tight(window.with_array(window.array > FAINTEST_LOGIT)), sighting.window.voxel_mm)
+    grid = ct.crop(box)
+    shift = np.eye(4)
+    shift[:3, 3] = [side.start for side in box]
+    to_window = np.linalg.inv(sighting.window.to_scan) @ shift
+    logits = ndimage.affine_transform(window.array, to_window, output_shape=grid.shape, order=1, cval=-20)
+    inside = largest_part(logits > 0)
+    return tight(grid.with_array(ndimage.binary_fill_holes(inside)))
+
+
+def _typed(point: ArrayLike) -> str:
+    return ",".join(f"{value:.1f}" for value in np.asarray(point, float))

@@ -1,0 +1,120 @@
+"""A cohort table of outlined nodules, split by patient and loaded for the segmenter."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lungworkup.cohort_table import Row, read_table
+from lungworkup.images.masks import nodules_in
+from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
+from lungworkup.networks.segmenter.examples import NoduleExample, WholeScan, nodule_example, whole_scan
+from lungworkup.schema.errors import InputError
+
+NO_NODULE = "none"
+SPLITS = {
+    "": "train",
+    "train": "train",
+    "training": "train",
+    "val": "validation",
+    "validation": "validation",
+    "test": "test",
+}
+VALIDATION_SHARE = 0.1
+MAX_WHOLE_SCANS = 12
+
+
+@dataclass
+class Split:
+    patients: set[str] = field(default_factory=set)
+    nodules: list[NoduleExample] = field(default_factory=list)
+    scans: list[WholeScan] = field(default_factory=list)
+
+
+def split_rows(table: Path, seed: int) -> tuple[list[Row], list[Row]]:
+    """The training rows and the validation rows. Test rows are dropped unread."""
+    rows = read_table(table, ["case", "ct", "mask"])
+    split_of: dict[str, str] = {}
+    patient_of: dict[tuple[Path, str], str] = {}
+    for row in rows:
+        split = SPLITS.get(row["split"].lower())
+        if split is None:
+            raise row.error(f"the split is '{row['split']}', and must be train, validation or test.")
+        if split_of.setdefault(_patient(row), split) != split:
+            raise row.error(f"the patient '{_patient(row)}' is in more than one split.")
+        if patient_of.setdefault(_scan_key(row), _patient(row)) != _patient(row):
+            raise row.error("this CT is also under another case, so give both the same value in a 'patient' column.")
+    if "validation" not in split_of.values():
+        patients = sorted(patient for patient, split in split_of.items() if split == "train")
+        held_out = np.random.default_rng(seed).permutation(len(patients))[: round(VALIDATION_SHARE * len(patients))]
+        split_of |= {patients[index]: "validation" for index in held_out}
+    training = [row for row in rows if split_of[_patient(row)] == "train"]
+    return training, [row for row in rows if split_of[_patient(row)] == "validation"]
+
+
+def load(rows: list[Row], on_scan: Callable[[int, int], None]) -> Split:
+    by_scan = defaultdict(list)
+    for row in rows:
+        by_scan[_scan_key(row)].append(row)
+    split = Split({_patient(row) for row in rows})
+    for done, scan_rows in enumerate(by_scan.values(), 1):
+        _add_scan(split, scan_rows)
+        on_scan(done, len(by_scan))
+    return split
+
+
+def _patient(row: Row) -> str:
+    if not (row["patient"] or row["case"]):
+        raise row.error("the column 'case' is empty.")
+    return row["patient"] or row["case"]
+
+
+def _scan_key(row: Row) -> tuple[Path, str]:
+    return row.path("ct").resolve(), row["series"]
+
+
+def _weight(row: Row) -> float:
+    try:
+        if 0 < (weight := float(row["weight"].replace(",", ".") or 1)) < math.inf:
+            return weight
+    except ValueError:
+        pass
+    raise row.error(f"the weight is '{row['weight']}', and must be a positive number.")
+
+
+def _add_scan(split: Split, rows: list[Row]) -> None:
+    scan = read_ct(rows[0].path("ct"), series=rows[0]["series"] or None)
+    every_mask: list[Volume] = []
+    chosen = []
+    for row in rows:
+        if row["mask"].lower() != NO_NODULE:
+            wanted, others = _masks(row, scan)
+            every_mask += wanted + others
+            chosen += [(mask, _weight(row)) for mask in wanted]
+    split.nodules += [nodule_example(scan.hu, mask, every_mask, weight) for mask, weight in chosen]
+    if len(split.scans) < MAX_WHOLE_SCANS and (whole := whole_scan(scan.hu, every_mask)):
+        split.scans.append(whole)
+
+
+def _masks(row: Row, scan: Scan) -> tuple[list[Volume], list[Volume]]:
+    """The nodules that the row asks for, and the others in its mask file."""
+    if not row["mask"]:
+        raise row.error(f"the mask is empty; write '{NO_NODULE}' there for a scan that has no nodule.")
+    wanted: list[Volume] = []
+    others: list[Volume] = []
+    try:
+        segments = read_segments(row.path("mask"), scan)
+        for segment in segments:
+            name = segment.name.lower()
+            asked_for = row["segment"].lower() in ("", name, name.removeprefix("label "))
+            (wanted if asked_for else others).extend(nodule.mask for nodule in nodules_in(segment, scan.hu))
+    except InputError as error:
+        raise row.error(str(error)) from error
+    if not wanted:
+        raise row.error(f"the mask has no segment '{row['segment']}', only {', '.join(s.name for s in segments)}.")
+    return wanted, others
