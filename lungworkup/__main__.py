@@ -1,0 +1,3 @@
+from lungworkup.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The body around a finding."""

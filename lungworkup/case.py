@@ -1,0 +1,82 @@
+"""One CT from end to end. The panel, scripts and the command line all arrive here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungworkup.images.files import from_sitk
+from lungworkup.images.masks import Segment, nodules_in
+from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.scan import Scan
+from lungworkup.nodule.measure import Nodule, measure
+from lungworkup.nodule.outline import check_inside, outline_at
+from lungworkup.report.folder import check_writable, write_results
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
+
+
+def measure_nodules(
+    ct: str | Path | Scan | sitk.Image,
+    *,
+    at: Iterable[Sequence[float]] = (),
+    mask: str | Path | Iterable[str | Path] = (),
+    out: str | Path | None = None,
+    series: str | None = None,
+    solid_threshold_hu: float = SOLID_THRESHOLD_HU,
+    model: str | Path | None = None,
+) -> list[Nodule]:
+    """Measure the nodule at each LPS point of `at`, and then each nodule in `mask`.
+
+    With `out`, also write nodules.csv, nodules.seg.nrrd and report.html there. `model` is a
+    segmenter to use instead of the bundled one. Raises InputError, before writing anything.
+    """
+    points = [_point(point) for point in at]
+    masks = [Path(mask)] if isinstance(mask, str | Path) else [Path(path) for path in mask]
+    if not points and not masks:
+        raise InputError("Say which nodule to measure, with a point (--at X,Y,Z) or a mask (--mask FILE).")
+    check_solid_threshold(solid_threshold_hu)
+    source = Path(ct) if isinstance(ct, str | Path) else None
+    if out is not None:
+        check_writable(Path(out), inputs=[*masks, *filter(None, [source])])
+
+    scan = _scan(ct, series)
+    for point in points:
+        check_inside(scan.hu, point)
+    given = [
+        nodule for path in masks for segment in read_segments(path, scan) for nodule in nodules_in(segment, scan.hu)
+    ]
+    clicked = [clicked_segment(scan, point, f"Nodule {number}", model) for number, point in enumerate(points, 1)]
+    nodules = [measure(scan, segment, solid_threshold_hu) for segment in clicked + given]
+    nodules = [_noting_repeat(nodule, nodules[:index]) for index, nodule in enumerate(nodules)]
+    if out is not None:
+        write_results(scan, nodules, Path(out), title=source.resolve().name if source else "")
+    return nodules
+
+
+def clicked_segment(scan: Scan, point: Sequence[float], name: str, model: str | Path | None) -> Segment:
+    from lungworkup.networks.segmenter.inference import load_segmenter  # torch, only when it is needed
+
+    return Segment(name, outline_at(scan.hu, point, load_segmenter(model)))
+
+
+def _scan(ct: str | Path | Scan | sitk.Image, series: str | None) -> Scan:
+    if isinstance(ct, sitk.Image):
+        return Scan(from_sitk(ct))
+    return ct if isinstance(ct, Scan) else read_ct(ct, series=series)
+
+
+def _point(point: Sequence[float]) -> list[float]:
+    if np.shape(point) != (3,) or not np.isfinite(point).all():
+        raise InputError(f"Each point in `at` must be three finite numbers, and {point!r} is not.")
+    return [float(value) for value in point]
+
+
+def _noting_repeat(nodule: Nodule, earlier: list[Nodule]) -> Nodule:
+    for other in earlier:
+        if nodule.findings.is_same_nodule(other.findings):
+            cautions = (*nodule.findings.cautions, f"This is the same nodule as '{other.name}'.")
+            return replace(nodule, findings=replace(nodule.findings, cautions=cautions))
+    return nodule

@@ -1,0 +1,140 @@
+"""From an outline to all of a nodule's numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lungworkup.anatomy.side import side_of
+from lungworkup.images.masks import Segment, fingerprint, largest_part, on_grid, paint, pieces, tight
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Array, Volume
+from lungworkup.nodule.diameters import Axes, Surface, largest
+from lungworkup.nodule.solid_part import SURROUNDINGS_MM, find_solid_part, nodule_type
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import CTRV_THRESHOLDS_HU, MEASUREMENTS, SOLID, Value, ctrv_name, vsc_name
+from lungworkup.schema.results import Findings
+
+MAX_NODULE_MM = 150
+THIN_SLICE_MM = 1.5
+SMALL_NODULE_MM = 10
+SLICES_FOR_A_VOLUME = 4
+WHY_MISSING = {
+    "side": "the image does not show the patient's midline",
+    "image_number": "the DICOM headers do not number these slices",
+    "kernel": "not recorded",
+    "contrast": "not recorded",
+}
+
+
+@dataclass(frozen=True)
+class Nodule:
+    """A segment on the CT's voxels, with its solid part, and what was measured on it."""
+
+    segment: Segment
+    findings: Findings
+
+    @property
+    def name(self) -> str:
+        return self.segment.name
+
+    def __getitem__(self, measurement: str) -> Any:
+        return self.findings[measurement]
+
+
+def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
+    mask = on_grid(segment, scan.hu)
+    if (extent := (mask.shape * mask.spacing).max()) > MAX_NODULE_MM:
+        raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
+    ct = scan.hu.around(mask, SURROUNDINGS_MM)
+    inside = paint(mask, ct)
+    solid = _edited_solid_part(segment, ct)
+    is_edited = solid is not None
+    solid = find_solid_part(ct.array, inside, ct.spacing, solid_threshold_hu) if solid is None else solid & inside
+
+    main, *strays = pieces(mask)
+    surface = Surface(main)
+    by_plane = surface.axes_by_plane()
+    axes = largest(by_plane)
+    solid_axes = axes if np.array_equal(solid, inside) else _solid_axes(ct.with_array(solid & paint(main, ct)))
+    calipers = {
+        "long_axis_mm": axes.long,
+        "short_axis_mm": axes.short,
+        **{f"{pair.long.plane}_long_axis_mm": pair.long for pair in by_plane},
+        **{f"{pair.short.plane}_short_axis_mm": pair.short for pair in by_plane},
+        **({"solid_long_axis_mm": solid_axes.long} if solid_axes else {}),
+    }
+    centre = mask.to_physical(np.argwhere(mask.array).mean(axis=0))
+    kind = nodule_type(inside, solid)
+    too_thick_for = _too_thick_for(scan.slice_thickness_mm, axes.mean_mm, kind)
+    values: dict[str, Value] = {
+        "type": kind,
+        "solid_long_axis_mm": 0.0,
+        **{name: caliper.length_mm for name, caliper in calipers.items() if name in MEASUREMENTS},
+        "mean_diameter_mm": axes.mean_mm,
+        "long_axis_plane": axes.long.plane,
+        "max_3d_diameter_mm": surface.max_diameter_mm(),
+        "solid_mean_diameter_mm": solid_axes.mean_mm if solid_axes else 0.0,
+        "solid_volume_mm3": int(solid.sum()) * ct.voxel_mm3,
+        "ctr": solid_axes.long.length_mm / axes.long.length_mm if solid_axes else 0.0,
+        "solid_threshold_hu": float(solid_threshold_hu),
+        "solid_part_source": "edited" if is_edited else "automatic",
+        **_attenuation(ct.array[inside], ct.voxel_mm3),
+        **dict(zip(("x_mm", "y_mm", "z_mm"), centre.tolist(), strict=True)),
+        "side": side_of(scan.hu, centre),
+        "image_number": scan.image_number(calipers["axial_long_axis_mm"].middle),
+        "slice_thickness_mm": scan.slice_thickness_mm,
+        "kernel": scan.header.kernel,
+        "contrast": {True: "yes", False: "no", None: None}[scan.header.contrast],
+        "too_thick_for": ", ".join(too_thick_for) or "none",
+    }
+    missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
+    findings = Findings(values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)))
+    solid_mask = tight(ct.with_array(solid))
+    return Nodule(Segment(segment.name, mask, solid_mask, None if is_edited else fingerprint(solid_mask)), findings)
+
+
+def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:
+    if segment.solid is None or fingerprint(segment.solid) == segment.solid_found_as:
+        return None
+    return paint(segment.solid, ct)
+
+
+def _solid_axes(solid: Volume) -> Axes | None:
+    if not solid.array.any():
+        return None
+    return largest(Surface(tight(solid.with_array(largest_part(solid.array)))).axes_by_plane())
+
+
+def _attenuation(hu: Array, voxel_mm3: float) -> dict[str, Value]:
+    volume, mean = hu.size * voxel_mm3, float(hu.mean(dtype=float))
+    values: dict[str, Value] = {"volume_mm3": volume, "mean_hu": mean, "mass_mg": volume * (mean + 1000) / 1000}
+    for threshold in CTRV_THRESHOLDS_HU:
+        dense = int(np.count_nonzero(hu >= threshold))
+        values |= {vsc_name(threshold): dense * voxel_mm3, ctrv_name(threshold): dense / hu.size}
+    return values
+
+
+def _too_thick_for(thickness_mm: float, diameter_mm: float, kind: str) -> list[str]:
+    if thickness_mm <= THIN_SLICE_MM:
+        return []
+    is_small = diameter_mm < SMALL_NODULE_MM
+    doubts = {
+        "size": is_small,
+        "volume": diameter_mm < SLICES_FOR_A_VOLUME * thickness_mm,
+        "density": is_small or kind != SOLID,
+    }
+    return [measure for measure, in_doubt in doubts.items() if in_doubt]
+
+
+def _cautions(scan: Scan, mask: Volume, too_thick_for: list[str], strays: int) -> tuple[str, ...]:
+    cautions = []
+    if too_thick_for:
+        measures = " and ".join(filter(None, [", ".join(too_thick_for[:-1]), too_thick_for[-1]]))
+        cautions.append(f"Slices of {scan.slice_thickness_mm:.3g} mm are too thick for this nodule's {measures}.")
+    box = scan.hu.box_around(mask)
+    if any(side.start == 0 or side.stop == length for side, length in zip(box, scan.hu.shape, strict=True)):
+        cautions.append("The outline reaches the edge of the image, so the nodule may be larger.")
+    if strays:
+        cautions.append(f"The outline is in {strays + 1} pieces; the diameters are those of the largest.")
+    return tuple(cautions)

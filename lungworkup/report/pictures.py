@@ -1,0 +1,92 @@
+"""A slice through a nodule, with its outline and calipers, as inline SVG."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from lungworkup.images.masks import paint
+from lungworkup.images.volume import Array, Volume
+from lungworkup.nodule.measure import Nodule
+from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU, field_of_view_mm
+from lungworkup.schema.measurements import PART_SOLID
+from lungworkup.schema.results import PLANES, Caliper
+
+PIXELS_PER_VOXEL = 3
+# The letters at the left and top edges.
+EDGES = {"axial": "RA", "coronal": "RS", "sagittal": "AS"}
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """One slice as radiologists hang it, in millimetres from the centre of its first voxel."""
+
+    grid: Volume
+    axis: int
+
+    def plane(self, array: Array) -> Array:
+        section = array.take(0, self.axis)
+        return section if self.axis == 0 else section[::-1]
+
+    @property
+    def pixel_mm(self) -> Array:
+        return np.delete(self.grid.spacing, self.axis)[::-1]
+
+    def xy(self, point: Sequence[float]) -> Array:
+        row, column = np.delete(self.grid.to_index(point), self.axis)
+        return np.array([column, row if self.axis == 0 else self.grid.shape[0] - 1 - row]) * self.pixel_mm
+
+
+def slice_svg(ct: Volume, nodule: Nodule, calipers: dict[str, Caliper]) -> str:
+    """The slice of the calipers, which are keyed by their CSS class."""
+    first = next(iter(calipers.values()))
+    axis, side = PLANES.index(first.plane), field_of_view_mm(nodule["long_axis_mm"])
+    box = list(ct.box_around(nodule.segment.mask, side / 2))
+    level = int(ct.nearest_voxel(first.middle)[axis])
+    box[axis] = slice(level, level + 1)
+    view = _View(ct.crop(tuple(box)), axis)
+    left, top = view.xy(nodule.findings.centre) - side / 2
+    parts = [_image(view), _edge(view, nodule.segment.mask, "outline")]
+    if nodule["type"] == PART_SOLID and nodule.segment.solid:
+        parts.append(_edge(view, nodule.segment.solid, "solid"))
+    parts += [_line(view, caliper, style, side / 60) for style, caliper in calipers.items()]
+    left_letter, top_letter = EDGES[first.plane]
+    return (
+        f'<svg viewBox="0 0 100 100" role="img" aria-label="{first.plane} slice"><rect width="100" height="100"/>'
+        f'<g transform="scale({100 / side:.5f}) translate({-left:.3f} {-top:.3f})">{"".join(parts)}</g>'
+        f'<text x="4" y="52">{left_letter}</text><text x="50" y="6.5">{top_letter}</text>'
+        f'<path class="ruler" d="M96 96h{-1000 / side:.2f}"/><text x="{96 - 500 / side:.1f}" y="93.5">10 mm</text></svg>'
+    )
+
+
+def _image(view: _View) -> str:
+    grey = np.clip((view.plane(view.grid.array).astype(float) - LUNG_LEVEL_HU) / LUNG_WIDTH_HU + 0.5, 0, 1)
+    image = Image.fromarray(np.rint(grey * 255).astype(np.uint8))
+    (x, y), (width, height) = -view.pixel_mm / 2, view.pixel_mm * image.size
+    encoded = io.BytesIO()
+    # Some PDF viewers do not smooth a picture that they enlarge.
+    enlarged = image.resize((image.width * PIXELS_PER_VOXEL, image.height * PIXELS_PER_VOXEL), Image.Resampling.BICUBIC)
+    enlarged.save(encoded, "PNG", compress_level=1)
+    return (
+        f'<image x="{x:.3f}" y="{y:.3f}" width="{width:.3f}" height="{height:.3f}" preserveAspectRatio="none" '
+        f'href="data:image/png;base64,{base64.b64encode(encoded.getvalue()).decode()}"/>'
+    )
+
+
+def _edge(view: _View, mask: Volume, style: str) -> str:
+    inside = np.pad(view.plane(paint(mask, view.grid)), 1)
+    dx, dy = view.pixel_mm
+    level = (f"M{(x - 1.5) * dx:.2f} {(y - 0.5) * dy:.2f}h{dx:.2f}" for y, x in np.argwhere(np.diff(inside, axis=0)))
+    upright = (f"M{(x - 0.5) * dx:.2f} {(y - 1.5) * dy:.2f}v{dy:.2f}" for y, x in np.argwhere(np.diff(inside, axis=1)))
+    return f'<path class="{style}" d="{"".join(level)}{"".join(upright)}"/>'
+
+
+def _line(view: _View, caliper: Caliper, style: str, tick_mm: float) -> str:
+    start, end = view.xy(caliper.start), view.xy(caliper.end)
+    tick = (end - start)[::-1] * [1, -1] * tick_mm / caliper.length_mm
+    strokes = ((start, end), (start - tick, start + tick), (end - tick, end + tick))
+    path = "".join(f"M{a[0]:.2f} {a[1]:.2f}L{b[0]:.2f} {b[1]:.2f}" for a, b in strokes)
+    return f'<path class="{style}" d="{path}"/>'
