@@ -12,7 +12,7 @@ from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule, measure
-from lungworkup.nodule.outline import check_inside, outline_at
+from lungworkup.nodule.outline import VIEWS, Network, check_inside, outline_at
 from lungworkup.report.folder import check_writable, write_results
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
@@ -57,9 +57,19 @@ def measure_nodules(
 
 
 def clicked_segment(scan: Scan, point: Sequence[float], name: str, model: str | Path | None) -> Segment:
+    return Segment(name, outline_at(scan.hu, point, _segmenter(model)))
+
+
+def warm_up(model: str | Path | None) -> None:
+    """Loads the network and lets it choose its kernels, so that the first click is like the rest."""
+    for size, views in VIEWS.items():
+        _segmenter(model).logits(np.zeros((size,) * 3), np.zeros(3), views=views)
+
+
+def _segmenter(model: str | Path | None) -> Network:
     from lungworkup.networks.segmenter.inference import load_segmenter  # torch, only when it is needed
 
-    return Segment(name, outline_at(scan.hu, point, load_segmenter(model)))
+    return load_segmenter(model)
 
 
 def _scan(ct: str | Path | Scan | sitk.Image, series: str | None) -> Scan:

@@ -16,7 +16,7 @@ TISSUE_HU, BONE_HU = -500, 200
 
 def side_of(ct: Volume, point: ArrayLike) -> str | None:
     """'left' or 'right', or None where the image does not show the midline beyond doubt."""
-    if ct.shape[2] * ct.spacing[2] < NARROWEST_CHEST_MM:
+    if ct.size_mm[2] < NARROWEST_CHEST_MM:
         return None
     stride = np.maximum(np.rint(COARSE_MM / ct.spacing), 1).astype(int)
     level, row, column = ct.nearest_voxel(point)

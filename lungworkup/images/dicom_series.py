@@ -28,10 +28,7 @@ def read_dicom(source: Path, wanted: str | None = None) -> Scan:
     """The CT series under a folder, or in one multi-frame file. `wanted` is its number or UID."""
     images = read_headers(sorted(source.rglob("*")) if source.is_dir() else [source])
     series = _choose(_ct_series(images, source), wanted, source)
-    if len(series) == 1:
-        volume = from_sitk(read_image(Path(str(series[0].filename))))
-    else:
-        volume = _stack(series, source)
+    volume = _stack(series, source) if len(series) > 1 else from_sitk(read_image(Path(str(series[0].filename))))
     return Scan(volume, header_of(series), name=str(source))
 
 
@@ -62,21 +59,27 @@ def header_of(series: Series) -> Header:
         image_numbers=tuple(
             None if image.get("InstanceNumber") is None else int(image.InstanceNumber) for image in slices
         ),
-        slice_corners=_corners(slices),
+        slice_corners=_corners(slices).tolist(),
     )
+
+
+def check_modality(images: Series, source: object) -> None:
+    modalities = {str(image.get("Modality")) for image in images}
+    if modalities and "CT" not in modalities:
+        raise InputError(f"{source} is not a CT: its DICOM modality is {', '.join(sorted(modalities))}.")
 
 
 def _ct_series(images: Series, source: Path) -> list[Series]:
     if not images:
         raise InputError(f"{source} holds no DICOM images.")
+    check_modality(images, source)
     by_uid = defaultdict(list)
     for image in images:
         placed = image.get("ImagePositionPatient") or "NumberOfFrames" in image
         if image.get("Modality") == "CT" and placed and "LOCALIZER" not in (image.get("ImageType") or ()):
             by_uid[image.get("SeriesInstanceUID")].append(image)
     if not by_uid:
-        found = ", ".join(sorted({str(image.get("Modality")) for image in images}))
-        raise InputError(f"{source} holds no CT slices (its modality: {found}).")
+        raise InputError(f"{source} holds only scout images and screen captures, and no CT slices.")
     stacks = [series for series in by_uid.values() if len(series) > 1 or int(series[0].get("NumberOfFrames") or 1) > 1]
     return stacks or list(by_uid.values())
 

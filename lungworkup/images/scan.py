@@ -1,15 +1,16 @@
 """A CT in Hounsfield units, with what its header says of how it was taken."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lungworkup.images.volume import Array, Volume
+from lungworkup.images.volume import Volume
 from lungworkup.schema.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Header:
     """Only DICOM has these. `slice_corners` holds the first pixel of each of `image_numbers`."""
 
@@ -17,8 +18,8 @@ class Header:
     kernel: str | None = None
     contrast: bool | None = None
     frame_of_reference: str | None = None
-    image_numbers: tuple[int | None, ...] = ()
-    slice_corners: Array = field(default_factory=lambda: np.empty((0, 3)))
+    image_numbers: Sequence[int | None] = ()
+    slice_corners: Sequence[Sequence[float]] = ()
 
 
 class Scan:

@@ -30,6 +30,10 @@ class Volume:
         return np.round(np.linalg.norm(self.affine[:3, :3], axis=0), 6)
 
     @property
+    def size_mm(self) -> Array:
+        return self.spacing * self.shape
+
+    @property
     def voxel_mm3(self) -> float:
         return float(abs(np.linalg.det(self.affine[:3, :3])))
 
@@ -75,7 +79,7 @@ class Volume:
         directions = (self.affine[:3, :3] / self.spacing)[::-1]
         order = max(permutations(range(3)), key=lambda axes: np.abs(directions[range(3), axes]).sum())
         array, affine = self.array.transpose(order), self.affine[:, [*order, 3]].copy()
-        for axis in np.flatnonzero(directions[range(3), order] < 0):
+        for axis in np.flatnonzero(directions[range(3), order] < 0).tolist():
             array = np.flip(array, axis)
             affine[:, 3] += affine[:, axis] * (array.shape[axis] - 1)
             affine[:, axis] *= -1

@@ -44,7 +44,7 @@ class Nodule:
 
 def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     mask = on_grid(segment, scan.hu)
-    if (extent := (mask.shape * mask.spacing).max()) > MAX_NODULE_MM:
+    if (extent := mask.size_mm.max()) > MAX_NODULE_MM:
         raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
     ct = scan.hu.around(mask, SURROUNDINGS_MM)
     inside = paint(mask, ct)

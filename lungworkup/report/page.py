@@ -33,7 +33,8 @@ def report_html(scan: Scan, nodules: list[Nodule], title: str) -> str:
 <body><header><h1>Lung nodules</h1><p>{" · ".join(filter(None, [escape(title), count]))}</p></header>
 {_overview(nodules)}
 {"".join(_section(scan, nodule, number) for number, nodule in enumerate(nodules, 1))}
-<footer>LungWorkup {__version__}. {DISCLAIMER} Pictures are in a lung window (width {LUNG_WIDTH_HU}, level {LUNG_LEVEL_HU} HU),
+<footer>LungWorkup {__version__}. {DISCLAIMER}
+Pictures are in a lung window (width {LUNG_WIDTH_HU}, level {LUNG_LEVEL_HU} HU),
 each on the slice where the nodule is longest in that plane. Positions are LPS.</footer></body></html>
 """
 

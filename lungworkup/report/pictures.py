@@ -17,7 +17,7 @@ from lungworkup.schema.results import PLANES, Caliper
 
 PIXELS_PER_VOXEL = 3
 # The letters at the left and top edges.
-EDGES = {"axial": "RA", "coronal": "RS", "sagittal": "AS"}
+EDGES = {"axial": ("R", "A"), "coronal": ("R", "S"), "sagittal": ("A", "S")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ def slice_svg(ct: Volume, nodule: Nodule, calipers: dict[str, Caliper]) -> str:
         f'<svg viewBox="0 0 100 100" role="img" aria-label="{first.plane} slice"><rect width="100" height="100"/>'
         f'<g transform="scale({100 / side:.5f}) translate({-left:.3f} {-top:.3f})">{"".join(parts)}</g>'
         f'<text x="4" y="52">{left_letter}</text><text x="50" y="6.5">{top_letter}</text>'
-        f'<path class="ruler" d="M96 96h{-1000 / side:.2f}"/><text x="{96 - 500 / side:.1f}" y="93.5">10 mm</text></svg>'
+        f'<path class="ruler" d="M96 96h{-1000 / side:.2f}"/>'
+        f'<text x="{96 - 500 / side:.1f}" y="93.5">10 mm</text></svg>'
     )
 
 

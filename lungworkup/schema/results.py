@@ -50,9 +50,12 @@ class Findings:
         return self["x_mm"], self["y_mm"], self["z_mm"]
 
     @property
+    def size(self) -> str:
+        return f"{self.display('long_axis_mm', with_unit=False)} × {self.display('short_axis_mm')}"
+
+    @property
     def synopsis(self) -> str:
-        size = f"{self.display('long_axis_mm', with_unit=False)} × {self.display('short_axis_mm')}"
-        return ", ".join(filter(None, [self["type"], size, self["side"] and f"{self['side']} lung"]))
+        return ", ".join(filter(None, [self["type"], self.size, self["side"] and f"{self['side']} lung"]))
 
     def is_same_nodule(self, other: "Findings") -> bool:
         return bool(math.dist(self.centre, other.centre) < min(self["short_axis_mm"], other["short_axis_mm"]) / 2)

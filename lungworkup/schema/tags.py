@@ -7,3 +7,5 @@ FORMAT = "LungWorkup.Format"
 SOLID_PART_OF = "LungWorkup.SolidPartOf"
 # The fingerprint of the solid part as it was found. While they match, nobody has edited it.
 FOUND_AS = "LungWorkup.FoundAs"
+# In a scene, on an outline: the findings, and a digest of what they were measured from.
+RESULT = "LungWorkup.Result"

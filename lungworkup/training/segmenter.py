@@ -8,7 +8,6 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from lungworkup.schema.version import __version__
 from lungworkup.images.masks import dice
 from lungworkup.networks.device import best_device, fastest_precision
 from lungworkup.networks.model_file import Card, write_model
@@ -21,8 +20,8 @@ from lungworkup.networks.training import fit
 from lungworkup.nodule.outline import outline_at
 from lungworkup.progress import Progress
 from lungworkup.schema.errors import InputError, NoNoduleError
+from lungworkup.schema.version import __version__
 from lungworkup.training.outlined_cohort import Split, load, split_rows
-
 
 MODEL_FILE = "segmenter.safetensors"
 

@@ -49,7 +49,7 @@ def nodule_example(ct: Volume, mask: Volume, every_mask: list[Volume], weight: f
 
 def whole_scan(ct: Volume, masks: list[Volume]) -> WholeScan | None:
     """None for a crop, or for a scan without lungs."""
-    if (ct.shape * ct.spacing).min() < WHOLE_SCAN_MM:
+    if ct.size_mm.min() < WHOLE_SCAN_MM:
         return None
     stride = np.maximum(np.rint(3 / ct.spacing), 1).astype(int)
     tissue = ct.array[:: stride[0], :: stride[1], :: stride[2]] > -500

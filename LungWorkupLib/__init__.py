@@ -1,0 +1,1 @@
+"""Shared by the modules inside Slicer: scene to core and back, the worker client, common widgets."""

@@ -1,0 +1,60 @@
+"""A child process that is polled, never waited for: threads starve inside Slicer."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+
+class ChildProcess:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
+        self._process = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        assert self._process.stdin and self._process.stdout  # noqa: PT018
+        self._input, self._output = self._process.stdin, self._process.stdout
+        os.set_blocking(self._input.fileno(), False)
+        os.set_blocking(self._output.fileno(), False)
+        self._unsent = self._unfinished_line = b""
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
+    def send(self, line: str) -> None:
+        self._unsent += line.encode() + b"\n"
+        self._send_what_fits()
+
+    def new_lines(self) -> list[str]:
+        self._send_what_fits()
+        with suppress(BlockingIOError):
+            while chunk := os.read(self._output.fileno(), 1 << 20):
+                self._unfinished_line += chunk
+        *lines, self._unfinished_line = self._unfinished_line.split(b"\n")
+        return [line.decode(errors="replace").strip() for line in lines if line.strip()]
+
+    def stop(self) -> None:
+        """Ends the whole tree, since PythonSlicer is a launcher with the real Python beneath it."""
+        if self.exit_code is None:
+            if sys.platform == "win32":
+                command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+                subprocess.run(command, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW, check=False)
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        self._input.close()
+        self._output.close()
+
+    def _send_what_fits(self) -> None:
+        # A closed pipe means that the child has ended, which `exit_code` reports.
+        with suppress(OSError):
+            while self._unsent and (sent := os.write(self._input.fileno(), self._unsent[:4096])):
+                self._unsent = self._unsent[sent:]

@@ -1,0 +1,70 @@
+"""Segments to masks and back, always cropped: Slicer's own helpers copy the whole volume."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+from vtkmodules.vtkCommonCore import VTK_UNSIGNED_CHAR, reference
+from vtkmodules.vtkCommonMath import vtkMatrix4x4
+
+from lungworkup.schema import tags
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.jobs import PackedMask, PackedSegment, pack, unpack
+from LungWorkupLib.scene_scan import ARRAY_TO_IJK, Node, SceneScan, matrix_from, voxels_of
+
+LABELMAP = slicer.vtkSegmentationConverter.GetSegmentationBinaryLabelmapRepresentationName()
+
+
+def tag(segment: Any, name: str) -> str | None:
+    value = reference("")
+    return str(value) or None if segment.GetTag(name, value) else None
+
+
+def outline_ids(node: Node) -> list[str]:
+    """Every segment that is not some other segment's solid part."""
+    segmentation = node.GetSegmentation()
+    return [id_ for id_ in segmentation.GetSegmentIDs() if not tag(segmentation.GetSegment(id_), tags.SOLID_PART_OF)]
+
+
+def solid_part_id(node: Node, outline_id: str) -> str | None:
+    segmentation = node.GetSegmentation()
+    ids = segmentation.GetSegmentIDs()
+    return next((id_ for id_ in ids if tag(segmentation.GetSegment(id_), tags.SOLID_PART_OF) == outline_id), None)
+
+
+def read_segment(node: Node, outline_id: str, scan: SceneScan) -> PackedSegment:
+    segmentation, solid_id = node.GetSegmentation(), solid_part_id(node, outline_id)
+    return {
+        "name": segmentation.GetSegment(outline_id).GetName(),
+        "mask": read_mask(node, outline_id, scan),
+        "solid": read_mask(node, solid_id, scan) if solid_id else None,
+        "solid_found_as": tag(segmentation.GetSegment(solid_id), tags.FOUND_AS) if solid_id else None,
+    }
+
+
+def read_mask(node: Node, segment_id: str, scan: SceneScan) -> PackedMask:
+    segment = node.GetSegmentation().GetSegment(segment_id)
+    labelmap = segment.GetRepresentation(LABELMAP)
+    inside = voxels_of(labelmap) == segment.GetLabelValue()
+    if not inside.any():
+        return {"shape": [0, 0, 0], "affine": scan.affine.tolist(), "voxels": pack(b"")}
+    used = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    inside = inside[tuple(slice(indices[0], indices[-1] + 1) for indices in used)]
+    affine = scan.from_node(node) @ matrix_from(labelmap.GetImageToWorldMatrix) @ ARRAY_TO_IJK
+    affine[:, 3] += affine[:, :3] @ np.add([indices[0] for indices in used], labelmap.GetExtent()[4::-2])
+    return {"shape": list(inside.shape), "affine": affine.tolist(), "voxels": pack(inside.tobytes())}
+
+
+def write_mask(node: Node, segment_id: str, mask: PackedMask, scan: SceneScan) -> None:
+    """The mask is on the volume's own voxels, so the Segment Editor never has to resample it."""
+    to_node = vtkMatrix4x4()
+    to_node.DeepCopy(np.linalg.solve(scan.from_node(node), scan.affine @ ARRAY_TO_IJK).ravel().tolist())
+    first = np.rint(np.linalg.solve(scan.affine, np.array(mask["affine"])[:, 3])[:3]).astype(int)
+    labelmap = slicer.vtkOrientedImageData()
+    labelmap.SetImageToWorldMatrix(to_node)
+    labelmap.SetExtent(*np.column_stack([first, first + mask["shape"] - 1])[::-1].ravel().tolist())
+    labelmap.AllocateScalars(VTK_UNSIGNED_CHAR, 1)
+    voxels_of(labelmap)[...] = np.frombuffer(unpack(mask["voxels"]), np.uint8).reshape(mask["shape"])
+    node.GetSegmentation().SeparateSegmentLabelmap(segment_id)
+    if not slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, node, segment_id):
+        raise InputError(f"'{node.GetName()}' does not accept a binary labelmap.")

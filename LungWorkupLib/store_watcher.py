@@ -1,0 +1,61 @@
+"""Says when a volume's nodules may have changed, once for each burst of scene events."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+from slicer.util import VTKObservationMixin
+from vtkmodules.vtkCommonCore import vtkCommand
+
+from LungWorkupLib.nodule_store import NoduleStore
+from LungWorkupLib.scene_scan import Node
+
+SETTLE_MS = 60
+SEGMENT_EVENTS = ("SourceRepresentationModified", "SegmentAdded", "SegmentRemoved", "SegmentModified")
+
+
+class StoreWatcher(VTKObservationMixin):
+    def __init__(self, parent: Any, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_change = on_change
+        self._nodes: list[Node] = []
+        self._timer = qt.QTimer(parent)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._settled)
+        for event in (slicer.mrmlScene.NodeAddedEvent, slicer.mrmlScene.NodeRemovedEvent):
+            self.addObserver(slicer.mrmlScene, event, self.touch)
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self._timer.active)
+
+    def touch(self, *_: object) -> None:
+        self._timer.start(SETTLE_MS)
+
+    def watch(self, store: NoduleStore | None) -> None:
+        nodes = [store.scan.volume, store.segmentation] if store else []
+        if nodes == self._nodes:
+            return
+        self.removeObservers(self._node_changed)
+        self._nodes = nodes
+        for node in filter(None, nodes):
+            if node.IsA("vtkMRMLSegmentationNode"):
+                events = [getattr(slicer.vtkSegmentation, name) for name in SEGMENT_EVENTS]
+            else:
+                events = [node.ImageDataModifiedEvent]
+            for event in (vtkCommand.ModifiedEvent, node.TransformModifiedEvent, *events):
+                self.addObserver(node, event, self._node_changed)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.removeObservers()
+
+    def _node_changed(self, *_: object) -> None:
+        self.touch()
+
+    def _settled(self) -> None:
+        if slicer.mrmlScene.IsBatchProcessing():
+            self.touch()
+        else:
+            self._on_change()

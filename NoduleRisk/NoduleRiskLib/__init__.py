@@ -1,0 +1,1 @@
+"""The NoduleRisk panel and its logic."""

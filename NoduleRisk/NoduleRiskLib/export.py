@@ -1,0 +1,23 @@
+"""Saving the report from the panel."""
+
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+
+from lungworkup.schema.results import REPORT_FILE, RESULT_FILES
+
+
+def ask_for_folder(parent: Any) -> Path | None:
+    chosen = qt.QFileDialog.getExistingDirectory(parent, "Folder for the report, table and outlines")
+    if not chosen:
+        return None
+    is_taken = any(Path(chosen, name).exists() for name in RESULT_FILES)
+    if is_taken and not slicer.util.confirmOkCancelDisplay("This folder already holds a report. Replace it?"):
+        return None
+    return Path(chosen)
+
+
+def open_report(folder: Path) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(folder / REPORT_FILE)))

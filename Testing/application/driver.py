@@ -1,0 +1,91 @@
+"""Works the panel as a user does. Runs inside Slicer."""
+
+import time
+
+import numpy as np
+import qt
+import slicer
+from DICOMLib import DICOMUtils
+
+
+def ras(lps):
+    return [-lps[0], -lps[1], lps[2]]
+
+
+def open_panel():
+    slicer.util.selectModule("NoduleRisk")
+    panel = slicer.util.getModuleWidget("NoduleRisk").panel
+    settle(panel)
+    return panel
+
+
+def pause(seconds):
+    loop = qt.QEventLoop()
+    qt.QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec_()
+
+
+def settle(panel, seconds=120):
+    deadline = time.monotonic() + seconds
+    pause(0.02)
+    while not panel.is_settled:
+        assert time.monotonic() < deadline, f"still busy: {panel.activity.message.text}"
+        pause(0.02)
+
+
+def load_dicom(folder, database_folder):
+    DICOMUtils.openTemporaryDatabase(str(database_folder))
+    DICOMUtils.importDicom(str(folder))
+    (patient,) = slicer.dicomDatabase.patients()
+    (node_id,) = DICOMUtils.loadPatientByUID(patient)
+    return slicer.mrmlScene.GetNodeByID(node_id)
+
+
+def red_view():
+    return slicer.app.layoutManager().sliceWidget("Red")
+
+
+def drag(start_lps, end_lps):
+    """With the left button, in the axial view, after scrolling to that slice."""
+    view = red_view().mrmlSliceNode()
+    view.JumpSliceByOffsetting(*ras(start_lps))
+    pause(0.02)
+    to_pixels = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()))
+    start, end = (np.rint(to_pixels @ [*ras(point), 1])[:2].astype(int).tolist() for point in (start_lps, end_lps))
+    slicer.util.clickAndDrag(red_view(), start=start, end=end, steps=1 if start == end else 8)
+
+
+def click(panel, lps):
+    if not panel.ui.clickButton.checked:
+        panel.ui.clickButton.click()
+    drag(lps, lps)
+    settle(panel)
+
+
+def rows(panel):
+    table = panel.ui.noduleTable
+    return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
+
+
+def shown(panel, measurement):
+    item, column = panel.measurements.cells[measurement]
+    return item.text(column)
+
+
+def answer_next_dialog(button):
+    """Returns a list that receives the dialog's text."""
+    asked = []
+
+    def answer():
+        dialog = slicer.app.activeModalWidget()
+        asked.append(dialog.text)
+        dialog.button(button).click()
+
+    qt.QTimer.singleShot(200, answer)
+    return asked
+
+
+def screenshot(path):
+    pause(0.3)
+    slicer.util.forceRenderAllViews()
+    assert slicer.util.mainWindow().grab().save(str(path))

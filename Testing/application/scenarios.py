@@ -1,0 +1,214 @@
+"""Runs one scenario inside Slicer, and exits with its outcome. test_application.py starts it."""
+
+import csv
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import numpy as np
+import qt
+import slicer
+
+sys.path.append(str(Path(__file__).parent))
+from driver import (
+    answer_next_dialog,
+    click,
+    drag,
+    load_dicom,
+    open_panel,
+    pause,
+    ras,
+    red_view,
+    rows,
+    screenshot,
+    settle,
+    shown,
+)
+
+SOLID, PART_SOLID, GROUND_GLASS = (-78, -22, 20), (80, 28, 8), (-72, 34, -24)
+
+
+def lines():
+    return slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")
+
+
+def values(nodules):
+    return [dict(nodule.findings.values) for nodule in nodules]
+
+
+def clicking_lists_nodules_and_selecting_jumps(ct, out):
+    volume = slicer.util.loadVolume(ct)
+    panel = open_panel()
+    for point in (SOLID, PART_SOLID, GROUND_GLASS):
+        click(panel, point)
+    assert [row[:3] for row in rows(panel)] == [
+        ["Nodule 1", "solid", "right"],
+        ["Nodule 2", "part-solid", "left"],
+        ["Nodule 3", "ground-glass", "right"],
+    ]
+    click(panel, (130, 0, 0))
+    assert "no nodule" in panel.activity.message.text
+    click(panel, np.add(SOLID, 2))
+    assert len(rows(panel)) == 3
+    assert panel.list.selected.name == "Nodule 1"
+    assert not any(
+        node.GetNumberOfDefinedControlPoints() for node in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+    )
+
+    volume.GetDisplayNode().SetWindowLevel(400, 40)
+    panel.ui.noduleTable.selectRow(1)
+    findings = panel.list.selected.findings
+    assert abs(red_view().mrmlSliceNode().GetSliceOffset() - findings.calipers["axial_long_axis_mm"].start[2]) < 0.01
+    assert (volume.GetDisplayNode().GetWindow(), volume.GetDisplayNode().GetLevel()) == (1500, -600)
+    assert shown(panel, "ctr") == findings.display("ctr")
+    assert abs(slicer.util.getNode("Nodule 2 long axis").GetLineLengthWorld() - findings["long_axis_mm"]) < 1e-6
+    screenshot(out / "panel.png")
+
+    panel.ui.noduleTable.item(1, 0).setText("<b>LLL</b>")
+    settle(panel)
+    assert slicer.util.getNode("<b>LLL</b> long axis")
+    answer_next_dialog(qt.QMessageBox.Ok)
+    panel.ui.removeButton.click()
+    settle(panel)
+    assert [row[0] for row in rows(panel)] == ["Nodule 1", "Nodule 3"]
+    assert not any("LLL" in line.GetName() for line in lines())
+    assert "torch" not in sys.modules
+
+
+def corrections_change_the_numbers_and_survive_saving(ct, out):
+    volume = slicer.util.loadVolume(ct)
+    panel = open_panel()
+    click(panel, PART_SOLID)
+    before = panel.list.selected
+    panel.ui.editorSection.collapsed = False
+    settle(panel)
+    editor = panel.editor.widget
+
+    def paint(start, end):
+        editor.setActiveEffectByName("Paint")
+        editor.activeEffect().setCommonParameter("BrushDiameterIsRelative", 0)
+        editor.activeEffect().setCommonParameter("BrushAbsoluteDiameter", 3)
+        drag(np.add(PART_SOLID, start), np.add(PART_SOLID, end))
+        pause(0.3)
+        settle(panel)
+        return panel.list.selected
+
+    assert paint((8, 0, 0), (16, 0, 0))["long_axis_mm"] > before["long_axis_mm"] + 4
+    editor.undo()
+    settle(panel)
+    assert panel.list.selected["volume_mm3"] == before["volume_mm3"]
+
+    editor.setCurrentSegmentID(
+        editor.segmentationNode().GetSegmentation().GetSegmentIdBySegmentName("Nodule 1 solid part")
+    )
+    edited = paint((0, 0, 0), (7, 0, 0))
+    assert edited["solid_part_source"] == "edited"
+    assert edited["solid_long_axis_mm"] > before["solid_long_axis_mm"] + 2
+    assert edited["volume_mm3"] == before["volume_mm3"]
+    screenshot(out / "editor.png")
+
+    listed, stored, line_count = rows(panel), values(panel.logic.nodules(volume)), len(lines())
+    assert slicer.util.saveScene(str(out / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    settle(panel)
+    assert rows(panel) == []
+    slicer.util.loadScene(str(out / "scene.mrb"))
+    settle(panel)
+    volume = panel.ui.volumeSelector.currentNode()
+    assert (rows(panel), values(panel.logic.nodules(volume)), len(lines())) == (listed, stored, line_count)
+
+    panel.ui.thresholdBox.value = -250
+    settle(panel)
+    assert shown(panel, "solid_threshold_hu") == "−250 HU"
+    assert panel.list.selected["solid_volume_mm3"] == edited["solid_volume_mm3"]
+    panel.ui.editorSection.collapsed = False
+    panel.ui.resetSolidButton.click()
+    settle(panel)
+    assert shown(panel, "solid_part_source") == "automatic"
+
+
+def outlines_are_taken_from_a_segmentation_and_exported(ct, out):
+    volume = slicer.util.loadVolume(ct)
+    source = slicer.util.loadSegmentation(str(out / "nodules.seg.nrrd"))
+    panel = open_panel()
+    panel.ui.segmentSelector.setCurrentNode(source)
+    panel.ui.segmentSelector.setCurrentSegmentID("")
+    panel.ui.adoptButton.click()
+    settle(panel)
+    assert [row[1] for row in rows(panel)] == ["solid", "part-solid", "ground-glass"]
+    panel.logic.export(volume, out / "exported")
+    with (out / "exported" / "nodules.csv").open() as file:
+        assert [row["solid_part_source"] for row in csv.DictReader(file)] == ["automatic"] * 3
+
+
+def the_window_lives_on_and_work_can_be_cancelled(ct, out):
+    slicer.util.loadVolume(ct)
+    slicer.util.selectModule("NoduleRisk")
+    panel = slicer.util.getModuleWidget("NoduleRisk").panel
+    for _ in range(200):
+        pause(0.02)
+        if panel.activity.cancel_button.visible:
+            break
+    assert panel.activity.message.text == "Getting ready…"
+    panel.activity.cancel_button.click()
+    settle(panel)
+    assert panel.activity.message.text == "Cancelled."
+    click(panel, SOLID)
+    assert len(rows(panel)) == 1
+
+    drag(PART_SOLID, PART_SOLID)
+    pause(0)
+    slicer.mrmlScene.Clear()
+    settle(panel)
+    assert rows(panel) == []
+    assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+
+
+def declining_the_installation_installs_nothing(ct, out):
+    from LungWorkupLib import application
+
+    slicer.util.loadVolume(ct)
+    panel = open_panel()
+    asked = answer_next_dialog(qt.QMessageBox.Cancel)
+    panel.ui.clickButton.click()
+    settle(panel)
+    assert "install" in asked[0]
+    assert not panel.ui.clickButton.checked
+    assert not application.own_packages().parent.exists()
+
+
+def a_script_needs_no_main_window(ct, out):
+    from NoduleRisk import NoduleRiskLogic
+
+    assert slicer.util.mainWindow() is None
+    nodule = NoduleRiskLogic().outline_at(slicer.util.loadVolume(ct), ras(PART_SOLID))
+    (out / "values.json").write_text(json.dumps(values([nodule])[0]))
+
+
+def a_real_dicom_series_is_clicked(ct, out):
+    slicer.util.mainWindow().resize(1500, 900)
+    volume = load_dicom(ct, out / "database")
+    panel = open_panel()
+    click(panel, (56.2, 86.3, -116.1))
+    (nodule,) = panel.logic.nodules(volume)
+    (out / "values.json").write_text(json.dumps(values([nodule])[0]))
+    panel.ui.clickButton.click()
+    panel.ui.noduleTable.cellClicked(0, 0)
+    slicer.util.setDataProbeVisible(False)
+    screenshot(out / "panel.png")
+
+
+def main():
+    try:
+        globals()[os.environ["SCENARIO"]](os.environ["SCENARIO_CT"], Path(os.environ["SCENARIO_OUT"]))
+    except BaseException:
+        traceback.print_exc()
+        slicer.util.exit(1)
+    else:
+        print("Scenario passed")
+        slicer.util.exit(0)
+
+
+qt.QTimer.singleShot(0, main)

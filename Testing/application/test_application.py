@@ -1,0 +1,83 @@
+"""The panel in the real Slicer. The steps are in scenarios.py, which runs there."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lungworkup import measure_nodules
+from lungworkup.demo import CLICKS, PART_SOLID_AT
+
+SLICER = os.environ.get("SLICER_EXECUTABLE") or shutil.which("Slicer")
+NEEDS_XVFB = sys.platform == "linux" and not os.environ.get("DISPLAY")
+HERE = Path(__file__).parent
+
+pytestmark = [
+    pytest.mark.skipif(not SLICER, reason="Slicer is not on PATH, and SLICER_EXECUTABLE is not set"),
+    pytest.mark.skipif(NEEDS_XVFB and not shutil.which("xvfb-run"), reason="there is no display and no xvfb-run"),
+]
+
+
+def run(scenario, ct, out, *options, python=sys.executable):
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"] if NEEDS_XVFB else []
+    module = ["--additional-module-paths", HERE.parents[1] / "NoduleRisk"]
+    script = ["--python-script", HERE / "scenarios.py"]
+    environment = {
+        "SCENARIO": scenario,
+        "SCENARIO_CT": str(ct),
+        "SCENARIO_OUT": str(out),
+        "LUNGWORKUP_PYTHON": python,
+        "XDG_DATA_HOME": str(out / "data"),
+    }
+    result = subprocess.run(
+        [*screen, SLICER, "--no-splash", "--disable-settings", "--ignore-slicerrc", *options, *module, *script],
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=240,
+        check=False,
+    )
+    assert "Scenario passed" in result.stdout, result.stdout
+    assert "NoduleRiskLib" not in result.stdout, result.stdout
+    assert "LungWorkupLib" not in result.stdout, result.stdout
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "clicking_lists_nodules_and_selecting_jumps",
+        "corrections_change_the_numbers_and_survive_saving",
+        "the_window_lives_on_and_work_can_be_cancelled",
+    ],
+)
+def test_panel(scenario, chest_file, tmp_path):
+    run(scenario, chest_file, tmp_path)
+
+
+def test_outlines_are_taken_from_the_command_lines_file(chest_file, tmp_path):
+    measure_nodules(chest_file, at=CLICKS, out=tmp_path)
+    run("outlines_are_taken_from_a_segmentation_and_exported", chest_file, tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a test move the packages' folder")
+def test_nothing_is_installed_without_consent(chest_file, tmp_path):
+    run("declining_the_installation_installs_nothing", chest_file, tmp_path, python="")
+
+
+def test_a_script_without_a_main_window_gets_the_librarys_numbers(chest_file, tmp_path):
+    run("a_script_needs_no_main_window", chest_file, tmp_path, "--no-main-window")
+    (expected,) = measure_nodules(chest_file, at=[PART_SOLID_AT])
+    assert json.loads((tmp_path / "values.json").read_text()) == pytest.approx(expected.findings.values)
+
+
+def test_the_panel_and_the_command_line_agree_on_a_real_series(data, tmp_path):
+    series = data / "series" / "LIDC-IDRI-0001" / "CT"
+    run("a_real_dicom_series_is_clicked", series, tmp_path)
+    (expected,) = measure_nodules(series, at=[(56.2, 86.3, -116.1)])
+    assert json.loads((tmp_path / "values.json").read_text()) == pytest.approx(expected.findings.values)

@@ -1,0 +1,75 @@
+"""What Slicer and the worker say to each other: one line of JSON each way per job."""
+
+import base64
+import zlib
+from typing import Any, Literal, NotRequired, TypedDict
+
+# Starts each reply, since libraries print to the same stream.
+REPLY_MARK = "LungWorkup reply: "
+
+Matrix = list[list[float]]
+
+
+class PackedMask(TypedDict):
+    """A byte per voxel, through `pack`. `affine` takes array indices to the scan's LPS."""
+
+    shape: list[int]
+    affine: Matrix
+    voxels: str
+
+
+class PackedSegment(TypedDict):
+    name: str
+    mask: PackedMask
+    solid: PackedMask | None
+    solid_found_as: str | None
+
+
+class Measured(TypedDict):
+    """The masks are on the axes of the scan as it was sent."""
+
+    segment: PackedSegment
+    findings: dict[str, Any]
+
+
+class ScanData(TypedDict):
+    """`header` is one that an earlier reply gave; without it, `dicom_files` are read for one."""
+
+    array_file: str
+    affine: Matrix
+    header: dict[str, Any] | None
+    dicom_files: list[str]
+
+
+class Job(TypedDict):
+    """A job works on the scan that it brings, or else on the one that the worker holds.
+
+    prepare: load the network. outline: click `point`. adopt: split `segments` into nodules.
+    measure: take `segments` as they are. write: measure them and write the files to `out`.
+    """
+
+    action: Literal["prepare", "outline", "adopt", "measure", "write"]
+    scan: NotRequired[ScanData]
+    solid_threshold_hu: NotRequired[float]
+    model: NotRequired[str | None]
+    point: NotRequired[list[float]]
+    segments: NotRequired[list[PackedSegment]]
+    out: NotRequired[str]
+    title: NotRequired[str]
+
+
+class Reply(TypedDict, total=False):
+    """`header` comes back when a scan was accepted, even if the rest of the job then failed."""
+
+    header: dict[str, Any]
+    nodules: list[Measured]
+    error: Literal["no nodule", "input", "fault"]
+    message: str
+
+
+def pack(voxels: bytes) -> str:
+    return base64.b64encode(zlib.compress(voxels, 1)).decode()
+
+
+def unpack(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))
