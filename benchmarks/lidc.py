@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -10,7 +11,9 @@ import numpy as np
 
 from lungworkup.images.files import from_sitk, read_image
 from lungworkup.images.masks import tight
-from lungworkup.images.volume import Volume
+from lungworkup.images.read import read_ct
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Array, Volume
 
 DATA = Path(os.environ.get("LUNGWORKUP_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -19,7 +22,7 @@ DATA = Path(os.environ.get("LUNGWORKUP_DATA", Path(__file__).parents[2] / "share
 class RatedNodule:
     name: str
     patient: str
-    slice_thickness_mm: float | None
+    point: tuple[float, ...]
     long_axes_mm: list[float]
     textures: list[float]
 
@@ -50,7 +53,7 @@ def rated_nodules(split: str, *, min_readers: int = 0) -> list[RatedNodule]:
             RatedNodule(
                 row["nodule"],
                 row["patient"],
-                float(row["slice_thickness_mm"] or 0) or None,
+                tuple(float(row[axis]) for axis in "xyz"),
                 [float(value) for value in row["long_axis_mm"].split()],
                 [float(value) for value in row["texture"].split()],
             )
@@ -58,3 +61,11 @@ def rated_nodules(split: str, *, min_readers: int = 0) -> list[RatedNodule]:
             if row["split"] == split
         ]
     return [nodule for nodule in nodules if nodule.readers >= min_readers]
+
+
+def whole_scans(split: str, corpus: Path) -> Iterator[tuple[Scan, Array]]:
+    """Each whole scan of the split that has nodules, with a point in each of them."""
+    nodules = rated_nodules(split)
+    for folder in sorted((corpus / "series").iterdir()):
+        if points := [nodule.point for nodule in nodules if nodule.patient == folder.name]:
+            yield read_ct(folder / "CT" if (folder / "CT").exists() else folder / "ct.nii.gz"), np.array(points)

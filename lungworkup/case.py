@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from lungworkup.images.files import from_sitk
+from lungworkup.images.files import existing, from_sitk
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
@@ -38,6 +38,7 @@ def measure_nodules(
     if not points and not masks:
         raise InputError("Say which nodule to measure, with a point (--at X,Y,Z) or a mask (--mask FILE).")
     check_solid_threshold(solid_threshold_hu)
+    model = model and existing(model)
     source = Path(ct) if isinstance(ct, str | Path) else None
     if out is not None:
         check_writable(Path(out), inputs=[*masks, *filter(None, [source])])

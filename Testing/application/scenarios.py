@@ -151,7 +151,7 @@ def the_window_lives_on_and_work_can_be_cancelled(ct, out):
         pause(0.02)
         if panel.activity.cancel_button.visible:
             break
-    assert panel.activity.message.text == "Getting ready…"
+    assert panel.activity.message.text == "Getting ready…", repr(panel.activity.message.text)
     panel.activity.cancel_button.click()
     settle(panel)
     assert panel.activity.message.text == "Cancelled."

@@ -1,6 +1,9 @@
 """NIfTI, NRRD and MetaImage files, through SimpleITK."""
 
+import gzip
 import math
+import os
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,9 +35,30 @@ def read_image(path: Path) -> sitk.Image:
         check_size([*reader.GetSize(), reader.GetNumberOfComponents()], path)
         if reader.GetDimension() != 3:
             raise InputError(f"{path} is a {reader.GetDimension()}D image, and a 3D one is needed.")
+        if reader.HasMetaDataKey("vox_offset") and ".nii" in path.name.lower():
+            _check_nifti_is_whole(path, reader)
         return reader.Execute()
-    except RuntimeError as error:
+    except (RuntimeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged, or is not a DICOM, NIfTI, NRRD or MetaImage file.") from error
+
+
+def _check_nifti_is_whole(path: Path, reader: sitk.ImageFileReader) -> None:
+    """ITK fills what a cut-off NIfTI lacks with zeros, which would pass for soft tissue."""
+    needed = (
+        int(float(reader.GetMetaData("vox_offset")))
+        + math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) // 8
+    )
+    length = path.stat().st_size
+    if path.suffix.lower() == ".gz":
+        with path.open("rb") as file:
+            file.seek(-4, os.SEEK_END)
+            # gzip ends with the unpacked length, so a sound file need not be unpacked twice.
+            if int.from_bytes(file.read(), "little") == needed % 2**32:
+                return
+        with gzip.open(path) as unpacked:
+            length = unpacked.seek(0, os.SEEK_END)
+    if length < needed:
+        raise EOFError
 
 
 def affine_of(image: sitk.Image) -> Array:

@@ -13,6 +13,8 @@ from lungworkup.schema.results import PLANES, Caliper
 # short and to their faces too long; halfway between, it is unbiased on phantoms.
 EDGE_OFFSET = 0.25
 TIE_MM = 1e-3
+# Few edge points face each other exactly, and asking for that shortens the short axis.
+OPPOSITE_SLACK_PIXELS = 1.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Surface:
         across = np.cross(np.cross(*steps), along)
         across /= np.linalg.norm(across)
         offsets = points[None] - points[:, None]
-        opposite = np.abs(offsets @ along) <= np.abs(steps @ along).sum() / 2 + TIE_MM
+        slack_mm = np.abs(steps @ along).sum() / 2 + OPPOSITE_SLACK_PIXELS * self._mask.spacing.min()
+        opposite = np.abs(offsets @ along) <= slack_mm + TIE_MM
         first, second = _first_largest(np.abs(offsets @ across) * opposite)
         middle, half = (points[first] + points[second]) / 2, across * (offsets[first, second] @ across) / 2
         return middle - half, middle + half

@@ -9,7 +9,7 @@ from lungworkup.images.masks import paint
 from lungworkup.images.volume import Array, Volume
 
 SURROUNDINGS_MM = 35
-WHOLE_SCAN_MM = 150
+WHOLE_SCAN_MM = 100
 
 
 @dataclass(frozen=True, eq=False)
