@@ -56,9 +56,8 @@ def main() -> None:
             values = np.array([row[name] for row in rows])
             limit, unit = (3, "%") if name == "volume_mm3" else (max(spacing) / 2, "mm")
             within = np.mean(np.abs(values) <= limit)
-            print(
-                f"  {name:22} bias {values.mean():+.2f}, worst {np.abs(values).max():.2f} {unit}; {within:.0%} within {limit:g}"
-            )
+            spread = f"bias {values.mean():+.2f}, worst {np.abs(values).max():.2f} {unit}"
+            print(f"  {name:22} {spread}; {within:.0%} within {limit:g}")
 
 
 if __name__ == "__main__":

@@ -67,7 +67,10 @@ class Surface:
         offsets = points[None] - points[:, None]
         slack_mm = np.abs(steps @ along).sum() / 2 + OPPOSITE_SLACK_PIXELS * self._mask.spacing.min()
         opposite = np.abs(offsets @ along) <= slack_mm + TIE_MM
-        first, second = _first_largest(np.abs(offsets @ across) * opposite)
+        # Of equal widths, take the one whose ends are nearest to the middle of the nodule.
+        off_centre = np.abs((points - points.mean(axis=0)) @ along)
+        score = np.abs(offsets @ across) - 0.01 * np.maximum.outer(off_centre, off_centre)
+        first, second = _first_largest(np.where(opposite, score, -np.inf))
         middle, half = (points[first] + points[second]) / 2, across * (offsets[first, second] @ across) / 2
         return middle - half, middle + half
 

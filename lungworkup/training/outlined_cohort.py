@@ -71,7 +71,8 @@ def load(rows: list[Row], on_scan: Callable[[int, int], None]) -> Split:
 def _patient(row: Row) -> str:
     if not (row["patient"] or row["case"]):
         raise row.error("the column 'case' is empty.")
-    return row["patient"] or row["case"]
+    # "P1" and "p1" taken for two patients could land on both sides of the split.
+    return " ".join((row["patient"] or row["case"]).casefold().split())
 
 
 def _scan_key(row: Row) -> tuple[Path, str]:
