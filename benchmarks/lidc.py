@@ -23,6 +23,7 @@ class RatedNodule:
     name: str
     patient: str
     point: tuple[float, ...]
+    slice_thickness_mm: float | None
     long_axes_mm: list[float]
     textures: list[float]
 
@@ -54,6 +55,7 @@ def rated_nodules(split: str, *, min_readers: int = 0) -> list[RatedNodule]:
                 row["nodule"],
                 row["patient"],
                 tuple(float(row[axis]) for axis in "xyz"),
+                float(row["slice_thickness_mm"] or 0) or None,
                 [float(value) for value in row["long_axis_mm"].split()],
                 [float(value) for value in row["texture"].split()],
             )

@@ -9,13 +9,16 @@ import SimpleITK as sitk
 
 from lungworkup.images.files import existing, from_sitk
 from lungworkup.images.masks import Segment, nodules_in
-from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.read import read_ct, read_lobes, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule, measure
 from lungworkup.nodule.outline import VIEWS, Network, check_inside, outline_at
+from lungworkup.pleura.corrections import corrected
+from lungworkup.pleura.proposal import propose
 from lungworkup.report.folder import check_writable, write_results
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
+from lungworkup.schema.pleura import PleuralFindings, Reading, check_reading
 
 
 def measure_nodules(
@@ -27,21 +30,28 @@ def measure_nodules(
     series: str | None = None,
     solid_threshold_hu: float = SOLID_THRESHOLD_HU,
     model: str | Path | None = None,
+    pleura: bool = True,
+    cancer: bool = False,
+    lobes: str | Path | None = None,
+    fissure_points: Iterable[Sequence[float]] = (),
 ) -> list[Nodule]:
     """Measure the nodule at each LPS point of `at`, and then each nodule in `mask`.
 
     With `out`, also write nodules.csv, nodules.seg.nrrd and report.html there. `model` is a
-    segmenter to use instead of the bundled one. Raises InputError, before writing anything.
+    segmenter to use instead of the bundled one. `cancer` marks the nodules as known or presumed
+    cancer. `lobes`, or three or more `fissure_points`, give fissures that the scan does not show.
+    Raises InputError, before writing anything.
     """
     points = [_point(point) for point in at]
     masks = [Path(mask)] if isinstance(mask, str | Path) else [Path(path) for path in mask]
     if not points and not masks:
         raise InputError("Say which nodule to measure, with a point (--at X,Y,Z) or a mask (--mask FILE).")
+    said = _said(cancer, [_point(point) for point in fissure_points])
     check_solid_threshold(solid_threshold_hu)
     model = model and existing(model)
     source = Path(ct) if isinstance(ct, str | Path) else None
     if out is not None:
-        check_writable(Path(out), inputs=[*masks, *filter(None, [source])])
+        check_writable(Path(out), inputs=[*masks, *filter(None, [source, lobes and Path(lobes)])])
 
     scan = _scan(ct, series)
     for point in points:
@@ -49,8 +59,12 @@ def measure_nodules(
     given = [
         nodule for path in masks for segment in read_segments(path, scan) for nodule in nodules_in(segment, scan.hu)
     ]
+    lobe_masks = read_lobes(lobes, scan) if lobes else []
     clicked = [clicked_segment(scan, point, f"Nodule {number}", model) for number, point in enumerate(points, 1)]
-    nodules = [measure(scan, segment, solid_threshold_hu) for segment in clicked + given]
+    segments = [replace(segment, reading=_merged(segment.reading, said)) for segment in clicked + given]
+    nodules = [measure(scan, segment, solid_threshold_hu) for segment in segments]
+    if pleura:
+        nodules = [with_pleura(nodule, propose(scan, nodule.segment, lobe_masks)) for nodule in nodules]
     nodules = [_noting_repeat(nodule, nodules[:index]) for index, nodule in enumerate(nodules)]
     if out is not None:
         write_results(scan, nodules, Path(out), title=source.resolve().name if source else "")
@@ -59,6 +73,10 @@ def measure_nodules(
 
 def clicked_segment(scan: Scan, point: Sequence[float], name: str, model: str | Path | None) -> Segment:
     return Segment(name, outline_at(scan.hu, point, _segmenter(model)))
+
+
+def with_pleura(nodule: Nodule, proposed: PleuralFindings) -> Nodule:
+    return replace(nodule, pleura=corrected(proposed, nodule.findings, nodule.segment.reading))
 
 
 def warm_up(model: str | Path | None) -> None:
@@ -81,8 +99,22 @@ def _scan(ct: str | Path | Scan | sitk.Image, series: str | None) -> Scan:
 
 def _point(point: Sequence[float]) -> list[float]:
     if np.shape(point) != (3,) or not np.isfinite(point).all():
-        raise InputError(f"Each point in `at` must be three finite numbers, and {point!r} is not.")
+        raise InputError(f"Each point must be three finite numbers, and {point!r} is not.")
     return [float(value) for value in point]
+
+
+def _said(cancer: bool, fissure_points: list[list[float]]) -> Reading:
+    reading: Reading = {"cancer": True} if cancer else {}
+    if fissure_points:
+        if np.linalg.matrix_rank(np.subtract(fissure_points, fissure_points[0]), tol=1) < 2:
+            raise InputError("A fissure needs at least three points that are not in one line.")
+        reading["fissure_points"] = fissure_points
+    return reading
+
+
+def _merged(stored: Reading, said: Reading) -> Reading:
+    check_reading(stored)
+    return stored | said
 
 
 def _noting_repeat(nodule: Nodule, earlier: list[Nodule]) -> Nodule:

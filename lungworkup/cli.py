@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER, SOLID_THRESHOLD_HU
@@ -42,8 +42,8 @@ def _with_points_attached(arguments: Sequence[str]) -> list[str]:
     """argparse would take the -47.5,-30.4,-169.8 after --at for an option."""
     attached: list[str] = []
     for argument in arguments:
-        if attached[-1:] == ["--at"] and re.match(r"-[\d.]", argument):
-            attached[-1] = f"--at={argument}"
+        if attached[-1:] in (["--at"], ["--fissure-at"]) and re.match(r"-[\d.]", argument):
+            attached[-1] = f"{attached[-1]}={argument}"
         else:
             attached.append(argument)
     return attached
@@ -79,28 +79,17 @@ def _add_demo(parser: argparse.ArgumentParser) -> None:
 def _add_nodules(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("ct", type=Path, metavar="CT", help="a DICOM folder, NIfTI, NRRD or MetaImage")
-    add(
-        "--at",
-        type=_point,
-        action="append",
-        default=[],
-        metavar="X,Y,Z",
-        help="a point in a nodule, in LPS mm; repeatable",
-    )
-    add(
-        "--mask",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a label map, .seg.nrrd or DICOM SEG; repeatable",
-    )
+    points: dict[str, Any] = {"type": _point, "action": "append", "default": [], "metavar": "X,Y,Z"}
+    files: dict[str, Any] = {"type": Path, "action": "append", "default": [], "metavar": "FILE"}
+    add("--at", **points, help="a point in a nodule, in LPS mm; repeatable")
+    add("--mask", **files, help="a label map, .seg.nrrd or DICOM SEG; repeatable")
     add("--out", type=Path, required=True, metavar="DIR", help="for nodules.csv, nodules.seg.nrrd and report.html")
     add("--series", metavar="NUMBER", help="which DICOM series, where the folder has several")
     add("--solid-threshold", type=float, default=SOLID_THRESHOLD_HU, metavar="HU", help="default: %(default)g")
-    add(
-        "--model", type=Path, action="append", default=[], metavar="FILE", help="a segmenter other than the bundled one"
-    )
+    add("--model", **files, help="a segmenter other than the bundled one")
+    add("--cancer", action="store_true", help="known or presumed cancer: add what the papers say of pleural invasion")
+    add("--lobes", type=Path, metavar="FILE", help="a lobe segmentation, for fissures that the scan does not show")
+    add("--fissure-at", **points, help="or three or more points on such a fissure")
     add("--no-predictions", action="store_true", help="measurements only, which is all that this version gives")
     parser.set_defaults(run=_nodules)
 
@@ -140,6 +129,9 @@ def _nodules(options: argparse.Namespace) -> None:
         series=options.series,
         solid_threshold_hu=options.solid_threshold,
         model=next(iter(options.model), None),
+        cancer=options.cancer,
+        lobes=options.lobes,
+        fissure_points=options.fissure_at,
     )
     _show(nodules, options.out)
 

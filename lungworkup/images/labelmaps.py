@@ -36,15 +36,16 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
         prefix = f"Segment{number}_"
         own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
         try:
+            own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
+            reading = tags.decode(own_tags.get(tags.READING))
             inside = layers[..., int(own.get("Layer", number))] == int(own.get("LabelValue", 1))
         except (IndexError, ValueError) as error:
-            raise InputError(f"The header of {path} names a layer or label that the file does not have.") from error
+            raise InputError(f"The header of {path} is damaged at segment {number}.") from error
         mask = tight(Volume(inside, affine))
-        own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
         if tags.SOLID_PART_OF in own_tags:
             solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)
         else:
-            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask)
+            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask, reading=reading)
     for outline_id in outlines.keys() & solid_parts.keys():
         solid, found_as = solid_parts[outline_id]
         outlines[outline_id] = replace(outlines[outline_id], solid=solid, solid_found_as=found_as)
@@ -56,7 +57,8 @@ def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path) -> None:
     entries = []
     for number, segment in enumerate(segments, 1):
         outline_id = f"Nodule_{number}"
-        entries.append((outline_id, segment.name, segment.mask, OUTLINE_COLOUR, ""))
+        reading = f"{tags.READING}:{tags.encode(segment.reading)}|" if segment.reading else ""
+        entries.append((outline_id, segment.name, segment.mask, OUTLINE_COLOUR, reading))
         if segment.solid is not None:
             link = f"{tags.SOLID_PART_OF}:{outline_id}|{tags.FOUND_AS}:{segment.solid_found_as or ''}|"
             entries.append((f"{outline_id}_solid", f"{segment.name} solid part", segment.solid, SOLID_COLOUR, link))

@@ -1,16 +1,20 @@
 """Masks: boolean volumes, kept cropped to what they cover."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
 
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.pleura import Reading
 
 CORNER_CONNECTED = np.ones((3, 3, 3), bool)
 PIECE_GAP_MM = 5
+# A longest or shortest line picks the voxels that stick out most. To their centres the mask is too
+# small and to their faces too large; halfway between, it is unbiased on phantoms.
+EDGE_OFFSET = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Segment:
     mask: Volume
     solid: Volume | None = None
     solid_found_as: str | None = None
+    reading: Reading = field(default_factory=Reading)
 
 
 def tight(mask: Volume) -> Volume:
@@ -91,6 +96,22 @@ def fingerprint(mask: Volume) -> str:
 def largest_part(mask: Array) -> Array:
     labels, count = ndimage.label(mask, CORNER_CONNECTED)
     return mask if count < 2 else labels == np.bincount(labels[mask]).argmax()
+
+
+def edge_indices(mask: Array) -> Array:
+    """A fractional index just inside each outer face."""
+    padded = np.pad(mask, 1).astype(np.int8)
+    indices = []
+    for axis in range(3):
+        change = np.diff(padded, axis=axis)
+        faces = np.argwhere(change) - 1.0
+        faces[:, axis] += 0.5 + change[change != 0] * (0.5 - EDGE_OFFSET)
+        indices.append(faces)
+    return np.concatenate(indices)
+
+
+def edge_points(mask: Volume) -> Array:
+    return mask.to_physical(edge_indices(mask.array))
 
 
 def depth_mm(mask: Array, spacing: Array) -> Array:

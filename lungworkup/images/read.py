@@ -10,6 +10,7 @@ from lungworkup.images.files import existing, from_sitk, read_image
 from lungworkup.images.labelmaps import segments_in
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
 from lungworkup.schema.errors import InputError
 
 
@@ -19,6 +20,15 @@ def read_ct(path: str | Path, *, series: str | None = None) -> Scan:
     if path.is_dir() or is_dicom(path):
         return read_dicom(path, series)
     return Scan(from_sitk(read_image(path)), name=str(path))
+
+
+def read_lobes(path: str | Path, scan: Scan) -> list[Volume]:
+    lobes = [segment.mask for segment in read_segments(path, scan)]
+    if len(lobes) < 2:
+        raise InputError(f"{path} has one label, and a fissure lies between two lobes.")
+    if not all(scan.hu.around(lobe).array.size for lobe in lobes):
+        raise InputError(f"The lobes in {path} lie outside the CT, so they may belong to another scan.")
+    return lobes
 
 
 def read_segments(path: str | Path, scan: Scan) -> list[Segment]:

@@ -6,12 +6,10 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist, squareform
 
+from lungworkup.images.masks import edge_indices
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.results import PLANES, Caliper
 
-# The longest chord picks the voxels that stick out most. Measured to their centres it is too
-# short and to their faces too long; halfway between, it is unbiased on phantoms.
-EDGE_OFFSET = 0.25
 TIE_MM = 1e-3
 # Few edge points face each other exactly, and asking for that shortens the short axis.
 OPPOSITE_SLACK_PIXELS = 1.5
@@ -32,14 +30,7 @@ class Surface:
 
     def __init__(self, mask: Volume) -> None:
         self._mask = mask
-        padded = np.pad(mask.array, 1).astype(np.int8)
-        indices = []
-        for axis in range(3):
-            change = np.diff(padded, axis=axis)
-            faces = np.argwhere(change) - 1.0
-            faces[:, axis] += 0.5 + change[change != 0] * (0.5 - EDGE_OFFSET)
-            indices.append(faces)
-        self._indices = np.concatenate(indices)
+        self._indices = edge_indices(mask.array)
         self._points = mask.to_physical(self._indices)
 
     def max_diameter_mm(self) -> float:

@@ -1,6 +1,6 @@
 """From an outline to all of a nodule's numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from lungworkup.nodule.diameters import Axes, Surface, largest
 from lungworkup.nodule.solid_part import SURROUNDINGS_MM, find_solid_part, nodule_type
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import CTRV_THRESHOLDS_HU, MEASUREMENTS, SOLID, Value, ctrv_name, vsc_name
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
 
 MAX_NODULE_MM = 150
@@ -33,13 +34,18 @@ class Nodule:
 
     segment: Segment
     findings: Findings
+    pleura: PleuralFindings | None = None
 
     @property
     def name(self) -> str:
         return self.segment.name
 
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return *self.findings.cautions, *(self.pleura.cautions if self.pleura else ())
+
     def __getitem__(self, measurement: str) -> Any:
-        return self.findings[measurement]
+        return (self.pleura if self.pleura and measurement in self.pleura.values else self.findings)[measurement]
 
 
 def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
@@ -91,7 +97,8 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
     findings = Findings(values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)))
     solid_mask = tight(ct.with_array(solid))
-    return Nodule(Segment(segment.name, mask, solid_mask, None if is_edited else fingerprint(solid_mask)), findings)
+    found_as = None if is_edited else fingerprint(solid_mask)
+    return Nodule(replace(segment, mask=mask, solid=solid_mask, solid_found_as=found_as), findings)
 
 
 def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:

@@ -6,18 +6,28 @@ from pathlib import Path
 
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
-from lungworkup.report.pictures import slice_svg
-from lungworkup.schema.appearance import CALIPER_COLOUR, LUNG_LEVEL_HU, LUNG_WIDTH_HU, OUTLINE_COLOUR, SOLID_COLOUR, css
+from lungworkup.report.pictures import pleura_svg, slice_svg
+from lungworkup.report.table import overview
+from lungworkup.schema.appearance import (
+    CALIPER_COLOUR,
+    LUNG_LEVEL_HU,
+    LUNG_WIDTH_HU,
+    OUTLINE_COLOUR,
+    SOLID_COLOUR,
+    css,
+    trace_colour,
+)
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
     DISCLAIMER,
     GROUPS,
-    HEADLINE,
-    MEASUREMENTS,
     PART_SOLID,
+    PLEURAL_GROUPS,
+    Measurement,
     ctrv_name,
     vsc_name,
 )
+from lungworkup.schema.pleura import NONE, OTHER_TAG, PleuralFindings, trace_label
 from lungworkup.schema.results import PLANES, Findings
 from lungworkup.schema.version import __version__
 
@@ -44,23 +54,20 @@ def _row(heading: str, cells: Iterable[str], tag: str = "td") -> str:
 
 
 def _overview(nodules: list[Nodule]) -> str:
-    head = _row("Nodule", (MEASUREMENTS[name].label for name in HEADLINE), "th")
-    rows = (
-        _row(f'<a href="#n{number}">{escape(nodule.name)}</a>', map(nodule.findings.display, HEADLINE))
-        for number, nodule in enumerate(nodules, 1)
-    )
-    return f'<table class="grid"><thead>{head}</thead>{"".join(rows)}</table>'
+    heading, *rows = overview(nodules)
+    body = (_row(f'<a href="#n{number}">{escape(row[0])}</a>', row[1:]) for number, row in enumerate(rows, 1))
+    return f'<table class="grid"><thead>{_row(heading[0], heading[1:], "th")}</thead>{"".join(body)}</table>'
 
 
 def _section(scan: Scan, nodule: Nodule, number: int) -> str:
     findings = nodule.findings
-    cautions = "".join(f'<p class="caution">{escape(caution)}</p>' for caution in findings.cautions)
-    lists = [_list(findings, group) for group in ("Size", "Density", "Position", "Scan")]
+    cautions = "".join(f'<p class="caution">{escape(caution)}</p>' for caution in nodule.cautions)
+    lists = [_list(findings, group, GROUPS[group]) for group in ("Size", "Density", "Position", "Scan")]
     return (
         f'<section id="n{number}"><h2>{escape(nodule.name)} <span>{escape(findings.synopsis)}</span></h2>{cautions}'
         f'<div class="figures">{_figures(scan, nodule)}</div>'
         f'<div class="lists"><div>{lists[0]}</div><div>{lists[1]}</div><div>{lists[2]}{lists[3]}</div></div>'
-        f"{_thresholds(findings)}</section>"
+        f"{_thresholds(findings)}</section>{_pleura(scan, nodule)}"
     )
 
 
@@ -76,13 +83,47 @@ def _figures(scan: Scan, nodule: Nodule) -> str:
     return "".join(f"<figure>{svg}<figcaption>{caption}</figcaption></figure>" for svg, caption in figures)
 
 
-def _list(findings: Findings, group: str) -> str:
+def _pleura(scan: Scan, nodule: Nodule) -> str:
+    if (pleura := nodule.pleura) is None:
+        return ""
+    figure = ""
+    if pleura.main_trace:
+        keys = (
+            f'<nobr><span style="color:{css(trace_colour(name))}">━</span> {trace_label(name)}</nobr>'
+            for name in pleura.traces
+            if not name.startswith(OTHER_TAG)
+        )
+        caption = f"In the measuring plane<br>{' '.join(keys)}"
+        figure = f"<figure>{pleura_svg(scan.hu, nodule, pleura)}<figcaption>{caption}</figcaption></figure>"
+    # A nodule that is apart from the pleura has only its distances to tell.
+    groups = (
+        ["Relation"] if pleura["pleural_relation"] in (NONE, None) else ["Relation", "Contact", "Tags and indentation"]
+    )
+    lists = [_list(pleura, group, PLEURAL_GROUPS[group]) for group in groups]
+    evidence = "".join(f"<li>{escape(sentence)}</li>" for sentence in pleura.evidence)
+    return (
+        f"<section><h2>{escape(nodule.name)} <span>pleura</span></h2>"
+        f'<div class="lists">{figure}<div>{"".join(lists[:2])}</div><div>{"".join(lists[2:])}</div></div>'
+        + (f"<h3>As a known or presumed cancer</h3><ul>{evidence}</ul>" if evidence else "")
+        + "</section>"
+    )
+
+
+def _list(findings: Findings | PleuralFindings, title: str, measurements: Iterable[Measurement]) -> str:
     rows = []
-    for measurement in GROUPS[group]:
-        reason = findings.missing.get(measurement.name)
-        value = f"<i>{escape(reason)}</i>" if reason else escape(findings.display(measurement.name))
+    for measurement in measurements:
+        name = measurement.name
+        value = (
+            f"<i>{escape(findings.missing[name])}</i>" if name in findings.missing else escape(findings.display(name))
+        )
+        if (
+            isinstance(findings, PleuralFindings)
+            and name not in findings.missing
+            and findings.source(name) != "automatic"
+        ):
+            value += f" <small>{findings.source(name)}</small>"
         rows.append(f'<tr title="{escape(measurement.meaning)}"><th>{measurement.label}</th><td>{value}</td></tr>')
-    return f"<h3>{group}</h3><table>{''.join(rows)}</table>"
+    return f"<h3>{title}</h3><table>{''.join(rows)}</table>"
 
 
 def _thresholds(findings: Findings) -> str:

@@ -9,13 +9,17 @@ import numpy as np
 from PIL import Image
 
 from lungworkup.images.masks import paint
+from lungworkup.images.resample import resampled
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.measure import Nodule
-from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU, field_of_view_mm
+from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU, css, field_of_view_mm, trace_colour
 from lungworkup.schema.measurements import PART_SOLID
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import PLANES, Caliper
 
 PIXELS_PER_VOXEL = 3
+SECTION_PIXELS = 120
+NEAR_PLANE_MM = 2.5
 # The letters at the left and top edges.
 EDGES = {"axial": ("R", "A"), "coronal": ("R", "S"), "sagittal": ("A", "S")}
 
@@ -48,17 +52,46 @@ def slice_svg(ct: Volume, nodule: Nodule, calipers: dict[str, Caliper]) -> str:
     level = int(ct.nearest_voxel(first.middle)[axis])
     box[axis] = slice(level, level + 1)
     view = _View(ct.crop(tuple(box)), axis)
-    left, top = view.xy(nodule.findings.centre) - side / 2
+    lines = [_line(view, caliper, style, side / 60) for style, caliper in calipers.items()]
+    left_letter, top_letter = EDGES[first.plane]
+    letters = f'<text x="4" y="52">{left_letter}</text><text x="50" y="6.5">{top_letter}</text>'
+    return _svg(view, nodule, lines, view.xy(nodule.findings.centre), side, f"{first.plane} slice", letters)
+
+
+def pleura_svg(ct: Volume, nodule: Nodule, pleura: PleuralFindings) -> str:
+    """The plane of the main trace, with whatever else lies in it."""
+    name, centre = pleura.main_trace or "", np.array(nodule.findings.centre)
+    origin, right, down = np.array(pleura.plane_of(name, nodule.findings.centre))
+    normal = np.cross(right, down)
+    side = max(
+        field_of_view_mm(nodule["long_axis_mm"]), 1.3 * np.linalg.norm(origin - centre) + 2 * nodule["long_axis_mm"]
+    )
+    middle = (origin + centre - normal * ((centre - origin) @ normal)) / 2
+    affine = np.eye(4)
+    affine[:3] = np.column_stack(
+        [normal, *np.array([down, right]) * side / SECTION_PIXELS, middle - side / 2 * (right + down)]
+    )
+    grid = Volume(np.empty((1, SECTION_PIXELS + 1, SECTION_PIXELS + 1)), affine)
+    view = _View(grid.with_array(resampled(ct, grid, outside=-1350)), 0)
+    lines = []
+    for name, trace in pleura.traces.items():
+        if np.abs((trace - origin) @ normal).max() < NEAR_PLANE_MM:
+            path = "L".join(f"{x:.2f} {y:.2f}" for x, y in map(view.xy, trace))
+            lines.append(f'<path style="stroke:{css(trace_colour(name))};stroke-width:2px" d="M{path}"/>')
+    return _svg(view, nodule, lines, view.xy(middle), side, "measuring plane")
+
+
+def _svg(
+    view: _View, nodule: Nodule, lines: list[str], middle: Array, side: float, label: str, letters: str = ""
+) -> str:
+    left, top = middle - side / 2
     parts = [_image(view), _edge(view, nodule.segment.mask, "outline")]
     if nodule["type"] == PART_SOLID and nodule.segment.solid:
         parts.append(_edge(view, nodule.segment.solid, "solid"))
-    parts += [_line(view, caliper, style, side / 60) for style, caliper in calipers.items()]
-    left_letter, top_letter = EDGES[first.plane]
     return (
-        f'<svg viewBox="0 0 100 100" role="img" aria-label="{first.plane} slice"><rect width="100" height="100"/>'
-        f'<g transform="scale({100 / side:.5f}) translate({-left:.3f} {-top:.3f})">{"".join(parts)}</g>'
-        f'<text x="4" y="52">{left_letter}</text><text x="50" y="6.5">{top_letter}</text>'
-        f'<path class="ruler" d="M96 96h{-1000 / side:.2f}"/>'
+        f'<svg viewBox="0 0 100 100" role="img" aria-label="{label}"><rect width="100" height="100"/>'
+        f'<g transform="scale({100 / side:.5f}) translate({-left:.3f} {-top:.3f})">{"".join(parts + lines)}</g>'
+        f'{letters}<path class="ruler" d="M96 96h{-1000 / side:.2f}"/>'
         f'<text x="{96 - 500 / side:.1f}" y="93.5">10 mm</text></svg>'
     )
 

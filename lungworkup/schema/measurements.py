@@ -87,6 +87,41 @@ GROUPS: dict[str, tuple[Measurement, ...]] = {
         )
     ),
 }
+PLEURAL_GROUPS: dict[str, tuple[Measurement, ...]] = {
+    "Relation": (
+        M("pleural_relation", "Relation", "", 0, "attached, tag, fissure or none."),
+        M("pleural_surface", "Surface", "", 0, "The pleura that the nodule is joined to, or else nearest to: costal, mediastinal or diaphragmatic."),
+        M("pleural_distance_mm", "Distance", "mm", 1, "From the outline to the nearest costal, mediastinal or diaphragmatic pleura; 0 if attached."),
+        M("solid_pleural_distance_mm", "Solid distance", "mm", 1, "The same from the solid part."),
+        M("fissure_assessed", "Fissures assessed", "", 0, "yes, or not assessable."),
+        M("fissure_relation", "Fissure", "", 0, "touching, pushing, crossing or none."),
+        M("fissure_distance_mm", "Fissure distance", "mm", 1, "From the outline to a fissure within 15 mm."),
+    ),
+    "Contact": (
+        M("attachment_distance_mm", "Contact length", "mm", 1, "The longest arc of contact, along the pleura and in any direction."),
+        M("solid_attachment_distance_mm", "Solid contact length", "mm", 1, "The same for the solid part."),
+        M("contact_area_mm2", "Contact area", "mm²", 0, "The area of pleura against the outline."),
+        M("arch_ratio", "Arch ratio", "", 2, "Contact length / long axis."),
+        M("jellyfish_sign", "Jellyfish sign", "", 0, "An attached nodule with three or more linear septations to the pleura."),
+    ),
+    "Tags and indentation": (
+        M("tag_count", "Tags", "", 0, "Strands of up to 25 mm that run unbroken from the nodule to the pleura."),
+        M("tag_type", "Hsu type", "", 0, "The highest present: 1 linear, 2 linear with soft tissue at the pleural end, 3 a cord over 2 mm wide."),
+        M("tag_length_mm", "Tag length", "mm", 1, "Of the tag with the highest type, and then the greatest width."),
+        M("tag_width_mm", "Tag width", "mm", 1, "Of that tag, in its narrowest direction, corrected for blur."),
+        M("bridge_tag_sign", "Bridge tag sign", "", 0, "An arched tag that starts from a flattened edge of the nodule."),
+        M("pleural_indentation", "Indentation", "", 0, "A tent of pleura or fissure, 1.5 mm deep or more, at a tag or contact."),
+        M("indentation_depth_mm", "Indentation depth", "mm", 1, "From the chord of the tent's base to its tip."),
+        M("indentation_chord_mm", "Indentation chord", "mm", 1, "Between the two feet of the tent."),
+        M("pif", "PIF", "", 2, "Pleural indentation fraction: depth / chord."),
+    ),
+    "Invasion": (
+        M("presumed_cancer", "Known or presumed cancer", "", 0, "yes if the reader marked it so, and otherwise no."),
+        M("vpi_predictors_met", "Predictors met", "", 0, "The paper's predictors of visceral pleural invasion that the nodule meets, or none."),
+        M("hsu_likelihood_ratio", "Hsu's likelihood ratio", "", 2, "The positive likelihood ratio of that tag type for visceral pleural invasion."),
+    ),
+}
 # fmt: on
+PLEURAL_MEASUREMENTS = {measurement.name: measurement for group in PLEURAL_GROUPS.values() for measurement in group}
 MEASUREMENTS = {measurement.name: measurement for group in GROUPS.values() for measurement in group}
 HEADLINE = ("type", "side", "image_number", "long_axis_mm", "short_axis_mm", "solid_long_axis_mm", "volume_mm3")

@@ -1,5 +1,9 @@
 """Segment tags that tie a solid part to its nodule, alike in a scene and in a .seg.nrrd."""
 
+import json
+from typing import Any
+from urllib.parse import quote, unquote
+
 FORMAT_VERSION = 1
 
 FORMAT = "LungWorkup.Format"
@@ -9,3 +13,15 @@ SOLID_PART_OF = "LungWorkup.SolidPartOf"
 FOUND_AS = "LungWorkup.FoundAs"
 # In a scene, on an outline: the findings, and a digest of what they were measured from.
 RESULT = "LungWorkup.Result"
+PLEURA_RESULT = "LungWorkup.PleuraResult"
+# On an outline: what the reader has said about its pleura.
+READING = "LungWorkup.Reading"
+
+
+def encode(value: object) -> str:
+    """JSON, quoted because a saved tag is cut at "|"."""
+    return quote(json.dumps(value, separators=(",", ":")), safe='{}[]",:')
+
+
+def decode(text: str | None) -> Any:
+    return json.loads(unquote(text or "{}"))

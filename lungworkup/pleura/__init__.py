@@ -1,0 +1,1 @@
+"""A nodule's relation to the pleura."""

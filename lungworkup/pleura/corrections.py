@@ -1,0 +1,151 @@
+"""The findings as they stand: what was proposed, with what the reader has confirmed or changed."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+from lungworkup.pleura.evidence import evidence_for
+from lungworkup.schema import pleura as names
+from lungworkup.schema.measurements import GROUND_GLASS, PLEURAL_MEASUREMENTS, Value
+from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFindings, Reading, Trace
+from lungworkup.schema.results import Findings
+
+TO_BE_DRAWN = "drag its line into place"
+
+
+class _Draft:
+    def __init__(self, proposed: PleuralFindings, reading: Reading) -> None:
+        self.signs, self._dragged = reading.get("signs", {}), reading.get("traces", {})
+        self._proposed = proposed
+        self.values: dict[str, Value] = {**proposed.values, **self.signs}
+        self.missing = dict(proposed.missing)
+        self.traces: dict[str, Trace] = {}
+        self.by_reader = set(self.signs)
+
+    def omit(self, reason: str, *omitted: str) -> None:
+        for name in omitted:
+            self.values[name], self.missing[name] = None, reason
+            self.by_reader.discard(name)
+
+    def measure(self, name: str, *, if_not_found: str = TO_BE_DRAWN) -> None:
+        """Takes a value from the length of its trace."""
+        trace = self._dragged.get(name) or self._proposed.traces.get(name)
+        if trace:
+            self.values[name] = sum(math.dist(*ends) for ends in pairwise(trace))
+        else:
+            self.omit(if_not_found, name)
+        if name in self._dragged:
+            self.by_reader.add(name)
+        if self.values[name]:
+            self.traces[name] = trace or ()
+        elif if_not_found == TO_BE_DRAWN:
+            self.traces[name] = self._proposed.spare_traces[name]
+
+    def is_drawn(self, name: str) -> bool:
+        return name in self._dragged or name in self._proposed.traces
+
+    def divide(self, name: str, numerator: str, denominator: Value, *sources: str) -> None:
+        top = self.values[numerator]
+        if isinstance(top, float) and isinstance(denominator, float) and denominator:
+            self.values[name] = top / denominator
+            if self.by_reader & {numerator, *sources}:
+                self.by_reader.add(name)
+        else:
+            self.omit(TO_BE_DRAWN, name)
+
+
+def corrected(proposed: PleuralFindings, nodule: Findings, reading: Reading) -> PleuralFindings:
+    draft = _Draft(proposed, reading)
+    _settle_relation(draft, proposed)
+    _settle_contact(draft, proposed, nodule)
+    _settle_tags(draft, proposed)
+    _settle_indentation(draft)
+    values, missing, evidence = evidence_for(draft.values, nodule, reading.get("cancer", False))
+    draft.values |= values
+    reasons = draft.missing | missing
+    return replace(
+        proposed,
+        values={name: draft.values[name] for name in PLEURAL_MEASUREMENTS},
+        missing={name: reasons[name] for name in PLEURAL_MEASUREMENTS if draft.values[name] is None},
+        traces=draft.traces,
+        set_by_reader=[name for name in PLEURAL_MEASUREMENTS if name in draft.by_reader],
+        evidence=evidence,
+    )
+
+
+def _settle_relation(draft: _Draft, proposed: PleuralFindings) -> None:
+    if "fissure_relation" not in draft.signs:
+        return
+    draft.values["fissure_assessed"] = YES
+    if "pleural_relation" not in draft.signs:
+        is_attached = names.DISTANCE in proposed.traces and math.dist(*proposed.traces[names.DISTANCE]) == 0
+        draft.values["pleural_relation"] = relation_from(
+            draft.signs["fissure_relation"], is_attached, proposed["tag_count"] > 0
+        )
+
+
+def relation_from(at_fissure: Value, is_attached: bool, has_tag: bool) -> str:
+    """Where several apply: pushing or crossing a fissure, attached, tag, touching a fissure."""
+    if at_fissure in (names.PUSHING, names.CROSSING):
+        return FISSURE
+    return ATTACHED if is_attached else TAG if has_tag else FISSURE if at_fissure == names.TOUCHING else names.NONE
+
+
+def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) -> None:
+    relation = draft.values["pleural_relation"]
+    is_in_contact, was_in_contact = (value in (ATTACHED, FISSURE) for value in (relation, proposed["pleural_relation"]))
+    is_detached = was_in_contact and not is_in_contact
+    for distance, arc in ((names.DISTANCE, names.ARC), (names.SOLID_DISTANCE, names.SOLID_ARC)):
+        draft.measure(distance, if_not_found="no pleura lies within the image")
+        if is_detached and draft.values[distance] == 0:
+            draft.measure(distance)
+            draft.omit(TO_BE_DRAWN, distance)
+        must_touch = arc == names.ARC or nodule["ctr"] == 1
+        if relation == ATTACHED and must_touch:
+            draft.values[distance] = 0.0
+            draft.traces.pop(distance, None)
+        if is_in_contact and (must_touch or draft.is_drawn(arc)):
+            draft.measure(arc)
+        else:
+            draft.values[arc] = 0.0
+    if not is_in_contact:
+        draft.values["contact_area_mm2"] = 0.0
+    elif not was_in_contact:
+        draft.omit("the contact was not found automatically", "contact_area_mm2")
+    draft.divide("arch_ratio", names.ARC, nodule["long_axis_mm"])
+    if nodule["type"] == GROUND_GLASS:
+        draft.omit("there is no solid part", names.SOLID_DISTANCE, names.SOLID_ARC)
+    if nodule["ctr"] in (0, 1):
+        for solid, whole in ((names.SOLID_DISTANCE, names.DISTANCE), (names.SOLID_ARC, names.ARC)):
+            draft.traces.pop(solid, None)
+            if nodule["ctr"] == 1:
+                draft.values[solid], draft.missing[solid] = draft.values[whole], draft.missing.get(whole, "")
+                draft.by_reader |= {solid} if whole in draft.by_reader else set()
+    if relation != ATTACHED:
+        draft.omit("applies to an attached nodule", "jellyfish_sign")
+
+
+def _settle_tags(draft: _Draft, proposed: PleuralFindings) -> None:
+    relation = draft.values["pleural_relation"]
+    has_tags = relation == TAG or (proposed["tag_count"] > 0 and relation != names.NONE)
+    draft.values["tag_count"] = max(proposed["tag_count"], 1) if has_tags else 0
+    if has_tags:
+        draft.measure(names.MAIN_TAG)
+        draft.traces |= {name: trace for name, trace in proposed.traces.items() if name.startswith(names.OTHER_TAG)}
+        draft.missing |= dict.fromkeys(["tag_type", "tag_width_mm"], "the tag was not found automatically")
+    else:
+        draft.omit("there is no tag", "tag_type", names.MAIN_TAG, "tag_width_mm")
+    if relation != TAG:
+        draft.omit("applies to a nodule joined only by tags", "bridge_tag_sign")
+
+
+def _settle_indentation(draft: _Draft) -> None:
+    if draft.values["pleural_relation"] in (names.NONE, None):
+        draft.omit("the nodule is not joined to the pleura", "pleural_indentation", names.DEPTH, names.CHORD, "pif")
+    elif draft.values["pleural_indentation"] == NO:
+        draft.values |= {names.DEPTH: 0.0, "pif": 0.0}
+        draft.omit("there is no indentation", names.CHORD)
+    else:
+        draft.measure(names.DEPTH)
+        draft.measure(names.CHORD)
+        draft.divide("pif", names.DEPTH, draft.values[names.CHORD], names.CHORD)

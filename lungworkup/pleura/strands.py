@@ -1,0 +1,172 @@
+"""Lines of tissue that run unbroken from the nodule to the pleura."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+
+from lungworkup.anatomy.sheet import Sheet, frame_around
+from lungworkup.images.masks import CORNER_CONNECTED
+from lungworkup.images.volume import Array
+from lungworkup.pleura.neighbourhood import SOFT_TISSUE_HU, TISSUE_HU, Neighbourhood
+
+FAINTEST_HU = 85
+NOISE_MULTIPLE = 3.0
+BACKGROUND_MM = 4.5
+WALL_ZONE_MM = (1.0, 3.0)
+LONGEST_MM = 25
+MOST_WINDING = 1.35
+MOST_LINES, TRIES_PER_LINE = 8, 4
+# Nearer than this, brightness is the blur of the nodule's own edge.
+HALO_MM = 1.3
+STEP_MM = 0.5
+APART_MM = 2.5
+RADII_MM = np.arange(0, 4.1, 0.4)
+SPOKES = 12
+NEIGHBOURS = np.array([offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)])
+
+
+@dataclass(frozen=True, eq=False)
+class Strand:
+    """`path` starts on the nodule and ends in the wall."""
+
+    path: Array
+    width_mm: float
+
+
+def find_strands(around: Neighbourhood, fissure: Sheet | None) -> list[Strand]:
+    if not len(around.wall_points):
+        return []
+    faintest = max(FAINTEST_HU, NOISE_MULTIPLE * around.noise_hu)
+    strands = []
+    for paths in _candidate_paths(around, faintest):
+        for path in paths:
+            is_fissure = fissure and np.mean(np.abs(fissure.height_above(path)) < 1.5) > 0.6
+            if not is_fissure and (strand := _strand_if_unbroken(around, path, faintest)):
+                strands.append(strand)
+                break
+    return strands
+
+
+def _candidate_paths(around: Neighbourhood, faintest: float) -> list[Iterator[Array]]:
+    """For each separate line that meets the wall, its few brightest and shortest ways from the nodule."""
+    hu, voxel_mm = around.smooth, around.voxel_mm
+    # An opening keeps the wall's blurred edge and any haze, so subtracting it leaves the lines.
+    lines = hu - ndimage.grey_opening(hu, round(BACKGROUND_MM / voxel_mm) | 1)
+    bright = (lines > 0.7 * faintest) & (hu > around.lung_hu + faintest) | (hu > TISSUE_HU)
+    rim = ndimage.binary_dilation(around.nodule) & ~around.nodule
+    usable = (bright | rim) & ~around.nodule & around.in_scan & (around.wall_distance > WALL_ZONE_MM[0])
+    labels, count = ndimage.label(usable, CORNER_CONNECTED)
+    from_nodule = np.zeros(count + 1, bool)
+    from_nodule[labels[rim & usable]] = True
+    usable = from_nodule[labels]
+    voxels = np.argwhere(usable)
+    is_start, is_foot = rim[usable], (around.wall_distance[usable] <= WALL_ZONE_MM[1]) & bright[usable]
+    if not is_foot.any():
+        return []
+
+    cost = 1 + 300 / np.clip(hu[usable] - around.lung_hu, 30, None)
+    totals, previous, _ = dijkstra(_graph(usable, voxels, cost), False, np.flatnonzero(is_start), True, min_only=True)
+    # A tag is often a fold of pleura, which meets the wall along a line and still counts once.
+    is_free = bright[usable] & (around.from_nodule(around.hu.to_physical(voxels)) > HALO_MM)
+    usable[tuple(voxels[~is_free].T)] = False
+    line_of = ndimage.label(usable, CORNER_CONNECTED)[0][tuple(voxels.T)]
+    feet = np.flatnonzero(is_foot & is_free & (totals * voxel_mm < 4 * LONGEST_MM))
+    feet = feet[np.argsort(totals[feet] * voxel_mm + 3 * around.wall_distance[tuple(voxels[feet].T)], kind="stable")]
+
+    def paths_to(feet: Array) -> Iterator[Array]:
+        for _ in range(TRIES_PER_LINE):
+            if not len(feet):
+                return
+            nodes = [feet[0]]
+            while previous[nodes[-1]] >= 0:
+                nodes.append(previous[nodes[-1]])
+            feet = feet[np.linalg.norm(voxels[feet] - voxels[feet[0]], axis=1) * voxel_mm > APART_MM]
+            if (path := _completed(around, around.hu.to_physical(voxels[nodes[::-1]]))) is not None:
+                yield path
+
+    return [paths_to(feet[line_of[feet] == line]) for line in list(dict.fromkeys(line_of[feet]))[:MOST_LINES]]
+
+
+def _graph(usable: Array, voxels: Array, cost: Array) -> sparse.csr_matrix:
+    numbers = np.full(np.array(usable.shape) + 2, -1, np.int32)
+    numbers[1:-1, 1:-1, 1:-1][usable] = np.arange(len(voxels))
+    strides = np.array(numbers.strides) // numbers.itemsize
+    others = numbers.ravel()[((voxels + 1) @ strides)[:, None] + NEIGHBOURS @ strides]
+    first, direction = np.nonzero(others >= 0)
+    second = others[first, direction]
+    weights = np.linalg.norm(NEIGHBOURS, axis=1)[direction] * (cost[first] + cost[second]) / 2
+    return sparse.csr_matrix((weights, (first, second)), shape=(len(voxels),) * 2)
+
+
+def _completed(around: Neighbourhood, points: Array) -> Array | None:
+    """Smoothed, and continued at both ends. None if it is too long or winding, or ends at the hilum."""
+    start = around.edge[np.linalg.norm(around.edge - points[0], axis=1).argmin()]
+    distances = np.linalg.norm(around.wall_points - points[-1], axis=1)
+    if distances.min() > WALL_ZONE_MM[1] + 2:
+        return None
+    outward = -around.wall_normals[distances.argmin()]
+    heading = points[-1] - (points[-6] if len(points) >= 6 else start)
+    heading /= max(float(np.linalg.norm(heading)), 1e-6)
+    if heading @ outward < 0.3 or len(points) < 3:
+        heading = outward
+    to_wall = max((around.wall_points[distances.argmin()] - points[-1]) @ outward, 0) + 1
+    path = evenly(np.vstack([start, points, points[-1] + heading * to_wall / (heading @ outward)]), STEP_MM)
+    line = np.linspace(path[0], path[-1], len(path))
+    path = line + ndimage.gaussian_filter1d(path - line, 0.8 / STEP_MM, axis=0, mode="constant")
+    length = length_of(path)
+    return path if length <= min(LONGEST_MM + 1, MOST_WINDING * np.linalg.norm(path[-1] - path[0])) else None
+
+
+def _cross_sections(around: Neighbourhood, path: Array) -> tuple[Array, Array]:
+    """HU by step, spoke and radius, and the direction of each spoke. Spoke n faces spoke n + SPOKES / 2."""
+    frames = frame_around(np.gradient(path, axis=0))
+    angles = 2 * np.pi * np.arange(SPOKES) / SPOKES
+    spokes = np.cos(angles)[:, None] * frames[:, None, 0] + np.sin(angles)[:, None] * frames[:, None, 1]
+    indices = around.hu.to_index(path[:, None, None] + spokes[:, :, None] * RADII_MM[:, None])
+    return ndimage.map_coordinates(around.smooth, np.moveaxis(indices, -1, 0), order=1, mode="nearest"), spokes
+
+
+def _strand_if_unbroken(around: Neighbourhood, path: Array, faintest: float) -> Strand | None:
+    """A strand stands out from both its sides at every step, up to the wall's own blur."""
+    hu, spokes = _cross_sections(around, path)
+    lowest = hu[:, :, RADII_MM >= 1.5].min(axis=2)
+    peak, beside = (np.maximum(*np.split(part, 2, axis=1)) for part in (hu[:, :, RADII_MM <= 0.8].max(axis=2), lowest))
+    in_lung = (beside.min(axis=1) < around.lung_hu + 200) & (around.from_nodule(path) > HALO_MM)
+    if in_lung.sum() * STEP_MM < 1:
+        return None
+    # In its best directions only, because a fold of pleura is bright along its own plane.
+    second_best, best = np.sort(peak - beside, axis=1)[in_lung, -2:].T
+    if best.min() < 0.75 * faintest or np.median(second_best) < 1.2 * faintest:
+        return None
+
+    background = np.sort(beside, axis=1)[:, 1, None, None]
+    weights = np.clip(hu - background, 0, None) * RADII_MM * (RADII_MM < 2.5)
+    to_middle = np.einsum("nsr,r,nsx->nx", weights, RADII_MM, spokes) / np.maximum(weights.sum(axis=(1, 2)), 1)[:, None]
+    path = path + ndimage.gaussian_filter1d(to_middle * in_lung[:, None], 1.5, axis=0)
+    widths = _widths(np.clip(_cross_sections(around, path)[0] - background, 0, None), background.ravel())
+    return Strand(path, float(np.percentile(widths[in_lung], 35)))
+
+
+def _widths(excess: Array, background: Array) -> Array:
+    # Along each spoke, only as far as it keeps falling: the next vessel is not part of the strand.
+    excess[:, :, 2:] = np.minimum.accumulate(excess[:, :, 2:], axis=2)
+    area = (excess.sum(axis=2) - excess[:, :, 0] / 2) * RADII_MM[1]
+    across = np.add(*np.split(area, 2, axis=1)).min(axis=1)
+    # As blurred it looks too wide, and as packed to soft tissue too thin. Between them it is right.
+    as_blurred = across / np.maximum(excess[:, :, :2].max(axis=(1, 2)), 1)
+    as_packed = across / np.maximum(SOFT_TISSUE_HU - background, 1)
+    return np.sqrt(as_blurred * as_packed)
+
+
+def length_of(path: Array) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+
+
+def evenly(path: Array, step_mm: float) -> Array:
+    along = np.concatenate([[0], np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()])
+    wanted = np.linspace(0, along[-1], max(round(along[-1] / step_mm), 1) + 1)
+    return np.column_stack([np.interp(wanted, along, coordinate) for coordinate in path.T])
