@@ -26,6 +26,7 @@ file(GLOB_RECURSE shared_resources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_S
 slicerMacroBuildScriptedModule(NAME LungWorkupLib SCRIPTS ${shared_scripts} RESOURCES ${shared_resources})
 
 add_subdirectory(NoduleRisk)
+add_subdirectory(PleuraFindings)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

@@ -1,41 +1,50 @@
 """A nodule's diameters, drawn as locked line markups."""
 
-from lungworkup.schema.appearance import CALIPER_COLOUR, SOLID_COLOUR
+from lungworkup.schema.appearance import trace_colour
 from lungworkup.schema.measurements import MEASUREMENTS, PART_SOLID
+from lungworkup.schema.pleura import Trace
 from lungworkup.schema.results import Caliper, Findings
+from LungWorkupLib.drawings import CALIPER, keep_exactly
 from LungWorkupLib.scene_scan import Node, SceneScan
 
-CALIPER_ROLE = "LungWorkup.Caliper"
-SEGMENT_ATTRIBUTE, MEASUREMENT_ATTRIBUTE = "LungWorkup.Segment", "LungWorkup.Measurement"
-
-
-def lines_of(segmentation: Node) -> dict[tuple[str, str], Node]:
-    """By segment ID and measurement name."""
-    count = segmentation.GetNumberOfNodeReferences(CALIPER_ROLE)
-    lines = filter(None, (segmentation.GetNthNodeReference(CALIPER_ROLE, n) for n in range(count)))
-    return {(line.GetAttribute(SEGMENT_ATTRIBUTE), line.GetAttribute(MEASUREMENT_ATTRIBUTE)): line for line in lines}
+LINE = "vtkMRMLMarkupsLineNode"
 
 
 def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None, scan: SceneScan) -> None:
     """Leaves the segment with exactly the lines of these findings."""
-    wanted = _worth_drawing(findings) if findings else {}
-    lines = {name: line for (owner, name), line in lines_of(segmentation).items() if owner == segment_id}
-    for name in lines.keys() - wanted.keys():
-        segmentation.GetScene().RemoveNode(lines[name])
-    for name, caliper in wanted.items():
-        line = lines.get(name) or _new_line(segmentation, segment_id, name)
-        modifying = line.StartModify()
-        line.SetName(
-            f"{segmentation.GetSegmentation().GetSegment(segment_id).GetName()} {MEASUREMENTS[name].label.lower()}"
+    calipers = _worth_drawing(findings) if findings else {}
+    lines = keep_exactly(
+        segmentation, CALIPER, segment_id, {name: (LINE, MEASUREMENTS[name].label) for name in calipers}
+    )
+    for name, caliper in calipers.items():
+        # The lines follow the outline; a dragged one would disagree with the numbers.
+        set_line(
+            lines[name], name, [caliper.start, caliper.end], scan, scan.spacing_across(caliper.plane) / 2, locked=True
         )
-        line.RemoveAllControlPoints()
-        line.AddControlPointWorld(scan.to_world(caliper.start), "")
-        line.AddControlPointWorld(scan.to_world(caliper.end), "")
-        line.EndModify(modifying)
-        # Show it on its own slice only.
-        half_slice_mm = scan.spacing_across(caliper.plane) / 2
-        line.GetDisplayNode().SetLineColorFadingStart(half_slice_mm)
-        line.GetDisplayNode().SetLineColorFadingEnd(1.01 * half_slice_mm)
+
+
+def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_within_mm: float, *, locked: bool) -> None:
+    modifying = markup.StartModify()
+    markup.SetFixedNumberOfControlPoints(False)
+    if markup.GetNumberOfControlPoints() != len(points):
+        markup.RemoveAllControlPoints()
+        for point in points:
+            markup.AddControlPointWorld(scan.to_world(point), "")
+    for number, point in enumerate(points):
+        markup.SetNthControlPointPositionWorld(number, scan.to_world(point))
+    markup.SetFixedNumberOfControlPoints(True)
+    markup.SetLocked(locked)
+    markup.EndModify(modifying)
+
+    display = markup.GetDisplayNode()
+    modifying = display.StartModify()
+    display.SetSelectedColor(trace_colour(name))
+    display.SetPropertiesLabelVisibility(False)
+    display.SetGlyphScale(1.2 if locked else 1.8)
+    display.SetLineThickness(0.45 if locked else 0.3)
+    display.SetLineColorFadingStart(shown_within_mm)
+    display.SetLineColorFadingEnd(1.01 * shown_within_mm)
+    display.EndModify(modifying)
 
 
 def _worth_drawing(findings: Findings) -> dict[str, Caliper]:
@@ -45,29 +54,3 @@ def _worth_drawing(findings: Findings) -> dict[str, Caliper]:
     if findings["type"] == PART_SOLID:
         names.append("solid_long_axis_mm")
     return {name: findings.calipers[name] for name in names if name in findings.calipers}
-
-
-def _new_line(segmentation: Node, segment_id: str, name: str) -> Node:
-    scene = segmentation.GetScene()
-    selection = scene.GetFirstNodeByClass("vtkMRMLSelectionNode")
-    placing = (selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID()) if selection else None
-    line = scene.AddNewNodeByClass("vtkMRMLMarkupsLineNode")
-    if placing:
-        # Slicer sends the next click to the newest markup, and the user is still placing another.
-        selection.SetActivePlaceNodeClassName(placing[0])
-        selection.SetActivePlaceNodeID(placing[1])
-    line.SetAttribute(SEGMENT_ATTRIBUTE, segment_id)
-    line.SetAttribute(MEASUREMENT_ATTRIBUTE, name)
-    line.SetAndObserveTransformNodeID(segmentation.GetTransformNodeID())
-    # The lines follow the outline; a dragged one would disagree with the numbers.
-    line.SetLocked(True)
-    line.CreateDefaultDisplayNodes()
-    display = line.GetDisplayNode()
-    modifying = display.StartModify()
-    display.SetSelectedColor(SOLID_COLOUR if name.startswith("solid") else CALIPER_COLOUR)
-    display.SetPropertiesLabelVisibility(False)
-    display.SetGlyphScale(1.2)
-    display.SetLineThickness(0.45)
-    display.EndModify(modifying)
-    segmentation.AddNodeReferenceID(CALIPER_ROLE, line.GetID())
-    return line

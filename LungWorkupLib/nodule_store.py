@@ -1,11 +1,9 @@
 """A volume's nodules as they live in the scene: one segmentation, whose tags hold the findings."""
 
-import json
 import zlib
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
-from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -14,8 +12,10 @@ from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
+from lungworkup.schema.pleura import PleuralFindings, Reading
 from lungworkup.schema.results import Findings
-from LungWorkupLib.calipers import draw_calipers, lines_of
+from LungWorkupLib.calipers import draw_calipers
+from LungWorkupLib.drawings import remove_orphans
 from LungWorkupLib.scene_scan import Node, SceneScan
 from LungWorkupLib.segments import outline_ids, read_segment, solid_part_id, tag, write_mask
 
@@ -32,11 +32,12 @@ class SceneNodule:
     name: str
     findings: Findings | None
     problem: str | None
+    pleura: PleuralFindings | None = None
 
     def __getitem__(self, measurement: str) -> Any:
         if self.findings is None:
             raise InputError(self.problem or f"'{self.name}' has not been measured.")
-        return self.findings[measurement]
+        return (self.pleura if self.pleura and measurement in self.pleura.values else self.findings)[measurement]
 
 
 class NoduleStore:
@@ -80,6 +81,9 @@ class NoduleStore:
     def packed(self, segment_id: str) -> PackedSegment:
         return read_segment(self._node(), segment_id, self.scan)
 
+    def reading(self, segment_id: str) -> Reading:
+        return tags.decode(tag(self._segment(segment_id), tags.READING))
+
     def digest(self, segment_id: str) -> int:
         """Of everything that the findings depend on."""
         packed = self.packed(segment_id)
@@ -98,6 +102,8 @@ class NoduleStore:
         node, packed = self._node(), measured["segment"]
         segment_id = node.GetSegmentation().AddEmptySegment("", packed["name"] or self._next_name(), OUTLINE_COLOUR)
         write_mask(node, segment_id, packed["mask"], self.scan)
+        if packed["reading"]:
+            self._segment(segment_id).SetTag(tags.READING, tags.encode(packed["reading"]))
         return self.record(segment_id, measured)
 
     def record(self, segment_id: str, measured: Measured) -> SceneNodule:
@@ -140,9 +146,7 @@ class NoduleStore:
         for segment_id in node.GetSegmentation().GetSegmentIDs():
             if tag(self._segment(segment_id), tags.SOLID_PART_OF) not in (None, *ids):
                 node.RemoveSegment(segment_id)
-        for (segment_id, _), line in lines_of(node).items():
-            if segment_id not in ids:
-                node.GetScene().RemoveNode(line)
+        remove_orphans(node, ids)
 
     def _segment(self, segment_id: str) -> Any:
         node = self.segmentation
@@ -151,12 +155,10 @@ class NoduleStore:
         return segment
 
     def _result(self, segment_id: str) -> dict[str, Any]:
-        return json.loads(unquote(tag(self._segment(segment_id), tags.RESULT) or "{}"))
+        return tags.decode(tag(self._segment(segment_id), tags.RESULT))
 
     def _store_result(self, segment_id: str, result: dict[str, Any]) -> None:
-        # Quoted, because a saved tag is cut at "|".
-        text = json.dumps(result | {"digest": self.digest(segment_id)}, separators=(",", ":"))
-        self._segment(segment_id).SetTag(tags.RESULT, quote(text, safe='{}[]",:'))
+        self._segment(segment_id).SetTag(tags.RESULT, tags.encode(result | {"digest": self.digest(segment_id)}))
 
     def _add_solid_part(self, segment_id: str) -> str:
         name = f"{self._segment(segment_id).GetName()} solid part"

@@ -10,6 +10,7 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import PackedMask, PackedSegment, pack, unpack
+from lungworkup.schema.results import Point
 from LungWorkupLib.scene_scan import ARRAY_TO_IJK, Node, SceneScan, matrix_from, voxels_of
 
 LABELMAP = slicer.vtkSegmentationConverter.GetSegmentationBinaryLabelmapRepresentationName()
@@ -39,19 +40,29 @@ def read_segment(node: Node, outline_id: str, scan: SceneScan) -> PackedSegment:
         "mask": read_mask(node, outline_id, scan),
         "solid": read_mask(node, solid_id, scan) if solid_id else None,
         "solid_found_as": tag(segmentation.GetSegment(solid_id), tags.FOUND_AS) if solid_id else None,
+        "reading": tags.decode(tag(segmentation.GetSegment(outline_id), tags.READING)),
     }
 
 
-def read_mask(node: Node, segment_id: str, scan: SceneScan) -> PackedMask:
+def read_mask(node: Node, segment_id: str, scan: SceneScan, near: tuple[Point, float] | None = None) -> PackedMask:
+    """`near` limits it to a box: its centre in the scan, and its reach in millimetres."""
     segment = node.GetSegmentation().GetSegment(segment_id)
     labelmap = segment.GetRepresentation(LABELMAP)
-    inside = voxels_of(labelmap) == segment.GetLabelValue()
-    if not inside.any():
-        return {"shape": [0, 0, 0], "affine": scan.affine.tolist(), "voxels": pack(b"")}
+    empty: PackedMask = {"shape": [0, 0, 0], "affine": scan.affine.tolist(), "voxels": pack(b"")}
+    if not (labels := voxels_of(labelmap)).size:
+        return empty
+    affine = scan.from_node(node) @ matrix_from(labelmap.GetImageToWorldMatrix) @ ARRAY_TO_IJK
+    affine[:, 3] += affine[:, :3] @ labelmap.GetExtent()[4::-2]
+    if near:
+        middle, reach = np.linalg.solve(affine, [*near[0], 1])[:3], near[1] / np.linalg.norm(affine[:3, :3], axis=0)
+        first, last = np.clip([middle - reach, middle + reach], 0, None).astype(int)
+        labels = labels[tuple(map(slice, first, last))]
+        affine[:, 3] += affine[:, :3] @ first
+    if not (inside := labels == segment.GetLabelValue()).any():
+        return empty
     used = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     inside = inside[tuple(slice(indices[0], indices[-1] + 1) for indices in used)]
-    affine = scan.from_node(node) @ matrix_from(labelmap.GetImageToWorldMatrix) @ ARRAY_TO_IJK
-    affine[:, 3] += affine[:, :3] @ np.add([indices[0] for indices in used], labelmap.GetExtent()[4::-2])
+    affine[:, 3] += affine[:, :3] @ [indices[0] for indices in used]
     return {"shape": list(inside.shape), "affine": affine.tolist(), "voxels": pack(inside.tobytes())}
 
 

@@ -8,7 +8,8 @@ import slicer
 from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand
 
-from LungWorkupLib.nodule_store import NoduleStore
+from LungWorkupLib.drawings import TRACE, drawings
+from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene_scan import Node
 
 SETTLE_MS = 60
@@ -33,8 +34,10 @@ class StoreWatcher(VTKObservationMixin):
     def touch(self, *_: object) -> None:
         self._timer.start(SETTLE_MS)
 
-    def watch(self, store: NoduleStore | None) -> None:
-        nodes = [store.scan.volume, store.segmentation] if store else []
+    def watch(self, store: PleuraStore | None) -> None:
+        nodes = [store.scan.volume, store.segmentation, store.lobes, store.fissure_points] if store else []
+        if store and store.segmentation:
+            nodes += drawings(store.segmentation, TRACE)
         if nodes == self._nodes:
             return
         self.removeObservers(self._node_changed)
@@ -42,6 +45,8 @@ class StoreWatcher(VTKObservationMixin):
         for node in filter(None, nodes):
             if node.IsA("vtkMRMLSegmentationNode"):
                 events = [getattr(slicer.vtkSegmentation, name) for name in SEGMENT_EVENTS]
+            elif node.IsA("vtkMRMLMarkupsNode"):
+                events = [node.PointModifiedEvent, node.PointAddedEvent, node.PointRemovedEvent]
             else:
                 events = [node.ImageDataModifiedEvent]
             for event in (vtkCommand.ModifiedEvent, node.TransformModifiedEvent, *events):

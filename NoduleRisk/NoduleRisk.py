@@ -2,13 +2,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, the shared packages are one folder up. Installed, they are beside this file.
 if (checkout := Path(__file__).parents[1]).joinpath("LungWorkupLib").is_dir():
     sys.path.append(str(checkout))
 
 from lungworkup.schema.measurements import DISCLAIMER
+from LungWorkupLib.panel_widget import PanelWidget
 from NoduleRiskLib.logic import NoduleRiskLogic
 from NoduleRiskLib.panel import NoduleRiskPanel
 
@@ -26,18 +27,5 @@ class NoduleRisk(ScriptedLoadableModule):
         parent.acknowledgementText = "The segmenter was trained on LIDC-IDRI (Armato et al., CC BY 3.0)."
 
 
-class NoduleRiskWidget(ScriptedLoadableModuleWidget):
-    def setup(self) -> None:
-        super().setup()
-        self.panel = NoduleRiskPanel(self.resourcePath("UI/NoduleRisk.ui"))
-        self.logic = self.panel.logic
-        self.layout.addWidget(self.panel.widget)
-
-    def enter(self) -> None:
-        self.panel.enter()
-
-    def exit(self) -> None:
-        self.panel.exit()
-
-    def cleanup(self) -> None:
-        self.panel.cleanup()
+class NoduleRiskWidget(PanelWidget):
+    panel_class = NoduleRiskPanel

@@ -27,7 +27,7 @@ def main(corpus: Path) -> None:
         types = {"the readers' outline": measure(Scan(ct), Segment("", mask), SOLID_THRESHOLD_HU)["type"]}
         try:
             point = mask.to_physical(rng.choice(np.argwhere(mask.array)))
-            types["a click"] = measure_nodules(Scan(ct), at=[point])[0]["type"]
+            types["a click"] = measure_nodules(Scan(ct), at=[point], pleura=False)[0]["type"]
         except NoNoduleError:
             types["a click"] = None
         for source, found in types.items():

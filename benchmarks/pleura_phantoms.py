@@ -197,5 +197,6 @@ def phantom(seed: int, thickness_mm: float) -> Phantom:
 
 def _longest_arc(wall: Wall, rim: Array) -> float:
     lengths = cdist(rim, rim)
-    x, y, _ = np.linspace(*rim[list(np.unravel_index(lengths.argmax(), lengths.shape))], 50).T
+    start, end = rim[list(np.unravel_index(lengths.argmax(), lengths.shape))]
+    x, y, _ = np.linspace(start, end, 50).T
     return float(np.linalg.norm(np.diff([x, y, wall.height(x, y)]), axis=0).sum())

@@ -49,7 +49,7 @@ def scores(nodules: list[RatedNodule], corpus: Path, model: Path | None = None, 
         ct, mask = nodule.crop(corpus)
         try:
             (found,) = measure_nodules(
-                Scan(ct), at=[mask.to_physical(rng.choice(np.argwhere(mask.array)))], model=model
+                Scan(ct), at=[mask.to_physical(rng.choice(np.argwhere(mask.array)))], model=model, pleura=False
             )
             results.append(
                 Score(nodule, dice(found.segment.mask, mask), found["axial_long_axis_mm"] - nodule.long_axis_mm)
@@ -81,7 +81,7 @@ def clicks_off_nodules(scan: Scan, nodule_points: Array, count: int) -> Iterator
 
 def finds_a_nodule(scan: Scan, point: Array, model: Path | None = None) -> bool:
     try:
-        return bool(measure_nodules(scan, at=[point.tolist()], model=model))
+        return bool(measure_nodules(scan, at=[point.tolist()], model=model, pleura=False))
     except NoNoduleError:
         return False
 

@@ -4,7 +4,7 @@ python -m benchmarks.speed
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -70,11 +70,13 @@ def main() -> None:
     logic = NoduleRiskLogic(WorkerClient(lambda: Python(sys.executable)))
     baseline = baseline_seconds()
     print(f"Baseline: {baseline:.2f} s on {torch.get_num_threads()} threads\n")
-    print("| Nodule | Scan | To the outline | To all numbers | Into the scene |\n| --- | --- | --- | --- | --- |")
+    print("| Nodule | Scan | Outline | Measurements | With the pleura | Measurements, in the scene |")
+    print("| --- " * 6 + "|")
     for name, scan, point in cases():
         volume = volume_node(scene, scan.hu)
-        ways = (
+        ways: tuple[Callable[[], object], ...] = (
             partial(clicked_segment, scan, point, "", None),
+            partial(measure_nodules, scan, at=[point], pleura=False),
             partial(measure_nodules, scan, at=[point]),
             partial(click_and_remove, logic, volume, point),
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
 from lungworkup.images.files import existing, from_sitk
 from lungworkup.images.masks import Segment, nodules_in
@@ -24,7 +25,7 @@ from lungworkup.schema.pleura import PleuralFindings, Reading, check_reading
 def measure_nodules(
     ct: str | Path | Scan | sitk.Image,
     *,
-    at: Iterable[Sequence[float]] = (),
+    at: Iterable[ArrayLike] = (),
     mask: str | Path | Iterable[str | Path] = (),
     out: str | Path | None = None,
     series: str | None = None,
@@ -33,7 +34,7 @@ def measure_nodules(
     pleura: bool = True,
     cancer: bool = False,
     lobes: str | Path | None = None,
-    fissure_points: Iterable[Sequence[float]] = (),
+    fissure_points: Iterable[ArrayLike] = (),
 ) -> list[Nodule]:
     """Measure the nodule at each LPS point of `at`, and then each nodule in `mask`.
 
@@ -51,7 +52,7 @@ def measure_nodules(
     model = model and existing(model)
     source = Path(ct) if isinstance(ct, str | Path) else None
     if out is not None:
-        check_writable(Path(out), inputs=[*masks, *filter(None, [source, lobes and Path(lobes)])])
+        check_writable(Path(out), inputs=[*masks, *filter(None, [source, Path(lobes) if lobes else None])])
 
     scan = _scan(ct, series)
     for point in points:
@@ -97,10 +98,10 @@ def _scan(ct: str | Path | Scan | sitk.Image, series: str | None) -> Scan:
     return ct if isinstance(ct, Scan) else read_ct(ct, series=series)
 
 
-def _point(point: Sequence[float]) -> list[float]:
+def _point(point: ArrayLike) -> list[float]:
     if np.shape(point) != (3,) or not np.isfinite(point).all():
         raise InputError(f"Each point must be three finite numbers, and {point!r} is not.")
-    return [float(value) for value in point]
+    return np.asarray(point, float).tolist()
 
 
 def _said(cancer: bool, fissure_points: list[list[float]]) -> Reading:

@@ -8,20 +8,24 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.case import clicked_segment, warm_up
+from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.case import clicked_segment, warm_up, with_pleura
 from lungworkup.images.dicom_series import check_modality, header_of, read_headers
 from lungworkup.images.masks import Segment, nodules_in, paint
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import Nodule, measure
+from lungworkup.pleura.proposal import propose
 from lungworkup.report.folder import write_results
 from lungworkup.schema import jobs
 from lungworkup.schema.errors import InputError, NoNoduleError
+from lungworkup.schema.pleura import PleuralFindings, check_reading
 
 
 class Worker:
     _scan: Scan
     _as_sent: Volume
+    _last_proposal: tuple[object, PleuralFindings] | None = None
 
     def answer(self, job: jobs.Job) -> jobs.Reply:
         reply: jobs.Reply = {}
@@ -49,7 +53,10 @@ class Worker:
 
     def _run(self, job: jobs.Job) -> list[Nodule]:
         if job["action"] == "prepare":
-            warm_up(job.get("model"))
+            if "model" in job:
+                warm_up(job["model"])
+            else:
+                lungs_of(self._scan)
             return []
         segments = [_segment(packed) for packed in job.get("segments", [])]
         if job["action"] == "outline":
@@ -57,9 +64,27 @@ class Worker:
         elif job["action"] == "adopt":
             segments = [nodule for segment in segments for nodule in nodules_in(segment, self._scan.hu)]
         nodules = [measure(self._scan, segment, job["solid_threshold_hu"]) for segment in segments]
+        if job["action"] in ("pleura", "write"):
+            nodules = [self._with_pleura(*pair) for pair in zip(nodules, job["segments"], strict=True)]
         if job["action"] == "write":
             write_results(self._scan, nodules, Path(job["out"]), title=job["title"])
         return nodules
+
+    def _with_pleura(self, nodule: Nodule, packed: jobs.PackedSegment) -> Nodule:
+        """The last proposal is kept, so that dragging a line or setting a sign is instant."""
+        check_reading(packed["reading"])
+        lobes = packed.get("lobes", [])
+        inputs = [
+            self._scan,
+            packed["mask"],
+            packed["solid"],
+            nodule["solid_threshold_hu"],
+            lobes,
+            packed["reading"].get("fissure_points"),
+        ]
+        if self._last_proposal is None or self._last_proposal[0] != inputs:
+            self._last_proposal = inputs, propose(self._scan, nodule.segment, [_mask(lobe) for lobe in lobes])
+        return with_pleura(nodule, self._last_proposal[1])
 
     def _packed_nodule(self, nodule: Nodule) -> jobs.Measured:
         segment = nodule.segment
@@ -75,8 +100,10 @@ class Worker:
                 "mask": packed(segment.mask),
                 "solid": packed(segment.solid) if segment.solid else None,
                 "solid_found_as": segment.solid_found_as,
+                "reading": segment.reading,
             },
             "findings": asdict(nodule.findings),
+            "pleura": vars(nodule.pleura) if nodule.pleura else {},
         }
 
 
@@ -87,7 +114,7 @@ def _mask(packed: jobs.PackedMask) -> Volume:
 
 def _segment(packed: jobs.PackedSegment) -> Segment:
     solid = _mask(packed["solid"]) if packed["solid"] else None
-    return Segment(packed["name"], _mask(packed["mask"]), solid, packed["solid_found_as"])
+    return Segment(packed["name"], _mask(packed["mask"]), solid, packed["solid_found_as"], packed["reading"])
 
 
 def main() -> None:

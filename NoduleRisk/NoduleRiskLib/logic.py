@@ -1,126 +1,39 @@
-"""What the panel can do, for the panel and for scripts. Needs no main window."""
+"""What the NoduleRisk panel can do, for the panel and for scripts. Needs no main window."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
-from lungworkup.schema.errors import InputError
-from lungworkup.schema.jobs import Job, Measured, Reply
+from lungworkup.schema.jobs import Job, Measured
 from lungworkup.schema.results import Findings
+from LungWorkupLib.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.segments import outline_ids, read_segment
 from LungWorkupLib.worker_client import WorkerClient
 
 
-class NoduleRiskLogic:
-    """Each `start_` method returns a future that `worker.poll()` completes; its twin waits for it."""
-
+class NoduleRiskLogic(NoduleLogic):
     def __init__(self, worker: WorkerClient | None = None, *, model: str | Path | None = None) -> None:
-        if worker is None:
-            from LungWorkupLib.application import shared_worker  # needs the application, unlike the rest
-
-            worker = shared_worker()
-        self.worker = worker
+        super().__init__(worker)
         self.model = model
-        self._measuring: dict[tuple[str, str], Future[None]] = {}
 
     def outline_at(self, volume: Node, ras: Sequence[float]) -> SceneNodule:
         """Outline and measure the nodule at a world point. One that is already listed is returned."""
         return self.worker.wait(self.start_outline_at(volume, ras))
 
-    def adopt(self, volume: Node, segmentation: Node, segment_ids: Sequence[str] | None = None) -> list[SceneNodule]:
-        """Copy segments, by default all that are not empty, as nodules. The source is left as it is."""
-        return self.worker.wait(self.start_adopt(volume, segmentation, segment_ids))
-
-    def nodules(self, volume: Node) -> list[SceneNodule]:
-        """The volume's nodules, measured again if they have been edited."""
-        while futures := self.start_update(volume):
-            self.worker.wait(futures[0])
-        store = NoduleStore(volume)
-        return [store.nodule(segment_id) for segment_id in store.ids]
-
-    def export(self, volume: Node, out: str | Path) -> None:
-        """Write the files that `lungworkup nodules` writes."""
-        self.worker.wait(self.start_export(volume, out))
-
-    def start_preparing(self, volume: Node) -> Future[None]:
-        job: Job = {"action": "prepare", "model": self._model_path}
-        return self.worker.submit("Getting ready", NoduleStore(volume).scan, lambda: job, lambda _: None)
-
     def start_outline_at(self, volume: Node, ras: Sequence[float]) -> Future[SceneNodule]:
         store = NoduleStore(volume)
         job: Job = {"action": "outline", "point": store.scan.from_world(ras), "model": self._model_path}
         return self.worker.submit(
-            "Outlining", store.scan, lambda: _for(store, job), lambda reply: _add_once(store, reply["nodules"][0])
+            "Outlining", store.scan, lambda: job_for(store, job), lambda reply: _add_once(store, reply["nodules"][0])
         )
 
-    def start_adopt(
-        self, volume: Node, segmentation: Node, segment_ids: Sequence[str] | None = None
-    ) -> Future[list[SceneNodule]]:
-        store = NoduleStore(volume)
-        if segmentation == store.segmentation:
-            raise InputError(f"The segments of '{segmentation.GetName()}' are this volume's nodules already.")
-        if unknown := set(segment_ids or ()) - set(segmentation.GetSegmentation().GetSegmentIDs()):
-            raise InputError(f"'{segmentation.GetName()}' has no segment with the ID '{min(unknown)}'.")
-        segmentation.CreateBinaryLabelmapRepresentation()
-        segments = [read_segment(segmentation, id_, store.scan) for id_ in segment_ids or outline_ids(segmentation)]
-        job: Job = {"action": "adopt", "segments": [segment for segment in segments if all(segment["mask"]["shape"])]}
-        if not job["segments"]:
-            raise InputError(f"There is nothing to take from '{segmentation.GetName()}': the segments are empty.")
-        return self.worker.submit(
-            "Measuring", store.scan, lambda: _for(store, job), lambda reply: [store.add(m) for m in reply["nodules"]]
-        )
-
-    def start_update(self, volume: Node) -> list[Future[None]]:
-        """Measures each nodule whose outline, solid part, threshold or volume has changed."""
-        store = NoduleStore(volume)
-        store.remove_leftovers()
-        self._measuring = {key: future for key, future in self._measuring.items() if not future.done()}
-        for segment_id in store.ids:
-            if (volume.GetID(), segment_id) not in self._measuring and not store.is_current(segment_id):
-                self._measuring[volume.GetID(), segment_id] = self._start_measuring(store, segment_id)
-        return [future for (volume_id, _), future in self._measuring.items() if volume_id == volume.GetID()]
-
-    def start_export(self, volume: Node, out: str | Path) -> Future[None]:
-        store = NoduleStore(volume)
-
-        def job() -> Job:
-            if not (segments := [store.packed(segment_id) for segment_id in store.ids]):
-                raise InputError(f"'{volume.GetName()}' has no nodules to export.")
-            folder = str(Path(out).resolve())
-            return _for(store, {"action": "write", "segments": segments, "out": folder, "title": volume.GetName()})
-
-        return self.worker.submit("Writing the report", store.scan, job, lambda _: None)
+    def _preparation(self) -> Job:
+        return {"action": "prepare", "model": self._model_path}
 
     @property
     def _model_path(self) -> str | None:
         return str(Path(self.model).resolve()) if self.model else None
-
-    def _start_measuring(self, store: NoduleStore, segment_id: str) -> Future[None]:
-        job, digest = (
-            _for(store, {"action": "measure", "segments": [store.packed(segment_id)]}),
-            store.digest(segment_id),
-        )
-
-        def is_as_sent() -> bool:
-            # An answer about an older outline would overwrite what the reader has done since.
-            return segment_id in store.ids and store.digest(segment_id) == digest
-
-        def record(reply: Reply) -> None:
-            if is_as_sent():
-                store.record(segment_id, reply["nodules"][0])
-
-        def record_problem(error: InputError) -> None:
-            if is_as_sent():
-                store.record_problem(segment_id, str(error))
-
-        return self.worker.submit("Measuring", store.scan, lambda: job, record, on_refusal=record_problem)
-
-
-def _for(store: NoduleStore, job: Job) -> Job:
-    job["solid_threshold_hu"] = store.solid_threshold_hu
-    return job
 
 
 def _add_once(store: NoduleStore, measured: Measured) -> SceneNodule:

@@ -12,9 +12,9 @@ def ras(lps):
     return [-lps[0], -lps[1], lps[2]]
 
 
-def open_panel():
-    slicer.util.selectModule("NoduleRisk")
-    panel = slicer.util.getModuleWidget("NoduleRisk").panel
+def open_panel(module="NoduleRisk"):
+    slicer.util.selectModule(module)
+    panel = slicer.util.getModuleWidget(module).panel
     settle(panel)
     return panel
 
@@ -45,13 +45,18 @@ def red_view():
     return slicer.app.layoutManager().sliceWidget("Red")
 
 
-def drag(start_lps, end_lps):
-    """With the left button, in the axial view, after scrolling to that slice."""
+def drag(start_lps, end_lps, *, scroll=True):
+    """With the left button, in the red view, after scrolling to that slice."""
     view = red_view().mrmlSliceNode()
-    view.JumpSliceByOffsetting(*ras(start_lps))
+    if scroll:
+        view.JumpSliceByOffsetting(*ras(start_lps))
     pause(0.02)
     to_pixels = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()))
     start, end = (np.rint(to_pixels @ [*ras(point), 1])[:2].astype(int).tolist() for point in (start_lps, end_lps))
+    # Markups take a press only where the mouse has first hovered.
+    interactor = red_view().sliceView().interactor()
+    interactor.SetEventPosition(*start)
+    interactor.MouseMoveEvent()
     slicer.util.clickAndDrag(red_view(), start=start, end=end, steps=1 if start == end else 8)
 
 

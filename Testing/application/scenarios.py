@@ -198,6 +198,71 @@ def a_real_dicom_series_is_clicked(ct, out):
     panel.ui.noduleTable.cellClicked(0, 0)
     slicer.util.setDataProbeVisible(False)
     screenshot(out / "panel.png")
+    panel = open_panel("PleuraFindings")
+    (out / "pleura.json").write_text(json.dumps(panel.list.selected.pleura.values))
+    panel.ui.cancerBox.click()
+    settle(panel)
+    panel.ui.measurementTabs.currentIndex = 2
+    panel.ui.planeButton.click()
+    screenshot(out / "pleura.png")
+
+
+def pleural_findings_are_corrected_and_survive_saving(ct, out):
+    volume, source = slicer.util.loadVolume(ct), slicer.util.loadSegmentation(str(out / "nodules.seg.nrrd"))
+    panel = open_panel("PleuraFindings")
+    panel.ui.segmentSelector.setCurrentNode(source)
+    panel.ui.adoptButton.click()
+    settle(panel)
+    source.SetDisplayVisibility(False)
+    proposed = panel.list.selected.pleura
+    assert (rows(panel)[0][-1], proposed["tag_type"], list(proposed.set_by_reader)) == ("tag", 2, [])
+    assert slicer.util.getNode("Label 1 pleura").GetPolyData().GetNumberOfCells() > 100
+    assert not panel.ui.evidenceLabel.text
+
+    panel.ui.planeButton.click()
+    pause(0.2)
+    to_view = np.linalg.inv(slicer.util.arrayFromVTKMatrix(red_view().mrmlSliceNode().GetSliceToRAS()))
+    chord, depth = proposed.traces["indentation_chord_mm"], proposed.traces["indentation_depth_mm"]
+    assert all(abs((to_view @ [*ras(point), 1])[2]) < 0.01 for point in [*chord, *depth])
+    drag(chord[0], np.add(chord[0], np.subtract(chord[0], chord[1]) / 2), scroll=False)
+    settle(panel)
+    assert abs(panel.list.selected["pif"] - proposed["pif"] / 1.5) < 0.02, panel.list.selected.pleura.values
+    assert shown(panel, "pif").endswith("(reader)")
+
+    choice, confirmed = panel.signs.rows["bridge_tag_sign"]
+    choice.currentIndex = 0
+    choice.activated(0)
+    panel.ui.cancerBox.click()
+    settle(panel)
+    assert confirmed.checked
+    assert "23 of 194" in panel.ui.evidenceLabel.text
+    screenshot(out / "pleura.png")
+
+    stored = panel.list.selected.pleura
+    assert slicer.util.saveScene(str(out / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    slicer.util.loadScene(str(out / "scene.mrb"))
+    settle(panel)
+    volume = panel.ui.volumeSelector.currentNode()
+    assert panel.list.selected.pleura == stored
+    assert (stored["bridge_tag_sign"], "pif" in stored.set_by_reader) == ("yes", True)
+    panel.logic.export(volume, out / "exported")
+
+    answer_next_dialog(qt.QMessageBox.Ok)
+    panel.ui.discardButton.click()
+    settle(panel)
+    assert panel.list.selected["pif"] == proposed["pif"]
+
+    x, y, z = panel.list.selected.findings.centre
+    panel.ui.noduleTable.cellClicked(0, 0)
+    panel.ui.fissureButton.click()
+    for point in ((x - 15, y, z - 6), (x + 15, y, z - 6), (x + 12, y, z + 8)):
+        drag(point, point)
+        settle(panel)
+    assert panel.list.selected["fissure_relation"] == "crossing"
+    open_panel("NoduleRisk")
+    assert not slicer.util.getNode("Label 1 pleura").GetDisplayVisibility()
+    assert slicer.util.getNode("Label 1 long axis").GetDisplayVisibility()
 
 
 def main():

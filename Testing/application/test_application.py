@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ pytestmark = [
 
 def run(scenario, ct, out, *options, python=sys.executable):
     screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"] if NEEDS_XVFB else []
-    module = ["--additional-module-paths", HERE.parents[1] / "NoduleRisk"]
+    module = ["--additional-module-paths", *(HERE.parents[1] / name for name in ("NoduleRisk", "PleuraFindings"))]
     script = ["--python-script", HERE / "scenarios.py"]
     environment = {
         "SCENARIO": scenario,
@@ -43,8 +44,8 @@ def run(scenario, ct, out, *options, python=sys.executable):
         check=False,
     )
     assert "Scenario passed" in result.stdout, result.stdout
-    assert "NoduleRiskLib" not in result.stdout, result.stdout
-    assert "LungWorkupLib" not in result.stdout, result.stdout
+    # An error in a slot or observer is only printed.
+    assert not re.search(r"(NoduleRisk|PleuraFindings|LungWorkup)Lib", result.stdout), result.stdout
     assert result.returncode == 0, result.stdout
 
 
@@ -81,3 +82,12 @@ def test_the_panel_and_the_command_line_agree_on_a_real_series(data, tmp_path):
     run("a_real_dicom_series_is_clicked", series, tmp_path)
     (expected,) = measure_nodules(series, at=[(56.2, 86.3, -116.1)])
     assert json.loads((tmp_path / "values.json").read_text()) == pytest.approx(expected.findings.values)
+    assert json.loads((tmp_path / "pleura.json").read_text()) == pytest.approx(expected.pleura.values)
+
+
+def test_pleural_corrections_survive_saving_and_reach_the_command_line(tented_files, tmp_path):
+    ct, mask = tented_files
+    measure_nodules(ct, mask=mask, out=tmp_path)
+    run("pleural_findings_are_corrected_and_survive_saving", ct, tmp_path)
+    (nodule,) = measure_nodules(ct, mask=tmp_path / "exported" / "nodules.seg.nrrd")
+    assert set(nodule.pleura.set_by_reader) == {"bridge_tag_sign", "indentation_chord_mm", "pif"}

@@ -5,17 +5,25 @@ import pydicom
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
+from lungworkup.case import with_pleura
 from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import scanned
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import measure
+from lungworkup.pleura.proposal import propose
 
 
 def measured(shapes, outline=None, threshold_hu=-300, **scanner):
     """The findings for an outline, by default the first shape's own."""
     ct = scanned(shapes, **{"size_mm": 48, **scanner})
     return measure(Scan(ct), Segment("N", (outline or shapes[0]).mask(ct)), threshold_hu).findings
+
+
+def pleura_of(ct, mask, reading=None, lobes=(), header=None):
+    scan = Scan(ct, header)
+    nodule = measure(scan, Segment("N", mask, reading=reading or {}), -300)
+    return with_pleura(nodule, propose(scan, nodule.segment, lobes)).pleura
 
 
 def reordered(volume, rng):

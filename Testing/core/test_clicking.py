@@ -12,7 +12,7 @@ WALL = [Ellipsoid((0, 0, 0), 900), Ellipsoid((0, -60, 0), (170, 130, 240), LUNG_
 
 
 def outline(ct, point):
-    return measure_nodules(Scan(ct), at=[point])[0].segment.mask
+    return measure_nodules(Scan(ct), at=[point], pleura=False)[0].segment.mask
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def test_results_do_not_depend_on_format_or_axis_order(ct, tmp_path, seed, suffi
     own = () if suffix else ("image_number", "slice_thickness_mm")
     for first, second in zip(expected, actual, strict=True):
         names = [name for name in first.findings.values if name not in own]
+        names += first.pleura.values
         assert [second[name] for name in names] == pytest.approx([first[name] for name in names], abs=1e-3)
 
 

@@ -60,3 +60,20 @@ def test_the_segmenter_agrees_with_the_readers_on_the_test_crops(data):
     assert len(results) == 125
     assert np.mean([score.dice for score in results]) >= 0.84
     assert np.median([abs(score.axis_error_mm) for score in results]) <= 1.5
+
+
+@pytest.mark.parametrize(
+    ("ct", "point", "expected"),
+    [
+        ("LIDC-IDRI-0001/CT", POINT, {"pleural_relation": "tag", "pleural_indentation": "yes"}),
+        (
+            "LIDC-IDRI-0003/ct.nii.gz",
+            (-47.5, -30.4, -169.8),
+            {"pleural_relation": "attached", "pleural_surface": "mediastinal"},
+        ),
+        ("LIDC-IDRI-0003/ct.nii.gz", (72.3, 77.1, -190.3), {"pleural_relation": "none"}),
+    ],
+)
+def test_model_labelled_pleural_relations(data, ct, point, expected):
+    (nodule,) = measure_nodules(data / "series" / ct, at=[point])
+    assert {name: nodule[name] for name in expected} == expected

@@ -34,8 +34,17 @@ def scene():
 
 
 @pytest.fixture
-def volume(scene, chest_file):
-    node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "chest")
-    node.AddDefaultStorageNode(str(chest_file))
-    assert node.GetStorageNode().ReadData(node)
-    return node
+def load(scene):
+    def loaded(path):
+        kind = "Segmentation" if path.name.endswith(".seg.nrrd") else "ScalarVolume"
+        node = scene.AddNewNodeByClass(f"vtkMRML{kind}Node", path.stem)
+        node.AddDefaultStorageNode(str(path))
+        assert node.GetStorageNode().ReadData(node)
+        return node
+
+    return loaded
+
+
+@pytest.fixture
+def volume(load, chest_file):
+    return load(chest_file)

@@ -10,7 +10,7 @@ from lungworkup.demo import CLICKS, PART_SOLID_AT, SOLID_AT
 from lungworkup.images.phantom import Ellipsoid
 from lungworkup.schema import tags
 from lungworkup.schema.jobs import pack
-from LungWorkupLib.calipers import lines_of
+from LungWorkupLib.drawings import CALIPER, drawings, named_drawings
 from LungWorkupLib.nodule_store import NoduleStore
 from LungWorkupLib.scene_scan import voxels_of
 from LungWorkupLib.segments import solid_part_id, write_mask
@@ -58,7 +58,7 @@ def test_numbers_and_lines_follow_an_edited_outline(logic, volume, chest):
     (edited,) = logic.nodules(volume)
     assert edited["long_axis_mm"] == pytest.approx(9, abs=0.5)
     assert edited["solid_part_source"] == "automatic"
-    line = lines_of(store.segmentation)[nodule.segment_id, "long_axis_mm"]
+    line = named_drawings(store.segmentation, CALIPER, nodule.segment_id)["long_axis_mm"]
     assert line.GetLineLengthWorld() == pytest.approx(edited["long_axis_mm"])
 
 
@@ -79,7 +79,7 @@ def test_an_erased_outline_has_a_reason_instead_of_numbers(logic, volume):
     (erased,) = logic.nodules(volume)
     assert erased.findings is None
     assert "empty" in erased.problem
-    assert not lines_of(store.segmentation)
+    assert not drawings(store.segmentation, CALIPER)
 
 
 def test_a_changed_volume_is_measured_again(logic, volume):
@@ -118,11 +118,9 @@ def test_a_transform_that_scales_is_refused(logic, volume):
         logic.outline_at(volume, ras(SOLID_AT))
 
 
-def test_a_moved_segmentation_is_adopted_where_it_is_shown(logic, volume, scene, chest_file, tmp_path):
+def test_a_moved_segmentation_is_adopted_where_it_is_shown(logic, volume, load, chest_file, tmp_path):
     expected = measure_nodules(chest_file, at=CLICKS, out=tmp_path)
-    source = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-    source.AddDefaultStorageNode(str(tmp_path / "nodules.seg.nrrd"))
-    assert source.GetStorageNode().ReadData(source)
+    source = load(tmp_path / "nodules.seg.nrrd")
     transform = vtkTransform()
     transform.Translate(0, 0, 5)
     put_under(source, transform)

@@ -26,7 +26,6 @@ class Lungs:
     `other_air` is the trachea, bowel gas and the room. `pleura` holds LPS points about a cell apart.
     """
 
-    air: Volume
     other_air: Volume
     from_wall: Volume
     hila: Array
@@ -76,8 +75,9 @@ def _find_lungs(ct: Volume) -> Lungs:
     on_pleura = (from_wall <= 0) & ndimage.binary_dilation(from_wall > 0) & ~is_padding
     pleura = grid.to_physical(np.argwhere(on_pleura))
     other_air = (air | is_padding) & ~ndimage.binary_dilation(lung)
-    volumes = map(grid.with_array, (lung, other_air, from_wall))
-    return Lungs(*volumes, hila, pleura[~is_hilar(pleura, hila)], is_whole_chest)
+    return Lungs(
+        grid.with_array(other_air), grid.with_array(from_wall), hila, pleura[~is_hilar(pleura, hila)], is_whole_chest
+    )
 
 
 def _cells(ct: Volume) -> tuple[Volume, Array]:

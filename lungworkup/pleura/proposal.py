@@ -97,7 +97,7 @@ def _distance_and_arc(
 def _margin_mm(ct: Volume, mask: Volume) -> float:
     box = ct.box_around(mask)
     voxels = [min(side.start, length - side.stop) for side, length in zip(box, ct.shape, strict=True)]
-    return float((voxels * ct.spacing).min())
+    return float((ct.spacing * voxels).min())
 
 
 def _nearest_sheet(found: Examination, point: Array) -> Sheet:

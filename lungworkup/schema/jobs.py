@@ -4,6 +4,8 @@ import base64
 import zlib
 from typing import Any, Literal, NotRequired, TypedDict
 
+from lungworkup.schema.pleura import Reading
+
 # Starts each reply, since libraries print to the same stream.
 REPLY_MARK = "LungWorkup reply: "
 
@@ -23,6 +25,8 @@ class PackedSegment(TypedDict):
     mask: PackedMask
     solid: PackedMask | None
     solid_found_as: str | None
+    reading: Reading
+    lobes: NotRequired[list[PackedMask]]
 
 
 class Measured(TypedDict):
@@ -30,6 +34,7 @@ class Measured(TypedDict):
 
     segment: PackedSegment
     findings: dict[str, Any]
+    pleura: dict[str, Any]
 
 
 class ScanData(TypedDict):
@@ -44,11 +49,12 @@ class ScanData(TypedDict):
 class Job(TypedDict):
     """A job works on the scan that it brings, or else on the one that the worker holds.
 
-    prepare: load the network. outline: click `point`. adopt: split `segments` into nodules.
-    measure: take `segments` as they are. write: measure them and write the files to `out`.
+    prepare: load `model`, or without that key find the lungs. outline: click `point`. adopt: split `segments` into nodules.
+    measure: take `segments` as they are. pleura: also examine their pleura.
+    write: also write the files to `out`.
     """
 
-    action: Literal["prepare", "outline", "adopt", "measure", "write"]
+    action: Literal["prepare", "outline", "adopt", "measure", "pleura", "write"]
     scan: NotRequired[ScanData]
     solid_threshold_hu: NotRequired[float]
     model: NotRequired[str | None]

@@ -1,34 +1,31 @@
 """The list of nodules, and the measurements of the selected one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
 import qt
 
-from lungworkup.schema.measurements import CTRV_THRESHOLDS_HU, GROUPS, MEASUREMENTS, ctrv_name, vsc_name
+from lungworkup.schema.measurements import MEASUREMENTS, Measurement
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
 from LungWorkupLib.nodule_store import SceneNodule
 
-COLUMNS: dict[str, Callable[[Findings], str]] = {
-    "Type": lambda findings: findings.display("type"),
-    "Side": lambda findings: findings.display("side"),
-    "Size": lambda findings: findings.size,
-    "Volume": lambda findings: findings.display("volume_mm3"),
-}
+# A measurement's name by its heading. "size" stands for the long and short axes.
+Columns = dict[str, str]
 MOST_ROWS_SHOWN = 8
 RIGHT = qt.Qt.AlignRight | qt.Qt.AlignVCenter
 
 
 class NoduleList:
-    def __init__(self, table: Any, on_rename: Callable[[str, str], None]) -> None:
-        self._table, self._on_rename = table, on_rename
+    def __init__(self, table: Any, columns: Columns, on_rename: Callable[[str, str], None]) -> None:
+        self._table, self._columns, self._on_rename = table, columns, on_rename
         self._nodules: list[SceneNodule] = []
-        table.setColumnCount(1 + len(COLUMNS))
-        table.setHorizontalHeaderLabels(["Nodule", *COLUMNS])
+        table.setColumnCount(1 + len(columns))
+        table.setHorizontalHeaderLabels(["Nodule", *columns])
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        table.setMinimumWidth(56 * table.fontMetrics().averageCharWidth())
+        table.setMinimumWidth(48 * table.fontMetrics().averageCharWidth())
         table.cellChanged.connect(self._renamed)
 
     @property
@@ -45,11 +42,11 @@ class NoduleList:
         table.setRowCount(len(nodules))
         for row, nodule in enumerate(nodules):
             self._set(row, 0, nodule.name).setToolTip(f"<qt>{escape(nodule.name)}<br>Double-click to rename</qt>")
-            for column, (title, text_of) in enumerate(COLUMNS.items(), 1):
-                text = "…" if nodule.segment_id in stale else text_of(nodule.findings) if nodule.findings else "–"
+            for column, name in enumerate(self._columns.values(), 1):
+                text = "…" if nodule.segment_id in stale else _text(nodule, name)
                 item = self._set(row, column, text)
                 item.setFlags(item.flags() & ~qt.Qt.ItemIsEditable)
-                if title in ("Size", "Volume"):
+                if name in ("size", "volume_mm3"):
                     item.setTextAlignment(RIGHT)
         ids = [nodule.segment_id for nodule in nodules]
         if ids:
@@ -72,42 +69,50 @@ class NoduleList:
         self._on_rename(nodule.segment_id, self._table.item(row, 0).text().strip() or nodule.name)
 
 
+def _text(nodule: SceneNodule, name: str) -> str:
+    if nodule.findings and name == "size":
+        return nodule.findings.size
+    findings = nodule.findings if name in MEASUREMENTS else nodule.findings and nodule.pleura
+    return findings.display(name) if findings else "–"
+
+
 class MeasurementTabs:
-    """A tab per group of measurements. Clicking a diameter asks to see its line."""
+    """A tab per group of measurements. Clicking one asks to see where it was measured."""
 
     def __init__(self, tabs: Any, on_click: Callable[[str], None]) -> None:
-        self._tabs = tabs
+        self._tabs, self._on_click = tabs, on_click
         self.cells: dict[str, tuple[Any, int]] = {}
-        for title, group in GROUPS.items():
-            if title == "Thresholds":
-                headers = ["From", "VSC", "CTRV"]
-                rows = {f"−{-hu} HU": [vsc_name(hu), ctrv_name(hu)] for hu in CTRV_THRESHOLDS_HU}
-            else:
-                headers, rows = ["", ""], {measurement.label: [measurement.name] for measurement in group}
-            tabs.addTab(self._tree(headers, rows, on_click), title)
 
-    def show(self, findings: Findings | None) -> None:
-        for name, (item, column) in self.cells.items():
-            reason = findings.missing.get(name) if findings else None
-            item.setText(column, reason or (findings.display(name) if findings else ""))
-            item.setToolTip(column, escape(reason or MEASUREMENTS[name].meaning))
-        self._tabs.enabled = findings is not None
+    def add_list(self, title: str, measurements: Iterable[Measurement]) -> None:
+        self.add_table(title, ["", ""], {measurement.label: [measurement] for measurement in measurements})
 
-    def _tree(self, headers: list[str], rows: dict[str, list[str]], on_click: Callable[[str], None]) -> Any:
+    def add_table(self, title: str, headers: list[str], rows: dict[str, list[Measurement]]) -> None:
         tree = qt.QTreeWidget()
         tree.rootIsDecorated, tree.alternatingRowColors, tree.headerHidden = False, True, not any(headers)
         tree.frameShape = qt.QFrame.NoFrame
         tree.setHeaderLabels(headers)
         tree.header().setSectionResizeMode(qt.QHeaderView.Stretch)
-        for label, names in rows.items():
+        tree.header().setSectionResizeMode(0, qt.QHeaderView.ResizeToContents)
+        for label, measurements in rows.items():
             item = qt.QTreeWidgetItem(tree)
             item.setText(0, label)
-            item.setToolTip(0, MEASUREMENTS[names[0]].meaning)
-            item.setData(0, qt.Qt.UserRole, names[0])
-            for column, name in enumerate(names, 1):
+            item.setData(0, qt.Qt.UserRole, measurements[0].name)
+            for column, measurement in enumerate(measurements, 1):
                 item.setTextAlignment(column, RIGHT)
                 tree.headerItem().setTextAlignment(column, RIGHT)
-                self.cells[name] = item, column
-        tree.itemClicked.connect(lambda item, _column: on_click(item.data(0, qt.Qt.UserRole)))
-        tree.setFixedHeight(tree.sizeHintForRow(0) * (len(CTRV_THRESHOLDS_HU) + 1) + 12)
-        return tree
+                for with_tip in (column - 1, column):
+                    item.setToolTip(with_tip, item.toolTip(with_tip) or measurement.meaning)
+                self.cells[measurement.name] = item, column
+        tree.itemClicked.connect(lambda item, _column: self._on_click(item.data(0, qt.Qt.UserRole)))
+        header_height = tree.header().sizeHint.height() if any(headers) else 0
+        tree.setFixedHeight(tree.sizeHintForRow(0) * len(rows) + header_height + 4)
+        self._tabs.addTab(tree, title)
+        tallest = max(self._tabs.widget(n).maximumHeight for n in range(self._tabs.count))
+        self._tabs.setFixedHeight(tallest + self._tabs.tabBar().sizeHint.height() + 4)
+
+    def show(self, findings: Findings | PleuralFindings | None) -> None:
+        for name, (item, column) in self.cells.items():
+            text = (findings.missing.get(name) or findings.display(name)) if findings else ""
+            is_by_reader = isinstance(findings, PleuralFindings) and name in findings.set_by_reader
+            item.setText(column, f"{text} (reader)" if is_by_reader else text)
+        self._tabs.enabled = findings is not None

@@ -1,0 +1,1 @@
+"""The PleuraFindings panel and its logic."""
