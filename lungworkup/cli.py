@@ -101,6 +101,7 @@ def _add_train_segmenter(parser: argparse.ArgumentParser) -> None:
     start("--from", dest="start_from", type=Path, metavar="FILE", help="a segmenter other than the bundled one")
     start("--from-scratch", action="store_true", help="start from random weights")
     add("--steps", type=int, help="default: 1000, or 7000 from scratch")
+    add("--learning-rate", type=float, metavar="RATE", help="default: 0.0003, or 0.004 from scratch")
     add("--seed", type=int, default=0, help="default: 0")
     add("--data-note", default="", metavar="TEXT", help="for the card: what the scans are")
     add("--labelled-by", default="", metavar="TEXT", help="for the card: who drew the outlines")
@@ -151,6 +152,7 @@ def _train_segmenter(options: argparse.Namespace) -> None:
         options.out,
         start_from=None if options.from_scratch else options.start_from or BUNDLED,
         steps=options.steps,
+        learning_rate=options.learning_rate,
         seed=options.seed,
         data_note=options.data_note,
         labelled_by=options.labelled_by,

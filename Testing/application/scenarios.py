@@ -1,6 +1,7 @@
 """Runs one scenario inside Slicer, and exits with its outcome. test_application.py starts it."""
 
 import csv
+import faulthandler
 import json
 import os
 import sys
@@ -266,6 +267,8 @@ def pleural_findings_are_corrected_and_survive_saving(ct, out):
 
 
 def main():
+    # A dialog that nobody answers must not leave Slicer running.
+    faulthandler.dump_traceback_later(150, exit=True, file=sys.__stderr__)
     try:
         globals()[os.environ["SCENARIO"]](os.environ["SCENARIO_CT"], Path(os.environ["SCENARIO_OUT"]))
     except BaseException:

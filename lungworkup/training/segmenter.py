@@ -32,6 +32,7 @@ def train_segmenter(
     *,
     start_from: str | Path | None = BUNDLED,
     steps: int | None = None,
+    learning_rate: float | None = None,
     seed: int = 0,
     data_note: str = "",
     labelled_by: str = "",
@@ -40,8 +41,11 @@ def train_segmenter(
 
     Called again after an interruption, it goes on from its checkpoint.
     """
-    default_steps, learning_rate = (1000, 3e-4) if start_from else (7000, 4e-3)
+    default_steps, default_rate = (1000, 3e-4) if start_from else (7000, 4e-3)
     steps = default_steps if steps is None else steps
+    learning_rate = default_rate if learning_rate is None else learning_rate
+    if not 0 < learning_rate < 1:
+        raise InputError(f"The learning rate is {learning_rate}, and must lie between 0 and 1.")
     if steps < 1 or seed < 0:
         raise InputError(f"Training needs at least one step and a seed of 0 or more, not {steps} and {seed}.")
     model_path = Path(out, MODEL_FILE)

@@ -19,18 +19,27 @@ def random_rotation(rng: Generator) -> Array:
 
 def paste(hu: Array, donor_hu: Array, donor_mask: Array) -> tuple[Array, Array]:
     """Grow the donor's nodule in the air of this window. Returns the window and that nodule."""
-    in_lung = ndimage.gaussian_filter(np.clip(hu, -1000, 50), 1.5) < -350
     opacity = np.minimum(1.5 * ndimage.gaussian_filter(donor_mask.astype(np.float32), 0.6), 1)
     grown = np.maximum(hu, hu + opacity * (donor_hu - hu))
-    return np.where(hu > -100, hu, grown), ndimage.binary_fill_holes(donor_mask & in_lung)
+    return np.where(hu > -100, hu, grown), ndimage.binary_fill_holes(donor_mask & _in_lung(hu))
+
+
+def add_ground_glass(hu: Array, mask: Array, from_centre: Array, rng: Generator) -> tuple[Array, Array]:
+    """A lumpy haze out to where `from_centre` is 1, which joins the nodule's outline."""
+    haze = from_centre * _unevenness(len(hu), rng.choice([3, 4, 6]), rng.uniform(0, 0.45), rng) < 1
+    opacity = ndimage.gaussian_filter(haze.astype(np.float32), rng.uniform(0.4, 1.4))
+    contrast = rng.uniform(120, 450) * _unevenness(len(hu), 12, rng.uniform(0, 0.35), rng)
+    air = np.clip(hu / -850, 0, 1)
+    return hu + opacity * contrast * air, mask | ndimage.binary_fill_holes(
+        haze & (_in_lung(np.where(mask, -850, hu)) | mask)
+    )
 
 
 def cavitate(hu: Array, mask: Array, rng: Generator) -> Array:
     depth = ndimage.distance_transform_edt(mask)
     if depth.max() < 4:
         return hu
-    unevenness = ndimage.zoom(rng.uniform(0.6, 1.4, (4, 4, 4)), len(hu) / 4, order=1)
-    cavity = (depth * unevenness > rng.uniform(1.5, 0.7 * depth.max())) & (depth > 1.5)
+    cavity = (depth * _unevenness(len(hu), 4, 0.4, rng) > rng.uniform(1.5, 0.7 * depth.max())) & (depth > 1.5)
     air = ndimage.gaussian_filter(cavity.astype(np.float32), 0.6)
     return hu + air * (rng.normal(-960, 20, hu.shape) - hu)
 
@@ -54,3 +63,11 @@ def vary_scanner(hu: Array, rng: Generator) -> Array:
     if rng.random() < 0.2:
         hu = hu + rng.standard_normal(hu.shape, np.float32) * rng.uniform(5, 50)
     return (hu + 500) * rng.uniform(0.95, 1.05) - 500 + rng.uniform(-25, 25)
+
+
+def _in_lung(hu: Array) -> Array:
+    return ndimage.gaussian_filter(np.clip(hu, -1000, 50), 1.5) < -350
+
+
+def _unevenness(size: int, lumps: int, amount: float, rng: Generator) -> Array:
+    return ndimage.zoom(rng.uniform(1 - amount, 1 + amount, (lumps,) * 3), size / lumps, order=1, mode="nearest")

@@ -56,6 +56,8 @@ class Sampler:
             sample = self._miss(size, rng)
         elif kind < 0.26 and self._scans:
             sample = self._pasted_mass(size, rng)
+        elif kind > 0.9:
+            sample = self._part_solid(size, rng)
         else:
             sample = self._hit(size, rng)
         if rng.random() < 0.12:
@@ -88,6 +90,35 @@ class Sampler:
         window = Window(centre, voxel_mm, size, spacing, augment.random_rotation(rng))
         return Sample(window.cut(nodule.ct.array), window.cut(nodule.mask) >= 0.5, window.window_index(click), voxel_mm)
 
+    def _part_solid(self, size: int, rng: Generator) -> Sample:
+        """A real nodule as the core of a made one. LIDC has few, and a click on a core must take the whole."""
+        nodule = self._nodule(rng.choice([SMALL, SMALL, size]), rng)
+        spacing, extent_mm = nodule.ct.spacing, min(nodule.extent_mm * rng.uniform(1.25, 3.5), 45)
+        middle = nodule.centre + _in_ball(rng) * max(extent_mm - nodule.extent_mm, 0) / 3 / spacing
+        click = rng.choice(nodule.voxels) if rng.random() < 0.6 else middle + _in_ball(rng) * extent_mm / 2 / spacing
+        if size == SMALL and rng.random() < 0.5:
+            far = extent_mm > 18 and rng.random() < 0.3
+            centre, voxel_mm = click, (FAR_LOOK_MM if far else NEAR_LOOK_MM) * rng.uniform(0.75, 1.1)
+        else:
+            centre, voxel_mm = (
+                middle + rng.uniform(-2, 2, 3),
+                fitted_voxel_mm(extent_mm * rng.uniform(0.8, 1.2), size, spacing),
+            )
+        window = Window(centre, voxel_mm, size, spacing, augment.random_rotation(rng))
+        from_centre = distance_from(window.window_index(middle), size) * voxel_mm / (extent_mm / 2)
+        hu, mask = augment.add_ground_glass(
+            window.cut(nodule.ct.array), window.cut(nodule.mask) >= 0.5, from_centre, rng
+        )
+        return self._clicked(hu, mask, window.window_index(click), voxel_mm, rng) or self._hit(size, rng)
+
+    @staticmethod
+    def _clicked(hu: Array, mask: Array, click: Array, voxel_mm: float, rng: Generator) -> Sample | None:
+        """With that click if it lies in the mask, and otherwise with any that does."""
+        if not mask.any():
+            return None
+        is_inside = mask[distance_from(click, len(mask)) < 1.2].any()
+        return Sample(hu, mask, click if is_inside else rng.choice(np.argwhere(mask)), voxel_mm)
+
     def _miss(self, size: int, rng: Generator) -> Sample:
         """A click beside a nodule, or anywhere else that is not one. Its outline is empty."""
         if self._scans and rng.random() < 0.45:
@@ -115,11 +146,12 @@ class Sampler:
         voxel_mm = rng.uniform(1.0, 1.6 if size == LARGE else 2.2)
         window = Window(rng.choice(scan.lung_voxels), voxel_mm, size, scan.ct.spacing, augment.random_rotation(rng))
         span = NODULE_VOXELS[size] * rng.uniform(0.7, 1.3 if size == SMALL else 1.05)
-        donor_hu, donor_mask = self._donor(self._nodule(LARGE, rng), size, span, rng.uniform(-6, 6, 3), rng)
+        offset = _in_ball(rng) * (span / 2 if size == SMALL else 6)
+        donor_hu, donor_mask = self._donor(self._nodule(LARGE, rng), size, span, offset, rng)
         hu, mask = augment.paste(window.cut(scan.ct.array), donor_hu, donor_mask)
         if mask.sum() <= 0.55 * donor_mask.sum():
             return self._hit(size, rng)
-        return Sample(hu, mask, rng.choice(np.argwhere(mask)), voxel_mm)
+        return self._clicked(hu, mask, np.full(3, size // 2), voxel_mm, rng) or self._hit(size, rng)
 
     def _with_neighbour(self, sample: Sample, rng: Generator) -> Sample:
         """Adds a second nodule close by, which must be left out unless it is the one clicked."""
@@ -144,6 +176,11 @@ class Sampler:
         window = Window(nodule.centre, nodule.extent_mm / span, size, nodule.ct.spacing, augment.random_rotation(rng))
         window = replace(window, centre=window.scan_index(size // 2 - offset))
         return window.cut(nodule.ct.array), window.cut(nodule.mask) >= 0.5
+
+
+def _in_ball(rng: Generator) -> Array:
+    direction = rng.normal(size=3)
+    return direction / np.linalg.norm(direction) * rng.random() ** (1 / 3)
 
 
 def _point_off_nodules(
