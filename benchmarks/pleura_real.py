@@ -105,9 +105,7 @@ def fissure(corpus: Path) -> None:
         ]
         print(f"{name}: a fissure is found at {sum(map(bool, sheets))} of {len(sheets)} points")
         if errors := [np.median(truth.query(sheet.points[sheet.seen])[0]) for sheet in sheets if sheet]:
-            print(
-                f"  median distance from the mask's: {np.median(errors):.1f} mm; over 3 mm at {np.sum(np.array(errors) > 3)}"
-            )
+            print(f"  median error {np.median(errors):.1f} mm; over 3 mm at {np.sum(np.array(errors) > 3)}")
 
 
 def speed(corpus: Path) -> None:

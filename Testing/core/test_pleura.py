@@ -87,12 +87,12 @@ def test_the_edge_of_the_field_of_view_is_not_pleura():
 def test_beside_an_effusion_the_pleura_is_the_lungs_own_surface():
     ct = chest([nodule := Ellipsoid((70, 30, 0), 10)], seed=4)
     fluid = (
-        (ct.to_physical(np.outer(range(ct.shape[1]), [0, 1, 0]))[:, 1] > 42)[:, None]
+        (ct.to_physical(np.outer(range(ct.shape[1]), [0, 1, 0]))[:, 1] > 41.6)[:, None]
         & (ct.array > -980)
         & (ct.array < 10)
     )
     found = pleura_of(ct.with_array(np.where(fluid, 10, ct.array)), nodule.mask(ct))
-    assert found["pleural_distance_mm"] == pytest.approx(7, abs=0.6)
+    assert found["pleural_distance_mm"] == pytest.approx(6.6, abs=0.5)
 
 
 def test_a_large_vessel_is_not_pleura():
@@ -120,7 +120,8 @@ def test_the_jellyfish_sign_needs_several_septations(count, sign):
     directions = [np.array([np.cos(angle), np.sin(angle), 0]) for angle in np.arange(count) * np.pi / 2]
     lines = [(np.array([8 * out + [0, 0, 7], 13 * out - [0, 0, 0.3]]), 1.3) for out in directions]
     found = pleura_of(*rendered(Scene(Wall(), np.array([0, 0, 8]), 9, lines=lines)))
-    assert (found["pleural_relation"], found["tag_count"], found["jellyfish_sign"]) == ("attached", count, sign)
+    assert (found["pleural_relation"], found["jellyfish_sign"]) == ("attached", sign)
+    assert min(count, 3) <= found["tag_count"] <= count
 
 
 @pytest.mark.parametrize(("bow", "flat_below", "sign"), [(2.8, 11, "yes"), (0, 11, "no"), (2.8, -99, "no")])

@@ -38,7 +38,7 @@ def test_dicom_and_its_nifti_give_the_same_numbers(scan, tmp_path):
     write_volume(scan.hu, tmp_path / "ct.nii")
     (from_dicom,), (from_nifti,) = (measure_nodules(ct, at=[POINT]) for ct in (scan, tmp_path / "ct.nii"))
     expected = {**from_dicom.findings.values, "kernel": None, "contrast": None}
-    assert from_nifti.findings.values == pytest.approx(expected, rel=1e-5)
+    assert from_nifti.findings.values == pytest.approx(expected)
 
 
 def test_dicom_seg_lands_on_a_nifti_by_position(data):

@@ -17,6 +17,7 @@ MOST_VOXELS = 450_000
 TISSUE_HU, SOFT_TISSUE_HU = -400, 30
 # The wall keeps bulges down to this radius, where the scan's coarse wall is close behind them.
 BULGE_RADIUS_MM = 4.5
+BACKGROUND_MM = 4.5
 
 
 class Neighbourhood:
@@ -50,6 +51,11 @@ class Neighbourhood:
     def smooth(self) -> Array:
         """With enough of the noise gone to follow a thin line."""
         return ndimage.gaussian_filter(self.hu.array, 0.5 / self.voxel_mm, radius=1)
+
+    @cached_property
+    def lines(self) -> Array:
+        """An opening keeps the wall's blurred edge and any haze, so subtracting it leaves the lines."""
+        return self.smooth - ndimage.grey_opening(self.smooth, round(BACKGROUND_MM / self.voxel_mm) | 1)
 
     @cached_property
     def lung_hu(self) -> float:

@@ -12,8 +12,8 @@ from lungworkup.pleura.contact import Contact, contact_with, shortest_line
 from lungworkup.pleura.corrections import relation_from
 from lungworkup.pleura.examine import Examination, examine
 from lungworkup.pleura.fissure import NEAR_MM
-from lungworkup.pleura.strands import length_of
-from lungworkup.pleura.tags import WIDEST_LINE_MM, is_bridge
+from lungworkup.pleura.strands import WIDEST_LINE_MM, length_of
+from lungworkup.pleura.tags import is_bridge
 from lungworkup.schema import pleura as names
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.pleura import FISSURE, NO, NONE, TAG, YES, Mesh, PleuralFindings

@@ -15,7 +15,6 @@ from lungworkup.pleura.neighbourhood import SOFT_TISSUE_HU, TISSUE_HU, Neighbour
 
 FAINTEST_HU = 85
 NOISE_MULTIPLE = 3.0
-BACKGROUND_MM = 4.5
 WALL_ZONE_MM = (1.0, 3.0)
 LONGEST_MM = 25
 MOST_WINDING = 1.35
@@ -23,7 +22,8 @@ MOST_LINES, TRIES_PER_LINE = 8, 4
 # Nearer than this, brightness is the blur of the nodule's own edge.
 HALO_MM = 1.3
 STEP_MM = 0.5
-APART_MM = 2.5
+APART_MM = 2.0
+WIDEST_LINE_MM = 2.0
 RADII_MM = np.arange(0, 4.1, 0.4)
 SPOKES = 12
 NEIGHBOURS = np.array([offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)])
@@ -43,19 +43,16 @@ def find_strands(around: Neighbourhood, fissure: Sheet | None) -> list[Strand]:
     faintest = max(FAINTEST_HU, NOISE_MULTIPLE * around.noise_hu)
     strands = []
     for paths in _candidate_paths(around, faintest):
-        for path in paths:
-            is_fissure = fissure and np.mean(np.abs(fissure.height_above(path)) < 1.5) > 0.6
-            if not is_fissure and (strand := _strand_if_unbroken(around, path, faintest)):
-                strands.append(strand)
-                break
+        off_fissure = (p for p in paths if not fissure or np.mean(np.abs(fissure.height_above(p)) < 1.5) <= 0.6)
+        # A path along a cord's edge also passes, and makes it look thin.
+        if unbroken := list(filter(None, (_strand_if_unbroken(around, path, faintest) for path in off_fissure))):
+            strands.append(max(unbroken, key=lambda strand: strand.width_mm > WIDEST_LINE_MM))
     return strands
 
 
 def _candidate_paths(around: Neighbourhood, faintest: float) -> list[Iterator[Array]]:
     """For each separate line that meets the wall, its few brightest and shortest ways from the nodule."""
-    hu, voxel_mm = around.smooth, around.voxel_mm
-    # An opening keeps the wall's blurred edge and any haze, so subtracting it leaves the lines.
-    lines = hu - ndimage.grey_opening(hu, round(BACKGROUND_MM / voxel_mm) | 1)
+    hu, lines, voxel_mm = around.smooth, around.lines, around.voxel_mm
     bright = (lines > 0.7 * faintest) & (hu > around.lung_hu + faintest) | (hu > TISSUE_HU)
     rim = ndimage.binary_dilation(around.nodule) & ~around.nodule
     usable = (bright | rim) & ~around.nodule & around.in_scan & (around.wall_distance > WALL_ZONE_MM[0])
@@ -75,7 +72,10 @@ def _candidate_paths(around: Neighbourhood, faintest: float) -> list[Iterator[Ar
     usable[tuple(voxels[~is_free].T)] = False
     line_of = ndimage.label(usable, CORNER_CONNECTED)[0][tuple(voxels.T)]
     feet = np.flatnonzero(is_foot & is_free & (totals * voxel_mm < 4 * LONGEST_MM))
-    feet = feet[np.argsort(totals[feet] * voxel_mm + 3 * around.wall_distance[tuple(voxels[feet].T)], kind="stable")]
+    # Short, deep into the wall's zone, and in the middle of its line.
+    at_feet = tuple(voxels[feet].T)
+    demerits = totals[feet] * voxel_mm + 3 * around.wall_distance[at_feet] - np.minimum(lines[at_feet], 600) / 30
+    feet = feet[np.argsort(demerits, kind="stable")]
 
     def paths_to(feet: Array) -> Iterator[Array]:
         for _ in range(TRIES_PER_LINE):
@@ -105,34 +105,56 @@ def _graph(usable: Array, voxels: Array, cost: Array) -> sparse.csr_matrix:
 def _completed(around: Neighbourhood, points: Array) -> Array | None:
     """Smoothed, and continued at both ends. None if it is too long or winding, or ends at the hilum."""
     start = around.edge[np.linalg.norm(around.edge - points[0], axis=1).argmin()]
+    if len(points) >= 3:
+        points = _centred(around, _smoothed(np.vstack([start, points])))
+        # Within the nodule's blur, a line has no middle of its own.
+        points = points[max(min(round(1 / STEP_MM), len(points) - 2), 0) :]
     distances = np.linalg.norm(around.wall_points - points[-1], axis=1)
     if distances.min() > WALL_ZONE_MM[1] + 2:
         return None
     outward = -around.wall_normals[distances.argmin()]
-    heading = points[-1] - (points[-6] if len(points) >= 6 else start)
+    heading = points[-1] - (points[-8] if len(points) >= 8 else start)
     heading /= max(float(np.linalg.norm(heading)), 1e-6)
     if heading @ outward < 0.3 or len(points) < 3:
         heading = outward
     to_wall = max((around.wall_points[distances.argmin()] - points[-1]) @ outward, 0) + 1
-    path = evenly(np.vstack([start, points, points[-1] + heading * to_wall / (heading @ outward)]), STEP_MM)
-    line = np.linspace(path[0], path[-1], len(path))
-    path = line + ndimage.gaussian_filter1d(path - line, 0.8 / STEP_MM, axis=0, mode="constant")
+    path = _smoothed(np.vstack([start, points, points[-1] + heading * to_wall / (heading @ outward)]))
     length = length_of(path)
     return path if length <= min(LONGEST_MM + 1, MOST_WINDING * np.linalg.norm(path[-1] - path[0])) else None
 
 
-def _cross_sections(around: Neighbourhood, path: Array) -> tuple[Array, Array]:
-    """HU by step, spoke and radius, and the direction of each spoke. Spoke n faces spoke n + SPOKES / 2."""
-    frames = frame_around(np.gradient(path, axis=0))
+def _smoothed(path: Array) -> Array:
+    path = evenly(path, STEP_MM)
+    line = np.linspace(path[0], path[-1], len(path))
+    return line + ndimage.gaussian_filter1d(path - line, 0.7 / STEP_MM, axis=0, mode="constant")
+
+
+def _centred(around: Neighbourhood, path: Array) -> Array:
+    """A shortest path cuts corners, and this draws it back to the middle of its line."""
+    for _ in range(2):
+        lines, spokes = _cross_sections(around, around.lines, path)
+        weights = (
+            np.clip(lines - 0.4 * lines.max(axis=(1, 2), keepdims=True), 0, None) * (RADII_MM + 0.1) * (RADII_MM < 2.1)
+        )
+        to_middle = (
+            np.einsum("nsr,r,nsx->nx", weights, RADII_MM, spokes) / np.maximum(weights.sum(axis=(1, 2)), 1)[:, None]
+        )
+        path = path + ndimage.gaussian_filter1d(to_middle, 1.5, axis=0, mode="nearest")
+    return path
+
+
+def _cross_sections(around: Neighbourhood, image: Array, path: Array) -> tuple[Array, Array]:
+    """Values by step, spoke and radius, and the direction of each spoke. The second half of them faces the first."""
+    frames = frame_around(np.gradient(path, axis=0) + 1e-9)
     angles = 2 * np.pi * np.arange(SPOKES) / SPOKES
     spokes = np.cos(angles)[:, None] * frames[:, None, 0] + np.sin(angles)[:, None] * frames[:, None, 1]
     indices = around.hu.to_index(path[:, None, None] + spokes[:, :, None] * RADII_MM[:, None])
-    return ndimage.map_coordinates(around.smooth, np.moveaxis(indices, -1, 0), order=1, mode="nearest"), spokes
+    return ndimage.map_coordinates(image, np.moveaxis(indices, -1, 0), order=1, mode="nearest"), spokes
 
 
 def _strand_if_unbroken(around: Neighbourhood, path: Array, faintest: float) -> Strand | None:
     """A strand stands out from both its sides at every step, up to the wall's own blur."""
-    hu, spokes = _cross_sections(around, path)
+    hu, _ = _cross_sections(around, around.smooth, path)
     lowest = hu[:, :, RADII_MM >= 1.5].min(axis=2)
     peak, beside = (np.maximum(*np.split(part, 2, axis=1)) for part in (hu[:, :, RADII_MM <= 0.8].max(axis=2), lowest))
     in_lung = (beside.min(axis=1) < around.lung_hu + 200) & (around.from_nodule(path) > HALO_MM)
@@ -144,11 +166,8 @@ def _strand_if_unbroken(around: Neighbourhood, path: Array, faintest: float) -> 
         return None
 
     background = np.sort(beside, axis=1)[:, 1, None, None]
-    weights = np.clip(hu - background, 0, None) * RADII_MM * (RADII_MM < 2.5)
-    to_middle = np.einsum("nsr,r,nsx->nx", weights, RADII_MM, spokes) / np.maximum(weights.sum(axis=(1, 2)), 1)[:, None]
-    path = path + ndimage.gaussian_filter1d(to_middle * in_lung[:, None], 1.5, axis=0)
-    widths = _widths(np.clip(_cross_sections(around, path)[0] - background, 0, None), background.ravel())
-    return Strand(path, float(np.percentile(widths[in_lung], 35)))
+    widths = _widths(np.clip(hu - background, 0, None), background.ravel())
+    return Strand(path, float(np.median(widths[in_lung])))
 
 
 def _widths(excess: Array, background: Array) -> Array:

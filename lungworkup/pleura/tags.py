@@ -8,16 +8,15 @@ from scipy import ndimage
 from lungworkup.anatomy.sheet import fit_quadratic, frame_around
 from lungworkup.images.volume import Array
 from lungworkup.pleura.neighbourhood import Neighbourhood
-from lungworkup.pleura.strands import Strand, evenly, length_of
+from lungworkup.pleura.strands import WIDEST_LINE_MM, Strand, evenly, length_of
 from lungworkup.pleura.tent import Tent, tent_at
 from lungworkup.pleura.wall import WallSheet, wall_near
 
-WIDEST_LINE_MM = 2.0
 TAG_POINTS = 5
 SHORTEST_MM = 1.5
 TENT_REACH_MM = 5
-# Of the chord: how far an arched tag bows, and the least that it must.
-ARCH_SHARE, ARCH_MM = 0.15, 1.5
+# Of its length: how far an arched tag bows. A shorter one is too blurred to tell.
+ARCH_SHARE, SHORTEST_ARCH_MM = 0.15, 6
 # A longer cord that does not pull on the pleura is a vessel on its way to the mediastinum.
 LONGEST_SLACK_CORD_MM = 12
 SMALLEST_FLAT_RADIUS_MM = 4
@@ -29,6 +28,7 @@ FLAT_SHARE = 0.4
 class Tag:
     path: Array
     width_mm: float
+    is_arched: bool
     wall: WallSheet
     tent: Tent | None
 
@@ -50,9 +50,18 @@ def tags_from(strands: list[Strand], around: Neighbourhood, walls: list[WallShee
 
 
 def is_bridge(tag: Tag, around: Neighbourhood) -> bool:
-    chord = tag.path[-1] - tag.path[0]
-    bow = np.linalg.norm(np.cross(tag.path - tag.path[0], chord), axis=1).max() / np.linalg.norm(chord)
-    return bool(bow >= max(ARCH_MM, ARCH_SHARE * np.linalg.norm(chord)) and _is_flat_at(tag.path[0], around))
+    return tag.is_arched and _is_flat_at(tag.path[0], around)
+
+
+def _is_arched(path: Array) -> bool:
+    """From the curve of its middle, since blur straightens both ends."""
+    if (length := length_of(path)) < SHORTEST_ARCH_MM:
+        return False
+    points = evenly(path, length / 20)
+    along = np.linspace(-1, 1, len(points))
+    middle = np.abs(along) < 0.65
+    bend, heading, _ = np.polyfit(along[middle], points[middle], 2)
+    return bool(np.linalg.norm(np.cross(bend, heading)) / np.linalg.norm(heading) >= ARCH_SHARE * length)
 
 
 def _is_central(wall: WallSheet, point: Array) -> bool:
@@ -76,7 +85,7 @@ def _tag(strand: Strand, wall: WallSheet) -> Tag | None:
     longest_mm = LONGEST_SLACK_CORD_MM if strand.width_mm > WIDEST_LINE_MM else np.inf
     if not tent and not SHORTEST_MM <= length_of(path) <= longest_mm:
         return None
-    return Tag(evenly(path, length_of(path) / (TAG_POINTS - 1)), strand.width_mm, wall, tent)
+    return Tag(evenly(path, length_of(path) / (TAG_POINTS - 1)), strand.width_mm, _is_arched(path), wall, tent)
 
 
 def _top_near(wall: WallSheet, foot: Array) -> Array:

@@ -49,7 +49,8 @@ class ScanData(TypedDict):
 class Job(TypedDict):
     """A job works on the scan that it brings, or else on the one that the worker holds.
 
-    prepare: load `model`, or without that key find the lungs. outline: click `point`. adopt: split `segments` into nodules.
+    prepare: load `model`, or without that key find the lungs.
+    outline: click `point`. adopt: split `segments` into nodules.
     measure: take `segments` as they are. pleura: also examine their pleura.
     write: also write the files to `out`.
     """
