@@ -16,13 +16,16 @@ from lungworkup.pleura.neighbourhood import REACH_MM, Neighbourhood
 THICKEST_SLICE_MM = 1.5
 NOISIEST_HU = 75
 NEAR_MM = 15
-SCALE_MM = 1.1
+SCALE_MM = 1.3
 # Anything brighter is a vessel, and must not outvote a faint sheet.
-BRIGHTEST_ABOVE_LUNG_HU = 250
-MOST_POINTS, SEEDS = 7000, 250
+BRIGHTEST_ABOVE_LUNG_HU = 200
+MOST_POINTS, SEEDS = 9000, 250
 OFFSETS_MM = np.arange(-9, 9.1, 0.6)
-FAINTEST_RIDGE_HU = 14
-LEAST_COVERAGE, LEAST_AREA_MM2 = 0.5, 250
+# From the second on, a ridge is believed even if it is incomplete or displaced in places.
+FAINTEST_RIDGE_HU, PLAIN_RIDGE_HU = 13, 32
+# Noise is shared within a slice, so an axial sheet has more to prove.
+LEAST_EVENNESS, AXIAL_EVENNESS = 0.14, 0.35
+LEAST_AREA_MM2 = 300
 
 
 def find_fissure(around: Neighbourhood) -> Sheet | None:
@@ -103,7 +106,7 @@ def _plate_points(around: Neighbourhood) -> tuple[Array, Array]:
     hu = np.minimum(around.hu.array, around.lung_hu + BRIGHTEST_ABOVE_LUNG_HU)
     image = ndimage.gaussian_filter(hu, SCALE_MM / around.voxel_mm, truncate=2.5)
     usable = (
-        (image < around.lung_hu + 0.7 * BRIGHTEST_ABOVE_LUNG_HU)
+        (image < around.lung_hu + 0.8 * BRIGHTEST_ABOVE_LUNG_HU)
         & (around.wall_distance > 3)
         & around.in_scan
         & ~around.nodule
@@ -114,7 +117,7 @@ def _plate_points(around: Neighbourhood) -> tuple[Array, Array]:
     values = image.ravel()
     curvature = np.stack([values[flat + stride] + values[flat - stride] for stride in strides]) - 2 * values[flat]
     strength = -curvature.sum(axis=0)
-    chosen = np.flatnonzero(strength > max(np.percentile(strength, 80), 0)) if len(flat) else flat
+    chosen = np.flatnonzero(strength > max(np.percentile(strength, 60), 0)) if len(flat) else flat
     chosen = chosen[:: len(chosen) // (2 * MOST_POINTS) + 1]
     flat, hessian = flat[chosen], np.zeros((len(chosen), 3, 3), np.float32)
     for row in range(3):
@@ -165,13 +168,15 @@ def _traced(around: Neighbourhood, sheet: Sheet) -> Sheet | None:
     ridge[~is_clear] = 0
 
     on_contour = np.abs(OFFSETS_MM) <= 1.3
-    background = ridge[..., 3:-3][(is_clear & (np.abs(OFFSETS_MM) > 3))[..., 3:-3]]
-    faintest = max(FAINTEST_RIDGE_HU, float(np.percentile(background, 96))) if background.size else np.inf
-    is_line = ridge > faintest
     in_lung = is_clear[..., on_contour].all(axis=-1)
-    shows = is_line[..., on_contour].any(axis=-1) & in_lung
-    if shows.sum() < max(LEAST_COVERAGE * in_lung.sum(), LEAST_AREA_MM2 / sheet.pitch**2):
+    if in_lung.sum() < LEAST_AREA_MM2 / sheet.pitch**2:
         return None
+    # Vessels can line up in a plane, but only a fissure is a ridge nearly everywhere on it.
+    low, contrast, high = np.percentile(ridge[in_lung][:, on_contour].max(axis=-1), [20, 50, 80])
+    is_even = low > (AXIAL_EVENNESS if abs(sheet.normal[2]) > 0.97 else LEAST_EVENNESS) * (high - low)
+    if contrast < FAINTEST_RIDGE_HU or not (is_even or (contrast > PLAIN_RIDGE_HU and low > -0.1 * contrast)):
+        return None
+    is_line = ridge > 0.5 * contrast
 
     is_crest = is_line & (ridge >= np.roll(ridge, 1, -1)) & (ridge >= np.roll(ridge, -1, -1))
     labels, count = ndimage.label(is_crest, np.ones((3, 3, 3)))
