@@ -37,10 +37,13 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
         own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
         try:
             own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
+            is_newer = int(own_tags.get(tags.FORMAT, 0)) > tags.FORMAT_VERSION
             reading = tags.decode(own_tags.get(tags.READING))
             inside = layers[..., int(own.get("Layer", number))] == int(own.get("LabelValue", 1))
         except (IndexError, ValueError) as error:
             raise InputError(f"The header of {path} is damaged at segment {number}.") from error
+        if is_newer:
+            raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
         mask = tight(Volume(inside, affine))
         if tags.SOLID_PART_OF in own_tags:
             solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)

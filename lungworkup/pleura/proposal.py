@@ -19,6 +19,7 @@ from lungworkup.schema.measurements import Value
 from lungworkup.schema.pleura import FISSURE, NO, NONE, TAG, YES, Mesh, PleuralFindings
 
 JELLYFISH_SEPTATIONS = 3
+THICKEST_FOR_TAGS_MM = 2.5
 # The solid part is confined to the outline, which may stop a little short of the pleura.
 SOLID_TOUCHING_MM = 1.0
 # With less than this around the nodule, finding nothing proves nothing.
@@ -63,6 +64,10 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         "fissure_distance_mm": found.why_no_fissures or f"no fissure was found within {NEAR_MM} mm",
     }
     cautions = []
+    if scan.slice_thickness_mm > THICKEST_FOR_TAGS_MM:
+        cautions.append(
+            f"Slices of {scan.slice_thickness_mm:.3g} mm can hide a tag, or a gap between nodule and pleura."
+        )
     if names.DISTANCE in traces and length_of(traces[names.DISTANCE]) > margin_mm + 1:
         cautions.append(f"The image ends {margin_mm:.0f} mm from the nodule, so a nearer pleura may lie outside it.")
     return PleuralFindings(
