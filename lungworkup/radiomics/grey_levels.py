@@ -1,0 +1,80 @@
+"""The discretised images of one region, laid out for counting neighbours."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from lungworkup.images.volume import Array
+from lungworkup.radiomics.settings import ImageType
+from lungworkup.schema.errors import InputError
+
+MAX_LEVELS = 2048
+# One of each opposite pair of a voxel's 26 neighbours.
+DIRECTIONS = np.array(list(product((-1, 0, 1), repeat=3))[14:])
+
+
+def discretised(values: Array, binning: ImageType) -> Array:
+    """Levels from 1. Bins of a fixed width have their edges at its multiples."""
+    values = values if values.dtype.kind == "f" else values.astype(float)
+    lowest, highest, width = values.min(), values.max(), binning.bin_width
+    if (count := binning.bin_count or highest // width - lowest // width + 1) > MAX_LEVELS:
+        raise InputError(f"The bins give {count:,.0f} grey levels, and the limit is {MAX_LEVELS:,}; use wider bins.")
+    if binning.bin_count:
+        edges = np.histogram_bin_edges(values, binning.bin_count)[:-1]
+    else:
+        edges = np.arange(lowest - lowest % width, highest + 2 * width, width)
+    return np.maximum(edges.searchsorted(values, "right"), 1).astype(np.uint16)
+
+
+class GreyLevels:
+    """`levels` has a row per image and a column per voxel of `inside`. Whatever only the mask decides is shared."""
+
+    def __init__(self, levels: Sequence[Array], inside: Array) -> None:
+        self.levels = np.array(levels)
+        self.images, self.voxels = self.levels.shape
+        self.highest = self.levels.max(axis=1).astype(int)
+        self.width = int(self.highest.max()) + 1
+        # With an empty layer after each axis, a step in the flattened box never wraps onto the mask.
+        self.inside = np.zeros(np.add(inside.shape, 1), bool)
+        self.inside[:-1, :-1, :-1] = inside
+        self.positions = np.flatnonzero(self.inside)
+        self.steps: list[int] = (DIRECTIONS @ self.inside.strides).tolist()
+
+    @cached_property
+    def cells(self) -> Array:
+        """Each voxel's index into a flattened table of images by levels."""
+        return self.levels + self.width * np.arange(self.images)[:, None]
+
+    @cached_property
+    def histogram(self) -> Array:
+        return self.sum_by_level()
+
+    def sum_by_level(self, weights: Array | None = None) -> Array:
+        flat = None if weights is None else weights.ravel()
+        return np.bincount(self.cells.ravel(), flat, self.images * self.width).reshape(self.images, -1)
+
+    @cached_property
+    def boxes(self) -> Array:
+        """A row per image: its flattened box, with 0 outside the mask."""
+        boxes = np.zeros((self.images, self.inside.size), np.uint16)
+        for box, levels in zip(boxes, self.levels, strict=True):
+            box[self.positions] = levels
+        return boxes
+
+    @cached_property
+    def lines(self) -> tuple[Array, Array]:
+        """For each direction in turn, every voxel's level in the order of a walk along that direction's lines.
+
+        The second array says whether the walk's next voxel is this one's neighbour.
+        """
+        walks, joined = [], np.zeros((len(self.steps), self.voxels), bool)
+        numbers = np.full(self.inside.size + max(self.steps), -1, np.int32)
+        numbers[self.positions] = np.arange(self.voxels)
+        for step, links in zip(self.steps, joined, strict=True):
+            walk = numbers[: -(-self.inside.size // step) * step].reshape(-1, step).T.ravel()
+            walks.append(walk := walk[walk >= 0].astype(np.intp))
+            places = self.positions[walk]
+            links[:-1] = places[1:] - places[:-1] == step
+        return self.levels.take(np.concatenate(walks), axis=1), joined

@@ -1,0 +1,74 @@
+"""The Laplacian of Gaussian that ITK's recursive filter gives, at a region's voxels only."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungworkup.images.volume import Array
+from lungworkup.radiomics.region import NotMeasurableError, Region
+from lungworkup.radiomics.separable import along
+
+# Deriche's fit of a Gaussian and of its second derivative by two damped waves, with ITK's constants.
+DECAYS = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
+GAUSSIAN = np.array([1.3530 - 1.8151j, -0.3531 - 0.0902j])
+CURVATURE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
+REACH_SIGMAS = 28
+FEWEST_VOXELS = 4
+ROUNDING_NOISE = 1e-6
+
+
+def laplacian_of_gaussian(region: Region, sigma_mm: float) -> Array:
+    """Normalised across scale."""
+    if np.any(region.image.shape < np.maximum(np.ceil(sigma_mm / region.spacing) + 1, FEWEST_VOXELS)):
+        raise NotMeasurableError("the image is too thin for a filter of this sigma")
+    values = _by_matrices(region.cropped([math.ceil(REACH_SIGMAS * sigma_mm / mm) for mm in region.spacing]), sigma_mm)
+    # A flat area gives 0 but for rounding noise, whose sign picks the bin. Only ITK has ITK's noise.
+    return _by_itk(region, sigma_mm) if np.abs(values).min() < ROUNDING_NOISE else values
+
+
+def _by_itk(region: Region, sigma_mm: float) -> Array:
+    image = sitk.GetImageFromArray(region.image)
+    image.SetSpacing(region.spacing[::-1].tolist())
+    filtered = sitk.LaplacianRecursiveGaussian(image, sigma_mm, normalizeAcrossScale=True)
+    return sitk.GetArrayViewFromImage(filtered)[region.box][region.inside]
+
+
+def _by_matrices(region: Region, sigma_mm: float) -> Array:
+    """In ITK's order, and rounded to single precision where it rounds, so that no voxel changes its bin."""
+    image = region.image.astype(float)
+    matrices = [
+        _matrices(length, sigma_mm / mm, side.start, side.stop)
+        for length, mm, side in zip(image.shape, region.spacing.tolist(), region.box, strict=True)
+    ]
+    total = np.zeros(region.inside.shape, np.float32)
+    for derived in (2, 1, 0):
+        term = along(derived, sigma_mm**2 * matrices[derived][1], image).astype(np.float32)
+        for axis in (2, 1, 0):
+            if axis != derived:
+                term = along(axis, matrices[axis][0], term).astype(np.float32)
+        total = (total + term.astype(float) / region.spacing[derived] ** 2).astype(np.float32)
+    return total[region.inside]
+
+
+def _matrices(length: int, sigma: float, start: int, stop: int) -> Array:
+    """Smoothing and second derivative, from a line to its voxels `start` to `stop`. Its ends repeat for ever."""
+    kernels, tails = _kernels(sigma)
+    distances = np.abs(np.arange(start, stop)[:, None] - np.arange(length))
+    matrices = kernels.take(distances, axis=1, mode="clip")
+    ends = slice(None, None, length - 1)
+    matrices[:, :, ends] = tails.take(distances[:, ends], axis=1, mode="clip")
+    return matrices
+
+
+@lru_cache(maxsize=64)
+def _kernels(sigma: float) -> tuple[Array, Array]:
+    """The two weights by distance in voxels, and their sums from each distance outwards."""
+    distances = np.arange(math.ceil(REACH_SIGMAS * sigma) + 2)
+    both_sides = np.where(distances, 2, 1)
+    gaussian, curvature = (np.array([GAUSSIAN, CURVATURE]) @ np.exp(np.outer(DECAYS, distances / sigma))).real
+    gaussian = gaussian / (gaussian @ both_sides)
+    curvature = curvature - (curvature @ both_sides) * gaussian
+    kernels = np.array([gaussian, curvature / (curvature @ distances**2)])
+    return kernels, kernels[:, ::-1].cumsum(axis=1)[:, ::-1].copy()

@@ -1,0 +1,149 @@
+"""PyRadiomics parameter files. Whatever is not supported is refused by name."""
+
+import reprlib
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pywt
+
+from lungworkup.images.files import existing
+from lungworkup.radiomics.names import FEATURES, ON_REQUEST
+from lungworkup.radiomics.settings import BSPLINE, DEFAULT, FILTER_OF, ImageType, Settings, key_of
+from lungworkup.schema.errors import InputError
+
+Parameters = str | Path | Mapping[str, Any] | None
+Rule = tuple[Callable[[Any], bool], str]
+
+MAX_FILE_BYTES = 100_000
+LARGEST_NUMBER = 1e9
+MAX_SIGMAS, SIGMA_RANGE_MM = 20, (0.1, 100)
+IMAGE_TYPES = ("Original", "LoG", "Wavelet")
+INTERPOLATORS = (
+    "sitkNearestNeighbor", "sitkLinear", BSPLINE, "sitkGaussian", "sitkLabelGaussian", "sitkHammingWindowedSinc",
+    "sitkCosineWindowedSinc", "sitkWelchWindowedSinc", "sitkLanczosWindowedSinc", "sitkBlackmanWindowedSinc",
+)  # fmt: skip
+
+
+def _is_number(value: Any, kind: Any = int | float) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool) and abs(value) <= LARGEST_NUMBER
+
+
+def _is_list(value: Any, lengths: Collection[int], low: float = -LARGEST_NUMBER, high: float = LARGEST_NUMBER) -> bool:
+    is_sequence = isinstance(value, list | tuple) and len(value) in lengths
+    return is_sequence and all(_is_number(item) and low <= item <= high for item in value)
+
+
+def _one_of(*choices: str) -> Rule:
+    return lambda value: value in choices, f"one of {', '.join(choices)}"
+
+
+FLAG: Rule = (lambda value: isinstance(value, bool), "true or false")
+POSITIVE: Rule = (lambda value: _is_number(value) and value > 0, "a number above 0")
+COUNT: Rule = (lambda value: _is_number(value, int) and value > 0, "a whole number above 0")
+RULES: dict[str, Rule] = {
+    "bin_width": POSITIVE,
+    "bin_count": COUNT,
+    "voxel_array_shift": (lambda value: _is_number(value, int), "a whole number"),
+    "sigma": (
+        lambda value: _is_list(value, range(1, MAX_SIGMAS + 1), *SIGMA_RANGE_MM),
+        f"a list of 1 to {MAX_SIGMAS} widths from {SIGMA_RANGE_MM[0]} to {SIGMA_RANGE_MM[1]} mm",
+    ),
+    "wavelet": (lambda value: value in pywt.wavelist(kind="discrete"), "a discrete wavelet, such as coif1"),
+    "resampled_pixel_spacing": (lambda value: _is_list(value, [3], 0), "three spacings in mm, such as [1, 1, 1]"),
+    "interpolator": _one_of(*INTERPOLATORS),
+    "pad_distance": (lambda value: _is_number(value, int) and value >= 0, "a whole number of voxels"),
+    "pre_crop": FLAG,
+    "normalize": FLAG,
+    "normalize_scale": POSITIVE,
+    "remove_outliers": POSITIVE,
+    "resegment_range": (lambda value: _is_list(value, [1, 2]), "a list of one or two numbers"),
+    "resegment_mode": _one_of("absolute", "relative", "sigma"),
+    "resegment_shape": FLAG,
+    "correct_mask": FLAG,
+    "additional_info": FLAG,
+    "label": COUNT,
+    "geometry_tolerance": POSITIVE,
+}
+PER_IMAGE_TYPE = [own.name for own in fields(ImageType)]
+# Left empty, these are off. An empty interpolator turns resampling off.
+MAY_BE_EMPTY = {"bin_count", "resampled_pixel_spacing", "interpolator", "remove_outliers", "resegment_range"}
+
+
+def read_settings(parameters: Parameters) -> Settings:
+    """From a parameter file, or its content. None gives the default set."""
+    if parameters is None:
+        return DEFAULT
+    content = parameters if isinstance(parameters, Mapping) else _load(existing(parameters))
+    sections = _section(content, "the parameters", ("setting", "imageType", "featureClass"))
+    general = _values(sections.get("setting"), "setting", RULES)
+    shared = {name: general.pop(name) for name in PER_IMAGE_TYPE if name in general}
+    if general.get("interpolator", BSPLINE) is None:
+        general |= {"interpolator": BSPLINE, "resampled_pixel_spacing": None}
+    kinds = _section(sections.get("imageType"), "imageType", IMAGE_TYPES) or {"Original": None}
+    families = _section(sections.get("featureClass"), "featureClass", FEATURES) or dict.fromkeys(FEATURES)
+    return Settings(
+        image_types={kind: _image_type(kind, own, shared) for kind, own in kinds.items()},
+        features={family: _features(family, names) for family, names in families.items()},
+        **general,
+    )
+
+
+def _load(path: Path) -> Any:
+    # Not PyYAML, whose older YAML takes 1e-4 for text.
+    from ruamel.yaml import YAML, YAMLError
+
+    if path.is_dir() or path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is not a parameter file, which is YAML of up to {MAX_FILE_BYTES:,} bytes.")
+    try:
+        content = YAML(typ="safe").load(path.read_bytes())
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is not a parameter file: it has no setting, imageType or featureClass.")
+    return content
+
+
+def _section(content: Any, title: str, known: Collection[str]) -> Mapping[str, Any]:
+    if content is None:
+        return {}
+    if not isinstance(content, Mapping):
+        raise InputError(f"In the parameters, {title} must hold lines of 'name: value'.")
+    if unknown := [f"'{key}'" for key in content if key not in known]:
+        raise InputError(f"In {title}, LungWorkup does not support {', '.join(unknown)}; it takes {', '.join(known)}.")
+    return content
+
+
+def _values(content: Any, title: str, allowed: Collection[str]) -> dict[str, Any]:
+    name_of = {key_of(name): name for name in allowed}
+    values = {}
+    for key, value in _section(content, title, name_of).items():
+        name = name_of[key]
+        is_valid, expected = RULES[name]
+        if not (is_valid(value) or (value is None and name in MAY_BE_EMPTY)):
+            raise InputError(f"The setting {key} must be {expected}, and is {_quoted(value)}.")
+        values[name] = tuple(value) if isinstance(value, list) else value
+    return values
+
+
+def _image_type(kind: str, content: Any, shared: dict[str, Any]) -> ImageType:
+    allowed = [name for name in PER_IMAGE_TYPE if FILTER_OF.get(name, kind) == kind]
+    values = {name: value for name, value in shared.items() if name in allowed} | _values(content, kind, allowed)
+    if kind == "LoG" and "sigma" not in values:
+        raise InputError("The image type LoG needs the setting sigma, such as [1.0, 2.0].")
+    return ImageType(**values)
+
+
+def _features(family: str, names: Any) -> tuple[str, ...]:
+    if not isinstance(names, list | tuple | None):
+        raise InputError(f"The feature class {family} must be empty or a list of names, and is {_quoted(names)}.")
+    for name in names or ():
+        if name not in FEATURES[family] + ON_REQUEST.get(family, ()):
+            raise InputError(f"The feature class {family} has no feature {_quoted(name)}.")
+    return tuple(dict.fromkeys(names or FEATURES[family]))
+
+
+def _quoted(value: Any) -> str:
+    return "empty" if value is None else reprlib.repr(value)

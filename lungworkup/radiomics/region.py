@@ -1,0 +1,62 @@
+"""A mask on the image that its features are taken from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lungworkup.images.volume import Array, Box
+from lungworkup.schema.errors import InputError
+
+MAX_VOXELS = 12_000_000
+
+
+class NotMeasurableError(Exception):
+    """Some values cannot be taken. The message is the reason that the table gives for them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """`inside` covers `box` of `image`. Filters see all of `image`, so its extent is part of their result."""
+
+    image: Array
+    spacing: Array
+    box: Box
+    inside: Array
+
+    @property
+    def values(self) -> Array:
+        return self.image[self.box][self.inside]
+
+    def narrowed(self, inside: Array, if_empty: str) -> "Region":
+        """To another mask on the same box, which shrinks to fit it."""
+        if not inside.any():
+            raise NotMeasurableError(if_empty)
+        (used,) = ndimage.find_objects(inside.view(np.uint8))
+        if (dimensions := sum(side.stop - side.start > 1 for side in used)) < 2:
+            raise NotMeasurableError(f"the region is a single {'row of voxels' if dimensions else 'voxel'}")
+        return replace(self, box=shifted(used, [side.start for side in self.box]), inside=inside[used])
+
+    def cropped(self, margins: int | Sequence[int]) -> "Region":
+        """With only that many voxels of the image left around the box."""
+        window = grown(self.box, margins, self.image.shape)
+        return replace(self, image=self.image[window], box=shifted(self.box, [-side.start for side in window]))
+
+
+def shifted(box: Box, steps: Sequence[int]) -> Box:
+    return tuple(slice(side.start + step, side.stop + step) for side, step in zip(box, steps, strict=True))
+
+
+def grown(box: Box, margins: int | Sequence[int], shape: Sequence[int]) -> Box:
+    sides = zip(box, np.broadcast_to(margins, 3).tolist(), shape, strict=True)
+    return tuple(slice(max(side.start - margin, 0), min(side.stop + margin, length)) for side, margin, length in sides)
+
+
+def check_extent(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"The region spans {' × '.join(map(str, reversed(shape)))} voxels, "
+            f"and the limit for radiomics is {MAX_VOXELS:,} in all."
+        )

@@ -1,0 +1,121 @@
+"""Shape, from the marching-cubes mesh of a mask and the principal axes of its voxels."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import pdist
+from skimage.measure import marching_cubes
+
+from lungworkup.images.volume import Array
+
+MOST_TRIANGLES = 5
+# Below this, comparing all pairs is quicker than finding the hull.
+FEW_POINTS = 500
+# The corner that is outside in each of the 128 cubes that stand for themselves and their complements.
+REFERENCE_CORNER = (1, 1, 0)
+
+
+def shape(inside: Array, spacing: Array) -> dict[str, float]:
+    padded = np.zeros(np.add(inside.shape, 2), bool)
+    padded[1:-1, 1:-1, 1:-1] = inside
+    area, volume = _area_and_volume(padded, spacing)
+    across_slice, across_column, across_row, longest = _diameters(padded, spacing)
+    centres = np.array(inside.nonzero()) * spacing[:, None]
+    variances = np.linalg.eigvalsh(np.cov(centres, bias=True))
+    least, minor, major = (4 * np.sqrt(np.where(variances > 1e-12, variances, 0))).tolist()
+    sphericity = math.cbrt(36 * math.pi * volume**2) / area
+    return {
+        "Compactness1": volume / math.sqrt(math.pi * area**3),
+        "Compactness2": sphericity**3,
+        "Elongation": minor / major,
+        "Flatness": least / major,
+        "LeastAxisLength": least,
+        "MajorAxisLength": major,
+        "Maximum2DDiameterColumn": across_column,
+        "Maximum2DDiameterRow": across_row,
+        "Maximum2DDiameterSlice": across_slice,
+        "Maximum3DDiameter": longest,
+        "MeshVolume": volume,
+        "MinorAxisLength": minor,
+        "SphericalDisproportion": 1 / sphericity,
+        "Sphericity": sphericity,
+        "SurfaceArea": area,
+        "SurfaceVolumeRatio": area / volume,
+        "VoxelVolume": centres.shape[1] * float(spacing.prod()),
+    }
+
+
+def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
+    """No mesh is built: both are sums over the kinds of cube. The volume is of cones from the box's corner."""
+    kinds = padded.view(np.uint8)
+    kinds = kinds[:, :, :-1] + kinds[:, :, 1:] * 2
+    kinds = kinds[:, :-1] + kinds[:, 1:] * 4
+    kinds = kinds[:-1] + kinds[1:] * 16
+    cut = ((kinds > 0) & (kinds < 255)).nonzero()
+    kinds = kinds[cut]
+    normals, cones = _cubes()
+    voxel_mm3 = spacing.prod()
+    areas = np.linalg.norm(normals * (voxel_mm3 / spacing), axis=2).sum(axis=1) / 2
+    volume = cones[kinds].sum() + (normals.sum(axis=1)[kinds].T * cut).sum()
+    return float(areas[kinds].sum()), float(volume * voxel_mm3 / 6)
+
+
+@cache
+def _cubes() -> tuple[Array, Array]:
+    """For each kind, its triangles' outward normals at twice their area, and six times their cones' volume.
+
+    As in Lorensen and Cline's first table, a cube and its complement have the same triangles.
+    """
+    triangles = np.zeros((256, MOST_TRIANGLES, 3, 3))
+    for kind in range(1, 255):
+        cube = (kind >> np.arange(8) & 1).reshape(2, 2, 2)
+        if not cube[REFERENCE_CORNER]:
+            vertices, faces, *_ = marching_cubes(cube, 0.5, method="lorensen", gradient_direction="ascent")
+            triangles[kind, : len(faces)] = vertices[faces]
+            triangles[255 - kind] = triangles[kind, :, ::-1]
+    first, second, third = triangles.transpose(2, 0, 1, 3)
+    normals = np.cross(second - first, third - first)
+    return normals, (normals * first).sum(axis=(1, 2))
+
+
+def _diameters(padded: Array, spacing: Array) -> list[float]:
+    """The longest distance between the mesh's vertices in a plane across each axis, and then in any direction."""
+    halves = np.concatenate([_vertices(padded, axis) for axis in range(3)], axis=1)
+    outermost = [_is_outermost(halves, axis) for axis in range(3)]
+    in_planes = [
+        _longest_in_a_plane(halves[:, outermost[axis - 1] & outermost[axis - 2]], spacing, axis) for axis in range(3)
+    ]
+    points = halves[:, outermost[0] & outermost[1] & outermost[2]].T * spacing / 2
+    if len(points) > FEW_POINTS:
+        points = points[ConvexHull(points, qhull_options="QJ").vertices]
+    return [*in_planes, math.sqrt(pdist(points, "sqeuclidean").max())]
+
+
+def _vertices(padded: Array, axis: int) -> Array:
+    """Those midway between voxels along this axis, in half voxels."""
+    halves = 2 * np.array(np.diff(padded, axis=axis).nonzero())
+    halves[axis] += 1
+    return halves
+
+
+def _is_outermost(halves: Array, axis: int) -> Array:
+    """A vertex with others on both sides of it cannot end a diameter."""
+    line = halves[axis - 1] * (halves[axis - 2].max() + 1) + halves[axis - 2]
+    at = halves[axis]
+    lowest, highest = np.full(line.max() + 1, at.max()), np.zeros(line.max() + 1, at.dtype)
+    np.minimum.at(lowest, line, at)
+    np.maximum.at(highest, line, at)
+    return (at == lowest[line]) | (at == highest[line])
+
+
+def _longest_in_a_plane(halves: Array, spacing: Array, axis: int) -> float:
+    halves = halves[:, halves[axis].argsort()]
+    # Each vertex is paired with those after it in its plane.
+    numbers = np.arange(halves.shape[1])
+    partners = halves[axis].searchsorted(halves[axis], "right") - numbers
+    second = np.arange(partners.sum()) - (partners.cumsum() - partners - numbers).repeat(partners)
+    places = [halves[other] * spacing[other] / 2 for other in (axis - 1, axis - 2)]
+    across, down = (place.repeat(partners) - place[second] for place in places)
+    return math.sqrt((across**2 + down**2).max())
