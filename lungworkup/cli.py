@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from lungworkup.radiomics_command import add_radiomics
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER, SOLID_THRESHOLD_HU
 from lungworkup.schema.results import REPORT_FILE
@@ -65,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     _add_demo(commands.add_parser("demo", help="measure three nodules in a generated chest"))
     _add_nodules(commands.add_parser("nodules", help="outline and measure nodules in a CT"))
+    add_radiomics(commands.add_parser("radiomics", help="take PyRadiomics' features from the segments of a mask"))
     train = commands.add_parser("train", help="train a model on your cohort")
     models = train.add_subparsers(required=True, metavar="MODEL")
     _add_train_segmenter(models.add_parser("segmenter", help="fine-tune the network that outlines a clicked nodule"))

@@ -5,11 +5,13 @@ import sys
 import traceback
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.case import clicked_segment, warm_up, with_pleura
+from lungworkup.features import extract_radiomics
 from lungworkup.images.dicom_series import check_modality, header_of, read_headers
 from lungworkup.images.masks import Segment, nodules_in, paint
 from lungworkup.images.scan import Header, Scan
@@ -24,7 +26,6 @@ from lungworkup.schema.pleura import PleuralFindings, check_reading
 
 class Worker:
     _scan: Scan
-    _as_sent: Volume
     _last_proposal: tuple[object, PleuralFindings] | None = None
 
     def answer(self, job: jobs.Job) -> jobs.Reply:
@@ -33,7 +34,10 @@ class Worker:
             if "scan" in job:
                 self._open(job["scan"])
                 reply["header"] = asdict(self._scan.header)
-            reply["nodules"] = [self._packed_nodule(nodule) for nodule in self._run(job)]
+            if job["action"] == "radiomics":
+                reply["features"] = self._features(job)
+            else:
+                reply["nodules"] = [self._packed_nodule(nodule) for nodule in self._run(job)]
         except InputError as error:
             reply |= {"error": "no nodule" if isinstance(error, NoNoduleError) else "input", "message": str(error)}
         except Exception as error:  # the next job may well work
@@ -49,7 +53,7 @@ class Worker:
             check_modality(images, "The volume")
             header = header_of(images) if images else Header()
         volume = Volume(np.load(data["array_file"]), np.array(data["affine"]))
-        self._scan, self._as_sent = Scan(volume, header, name="The volume"), volume
+        self._scan = Scan(volume, header, name="The volume")
 
     def _run(self, job: jobs.Job) -> list[Nodule]:
         if job["action"] == "prepare":
@@ -86,9 +90,14 @@ class Worker:
             self._last_proposal = inputs, propose(self._scan, nodule.segment, [_mask(lobe) for lobe in lobes])
         return with_pleura(nodule, self._last_proposal[1])
 
+    def _features(self, job: jobs.Job) -> list[dict[str, Any]]:
+        segments = [_segment(packed) for packed in job["segments"]]
+        rows = extract_radiomics(self._scan, segments, solid_threshold_hu=job["solid_threshold_hu"], **job["radiomics"])
+        return [vars(row) for row in rows]
+
     def _packed_nodule(self, nodule: Nodule) -> jobs.Measured:
         segment = nodule.segment
-        grid = self._as_sent.around(segment.mask)
+        grid = self._scan.as_stored.around(segment.mask)
 
         def packed(mask: Volume) -> jobs.PackedMask:
             voxels = jobs.pack(paint(mask, grid).tobytes())

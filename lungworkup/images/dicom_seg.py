@@ -26,7 +26,8 @@ def read_dicom_seg(path: Path, frame_of_reference: str | None) -> list[Segment]:
         for number in seg.segment_numbers:
             volume = seg.get_volume(segment_numbers=[number])
             mask = Volume(np.asarray(volume.array)[..., 0] >= 0.5, volume.affine)
-            segments.append(Segment(str(seg.get_segment_description(number).segment_label), tight(mask)))
+            name = str(seg.get_segment_description(number).segment_label)
+            segments.append(Segment(name, tight(mask), label=int(number)))
     except InputError:
         raise
     except Exception as error:  # highdicom has no one error for a broken file

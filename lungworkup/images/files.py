@@ -73,6 +73,11 @@ def from_sitk(image: sitk.Image) -> Volume:
     return Volume(sitk.GetArrayFromImage(image), affine_of(image))
 
 
+def view_of(image: sitk.Image) -> Volume:
+    """Without a copy, and so valid only while the image lives."""
+    return Volume(sitk.GetArrayViewFromImage(image), affine_of(image))
+
+
 def to_sitk(array: Array, affine: Array) -> sitk.Image:
     """A fourth axis becomes each voxel's components."""
     image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)

@@ -27,7 +27,7 @@ def segments_in(image: sitk.Image, path: Path) -> list[Segment]:
     labels = np.unique(used.array[used.array != 0])
     if layers.shape[3] > 1 or len(labels) > MAX_LABELS or np.any(labels < 0) or np.any(labels % 1 != 0):
         raise InputError(f"{path} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels.")
-    return [Segment(f"Label {label:.0f}", tight(used.with_array(used.array == label))) for label in labels]
+    return [Segment(f"Label {n:.0f}", tight(used.with_array(used.array == n)), label=int(n)) for n in labels]
 
 
 def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: Path) -> list[Segment]:
@@ -39,7 +39,8 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
             own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
             is_newer = int(own_tags.get(tags.FORMAT, 0)) > tags.FORMAT_VERSION
             reading = tags.decode(own_tags.get(tags.READING))
-            inside = layers[..., int(own.get("Layer", number))] == int(own.get("LabelValue", 1))
+            label = int(own.get("LabelValue", 1))
+            inside = layers[..., int(own.get("Layer", number))] == label
         except (IndexError, ValueError) as error:
             raise InputError(f"The header of {path} is damaged at segment {number}.") from error
         if is_newer:
@@ -48,7 +49,7 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
         if tags.SOLID_PART_OF in own_tags:
             solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)
         else:
-            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask, reading=reading)
+            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask, reading=reading, label=label)
     for outline_id in outlines.keys() & solid_parts.keys():
         solid, found_as = solid_parts[outline_id]
         outlines[outline_id] = replace(outlines[outline_id], solid=solid, solid_found_as=found_as)

@@ -29,6 +29,7 @@ class Segment:
     solid: Volume | None = None
     solid_found_as: str | None = None
     reading: Reading = field(default_factory=Reading)
+    label: int = 1
 
 
 def tight(mask: Volume) -> Volume:

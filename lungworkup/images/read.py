@@ -17,7 +17,7 @@ from lungworkup.schema.errors import InputError
 def read_ct(path: str | Path, *, series: str | None = None) -> Scan:
     """A DICOM folder, NIfTI, NRRD or MetaImage. `series` picks one of several by number or UID."""
     path = existing(path)
-    if path.is_dir() or is_dicom(path):
+    if is_dicom_source(path):
         return read_dicom(path, series)
     return Scan(from_sitk(read_image(path)), name=str(path))
 
@@ -31,13 +31,17 @@ def read_lobes(path: str | Path, scan: Scan) -> list[Volume]:
     return lobes
 
 
-def read_segments(path: str | Path, scan: Scan) -> list[Segment]:
+def is_dicom_source(path: Path) -> bool:
+    return path.is_dir() or is_dicom(path)
+
+
+def read_segments(path: str | Path, scan: Scan | None) -> list[Segment]:
     """The segments of a label map, .seg.nrrd or DICOM SEG that belongs to the scan."""
     path = existing(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder, and a mask is one file.")
     if is_dicom(path):
-        segments = read_dicom_seg(path, scan.header.frame_of_reference)
+        segments = read_dicom_seg(path, scan.header.frame_of_reference if scan else None)
     else:
         segments = segments_in(read_image(path), path)
     segments = [segment for segment in segments if segment.mask.array.size]

@@ -25,7 +25,7 @@ class Header:
 class Scan:
     def __init__(self, hu: Volume, header: Header | None = None, *, name: str = "The image") -> None:
         _check_hounsfield_units(hu, name)
-        self.hu = hu.canonical()
+        self.hu, self.as_stored = hu.canonical(), hu
         self.header = header or Header()
 
     @property

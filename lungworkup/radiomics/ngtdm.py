@@ -30,7 +30,7 @@ def _neighbour_sums(boxes: Array, grey: GreyLevels) -> Array:
 def _features(counts: Array, sums: Array, voxels: int) -> tuple[float, ...]:
     (levels,) = counts.nonzero()
     shares, sums = counts[levels] / voxels, sums[levels]
-    total, weighted = sums.sum(), shares @ sums
+    total, weighted = sums.sum(), float(shares @ sums)
     if not total:
         return 0, FLAT_COARSENESS, 0, 0, 0
     apart = np.abs(levels[:, None] - levels).astype(float)

@@ -26,7 +26,6 @@ def normalized(image: sitk.Image, settings: Settings) -> sitk.Image:
 def resampled(image: sitk.Image, box: Box, inside: Array, settings: Settings) -> Region:
     """`inside` is a mask on `box` of the image's array. The region is valid while the image lives."""
     spacing = np.array(image.GetSpacing()[::-1])
-    check_extent(inside.shape)
     native = Region(sitk.GetArrayViewFromImage(image), spacing, box, inside).narrowed(inside, "the region is empty")
     if settings.resampled_pixel_spacing is None:
         return native.cropped(settings.pad_distance) if settings.pre_crop else native
@@ -69,7 +68,7 @@ def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Se
     first = np.maximum(np.floor((starts - 0.5) * ratio - settings.pad_distance), 0)
     last = np.minimum(np.ceil((stops - 0.5) * ratio + settings.pad_distance), np.ceil(native.image.shape * ratio) - 1)
     shape = [int(length) for length in last - first + 1]
-    check_extent(shape)
+    check_extent(shape, "With this spacing and padding, the region")
     if min(shape) < 1:
         raise NotMeasurableError("no voxel is left after resampling")
     start = 0.5 * (spacing - native.spacing) / native.spacing + first / ratio

@@ -54,9 +54,9 @@ def grown(box: Box, margins: int | Sequence[int], shape: Sequence[int]) -> Box:
     return tuple(slice(max(side.start - margin, 0), min(side.stop + margin, length)) for side, margin, length in sides)
 
 
-def check_extent(shape: Sequence[int]) -> None:
+def check_extent(shape: Sequence[int], what: str) -> None:
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"The region spans {' × '.join(map(str, reversed(shape)))} voxels, "
+            f"{what} spans {' × '.join(map(str, reversed(shape)))} voxels, "
             f"and the limit for radiomics is {MAX_VOXELS:,} in all."
         )

@@ -20,7 +20,8 @@ def glrlm(grey: GreyLevels) -> dict[str, Array]:
         runs = _runs(line, joined, grey.histogram[image, : top + 1])[spanned]
         direction, level, length, count = _occupied(runs)
         cells.append((direction + image * len(runs), level, length, count))
-    features = _features(*map(np.concatenate, zip(*cells, strict=True)), "ShortRun", "LongRun", "Run", "RunLength")
+    matrix, level, length, count = map(np.concatenate, zip(*cells, strict=True))
+    features = _features(matrix, level, length, count, "ShortRun", "LongRun", "Run", "RunLength")
     return {name: values.reshape(grey.images, -1).sum(axis=1) / len(runs) for name, values in features.items()}
 
 
@@ -55,7 +56,7 @@ def gldm(grey: GreyLevels) -> dict[str, Array]:
 
 def _spanned_directions(grey: GreyLevels) -> Array:
     """Those along which some line meets the region twice. A single slice has four."""
-    spanned = grey.lines[1].any(axis=1)
+    spanned: Array = np.count_nonzero(grey.lines[1], axis=1) > 0
     for direction in np.flatnonzero(~spanned):
         lines = np.cross(np.argwhere(grey.inside), DIRECTIONS[direction])
         spanned[direction] = len(np.unique(lines, axis=0)) < grey.voxels

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.page import report_html
+from lungworkup.report.staging import staged
 from lungworkup.report.table import write_csv
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import PART_SOLID
@@ -28,17 +28,10 @@ def check_writable(out: Path, inputs: Iterable[Path] = ()) -> None:
 
 def write_results(scan: Scan, nodules: list[Nodule], out: Path, *, title: str) -> None:
     check_writable(out)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out, prefix=".partial-") as staging:
-            write_csv(nodules, Path(staging, TABLE_FILE))
-            write_seg_nrrd([_as_stored(nodule) for nodule in nodules], scan.hu, Path(staging, SEGMENTS_FILE))
-            Path(staging, REPORT_FILE).write_text(report_html(scan, nodules, title), encoding="utf-8")
-            for name in RESULT_FILES:
-                Path(staging, name).replace(out / name)
-    except (OSError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or "the disk may be full"
-        raise InputError(f"The results cannot be written to {out} ({reason}).") from error
+    with staged(out) as folder:
+        write_csv(nodules, folder / TABLE_FILE)
+        write_seg_nrrd([_as_stored(nodule) for nodule in nodules], scan.hu, folder / SEGMENTS_FILE)
+        (folder / REPORT_FILE).write_text(report_html(scan, nodules, title), encoding="utf-8")
 
 
 def _as_stored(nodule: Nodule) -> Segment:

@@ -22,7 +22,7 @@ def write_csv(nodules: list[Nodule], path: Path) -> None:
             by_reader = " ".join(pleura.set_by_reader) if pleura else ""
             reasons = "; ".join(f"{name}: {reason}" for name, reason in missing.items())
             cells = [nodule.name, *(nodule[name] for name in names), by_reader, " ".join(nodule.cautions), reasons]
-            table.writerow(map(_never_a_formula, cells))
+            table.writerow(map(never_a_formula, cells))
 
 
 def overview(nodules: list[Nodule]) -> list[list[str]]:
@@ -43,5 +43,5 @@ def summary(nodules: list[Nodule]) -> str:
     return "\n".join(lines + [f"{nodule.name}: {caution}" for nodule in nodules for caution in nodule.cautions])
 
 
-def _never_a_formula(value: Value) -> Value:
+def never_a_formula(value: Value) -> Value:
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value

@@ -53,9 +53,10 @@ class Job(TypedDict):
     outline: click `point`. adopt: split `segments` into nodules.
     measure: take `segments` as they are. pleura: also examine their pleura.
     write: also write the files to `out`.
+    radiomics: take the features of `segments`, with the keywords of `extract_radiomics` in `radiomics`.
     """
 
-    action: Literal["prepare", "outline", "adopt", "measure", "pleura", "write"]
+    action: Literal["prepare", "outline", "adopt", "measure", "pleura", "write", "radiomics"]
     scan: NotRequired[ScanData]
     solid_threshold_hu: NotRequired[float]
     model: NotRequired[str | None]
@@ -63,6 +64,7 @@ class Job(TypedDict):
     segments: NotRequired[list[PackedSegment]]
     out: NotRequired[str]
     title: NotRequired[str]
+    radiomics: NotRequired[dict[str, Any]]
 
 
 class Reply(TypedDict, total=False):
@@ -70,6 +72,7 @@ class Reply(TypedDict, total=False):
 
     header: dict[str, Any]
     nodules: list[Measured]
+    features: list[dict[str, Any]]
     error: Literal["no nodule", "input", "fault"]
     message: str
 

@@ -1,0 +1,156 @@
+"""Radiomics of one CT from end to end. The panel, scripts and the command line all arrive here."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungworkup.images.files import existing, read_image, to_sitk, view_of
+from lungworkup.images.labelmaps import segments_in
+from lungworkup.images.masks import Segment, on_grid
+from lungworkup.images.read import is_dicom_source, read_ct, read_segments
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
+from lungworkup.nodule.measure import measure
+from lungworkup.radiomics.engine import Engine, Extraction
+from lungworkup.radiomics.parameters import Parameters, read_settings
+from lungworkup.radiomics.provenance import provenance
+from lungworkup.radiomics.pyradiomics_engine import PyRadiomicsEngine
+from lungworkup.radiomics.region import NotMeasurableError, check_extent
+from lungworkup.radiomics.settings import Settings
+from lungworkup.radiomics.shell import shell_around
+from lungworkup.report.feature_table import check_table_path, write_feature_table
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
+from lungworkup.schema.radiomics import (
+    ENGINES,
+    NODULE,
+    OWN_ENGINE,
+    SHELL,
+    SHELL_MM,
+    SOLID_PART,
+    FeatureRow,
+    check_regions,
+)
+
+WHY_EMPTY = {SOLID_PART: "the nodule has no solid part", SHELL: "no lung lies around the nodule"}
+
+
+def extract_radiomics(
+    ct: str | Path | Scan | sitk.Image,
+    mask: str | Path | sitk.Image | Sequence[Segment],
+    *,
+    params: Parameters = None,
+    regions: str | Sequence[str] = NODULE,
+    shell_mm: float = SHELL_MM,
+    solid_threshold_hu: float = SOLID_THRESHOLD_HU,
+    engine: str = OWN_ENGINE,
+    series: str | None = None,
+    out: str | Path | None = None,
+) -> list[FeatureRow]:
+    """A row of features for each segment of `mask`, and each of `regions`: nodule, solid and shell.
+
+    `params` is a PyRadiomics parameter file, or its content. With `out`, also write the rows to
+    that CSV file. Raises InputError, before writing anything.
+    """
+    regions = [regions] if isinstance(regions, str) else list(dict.fromkeys(regions))
+    check_regions(regions, shell_mm)
+    check_solid_threshold(solid_threshold_hu)
+    if engine not in ENGINES:
+        raise InputError(f"The engine must be {' or '.join(ENGINES)}, and is '{engine}'.")
+    settings = read_settings(params)
+    if out is not None:
+        check_table_path(Path(out), inputs=[Path(path) for path in (ct, mask, params) if isinstance(path, str | Path)])
+
+    image, scan = _opened(ct, series)
+    grid = view_of(image)
+    segments = _chosen(_segments(mask, scan), grid, settings)
+    if regions != [NODULE]:
+        scan = scan or Scan(grid, name=str(ct) if isinstance(ct, str | Path) else "The image")
+    extractor = (Engine if engine == OWN_ENGINE else PyRadiomicsEngine)(image, settings)
+    recorded = provenance(image, settings, engine)
+    if SOLID_PART in regions:
+        recorded["Configuration_SolidThresholdHU"] = float(solid_threshold_hu)
+    if SHELL in regions:
+        recorded["Configuration_ShellMm"] = float(shell_mm)
+
+    rows = []
+    for segment in segments:
+        nodule = on_grid(segment, grid)
+        check_extent(nodule.shape, f"'{segment.name}'")
+        for region in regions:
+            part: Volume | None = nodule
+            if scan and region == SOLID_PART:
+                solid = measure(scan, segment, solid_threshold_hu).segment.solid
+                part = on_grid(Segment(segment.name, solid), grid) if solid and solid.array.size else None
+            elif region == SHELL:
+                part = shell_around(nodule, grid, shell_mm)
+            try:
+                if part is None or not part.array.size:
+                    raise NotMeasurableError(WHY_EMPTY[region])
+                found = extractor.extract(grid.box_around(part), part.array)
+                found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
+            except NotMeasurableError as error:
+                found = Extraction(reasons={"": str(error)})
+            rows.append(_row(segment.name, region, found, settings, recorded))
+    if out is not None:
+        write_feature_table(rows, Path(out))
+    return rows
+
+
+def _opened(ct: str | Path | Scan | sitk.Image, series: str | None) -> tuple[sitk.Image, Scan | None]:
+    """On its own axes, not the core's canonical ones, because PyRadiomics' grid and bands follow them."""
+    if isinstance(ct, str | Path):
+        path = existing(ct)
+        ct = read_ct(path, series=series) if is_dicom_source(path) else read_image(path)
+    if isinstance(ct, Scan):
+        return to_sitk(ct.as_stored.array, ct.as_stored.affine), ct
+    if ct.GetDimension() != 3 or ct.GetNumberOfComponentsPerPixel() != 1:
+        raise InputError("The image must be 3D, with one value per voxel.")
+    return ct, None
+
+
+def _segments(mask: str | Path | sitk.Image | Sequence[Segment], scan: Scan | None) -> Sequence[Segment]:
+    if isinstance(mask, str | Path):
+        return read_segments(mask, scan)
+    if isinstance(mask, sitk.Image):
+        if mask.GetDimension() != 3:
+            raise InputError(f"The mask is a {mask.GetDimension()}D image, and a 3D one is needed.")
+        mask = segments_in(mask, Path("The mask image"))
+    if not mask:
+        raise InputError("The mask is empty.")
+    return mask
+
+
+def _chosen(segments: Sequence[Segment], grid: Volume, settings: Settings) -> list[Segment]:
+    if not (chosen := [segment for segment in segments if settings.label in (None, segment.label)]):
+        labels = ", ".join(map(str, sorted({segment.label for segment in segments})))
+        raise InputError(f"The parameters ask for label {settings.label}, and the mask has only {labels}.")
+    # Like PyRadiomics, resampling takes a mask on any grid.
+    if not (settings.correct_mask or settings.resampled_pixel_spacing):
+        for segment in chosen:
+            steps = np.linalg.solve(grid.affine, segment.mask.affine)
+            whole = np.rint(steps)
+            if np.abs(steps - whole).max() > settings.geometry_tolerance or np.abs(whole[:3, :3]).sum() != 3:
+                raise InputError(
+                    f"The voxels of '{segment.name}' are not the CT's, so set correctMask or a wider geometryTolerance."
+                )
+    return chosen
+
+
+def _row(name: str, region: str, found: Extraction, settings: Settings, recorded: dict[str, object]) -> FeatureRow:
+    values = {column: found.values.get(column) for column in settings.columns}
+    undefined = [column for column, value in values.items() if value is not None and not math.isfinite(value)]
+    diagnostics = recorded | found.diagnostics if settings.additional_info else {}
+    return FeatureRow(
+        name,
+        region,
+        values | dict.fromkeys(undefined),
+        found.reasons | dict.fromkeys(undefined, "not defined for this region"),
+        {
+            f"diagnostics_{key}": value if isinstance(value, int | float) else str(value)
+            for key, value in diagnostics.items()
+        },
+    )
