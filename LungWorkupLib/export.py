@@ -19,5 +19,13 @@ def ask_for_folder(parent: Any) -> Path | None:
     return Path(chosen)
 
 
+def ask_for_table(parent: Any) -> Path | None:
+    dialog = qt.QFileDialog(parent, "Save the features of every nodule", "radiomics.csv", "CSV (*.csv)")
+    dialog.acceptMode, dialog.defaultSuffix = qt.QFileDialog.AcceptSave, "csv"
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec_() else None
+    dialog.deleteLater()
+    return chosen
+
+
 def open_report(folder: Path) -> None:
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(folder / REPORT_FILE)))

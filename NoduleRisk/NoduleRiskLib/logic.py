@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
+from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Measured
+from lungworkup.schema.radiomics import NODULE, SHELL_MM, FeatureRow
 from lungworkup.schema.results import Findings
 from LungWorkupLib.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.nodule_store import NoduleStore, SceneNodule
@@ -21,11 +24,38 @@ class NoduleRiskLogic(NoduleLogic):
         """Outline and measure the nodule at a world point. One that is already listed is returned."""
         return self.worker.wait(self.start_outline_at(volume, ras))
 
+    def radiomics(self, volume: Node, **options: Any) -> list[FeatureRow]:
+        """The rows that `lungworkup radiomics` gives. The options are those of `start_radiomics`."""
+        return self.worker.wait(self.start_radiomics(volume, **options))
+
     def start_outline_at(self, volume: Node, ras: Sequence[float]) -> Future[SceneNodule]:
         store = NoduleStore(volume)
         job: Job = {"action": "outline", "point": store.scan.from_world(ras), "model": self._model_path}
         return self.worker.submit(
             "Outlining", store.scan, lambda: job_for(store, job), lambda reply: _add_once(store, reply["nodules"][0])
+        )
+
+    def start_radiomics(
+        self,
+        volume: Node,
+        *,
+        segment_ids: Sequence[str] | None = None,
+        params: str | Path | None = None,
+        regions: str | Sequence[str] = NODULE,
+        shell_mm: float = SHELL_MM,
+        out: str | Path | None = None,
+    ) -> Future[list[FeatureRow]]:
+        store = NoduleStore(volume)
+        paths = {name: str(Path(path).resolve()) for name, path in (("params", params), ("out", out)) if path}
+
+        def job() -> Job:
+            if not (segments := [store.packed(segment_id) for segment_id in segment_ids or store.ids]):
+                raise InputError(f"'{volume.GetName()}' has no nodules to take features from.")
+            options = {"regions": regions, "shell_mm": shell_mm, **paths}
+            return job_for(store, {"action": "radiomics", "segments": segments, "radiomics": options})
+
+        return self.worker.submit(
+            "Taking features", store.scan, job, lambda reply: [FeatureRow(**row) for row in reply["features"]]
         )
 
     def _preparation(self) -> Job:

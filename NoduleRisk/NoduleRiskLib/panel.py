@@ -18,6 +18,7 @@ from LungWorkupLib.outline_editor import OutlineEditor
 from LungWorkupLib.point_picker import PointPicker
 from LungWorkupLib.tables import MeasurementTabs
 from NoduleRiskLib.logic import NoduleRiskLogic
+from NoduleRiskLib.radiomics_section import RadiomicsSection
 
 HINT = "Click anywhere in a nodule. Right-click to stop."
 
@@ -40,6 +41,7 @@ class NoduleRiskPanel(NodulePanel):
             else:
                 self.measurements.add_list(title, group)
         self.editor = OutlineEditor(ui.editorSection)
+        self.radiomics = RadiomicsSection(ui.radiomicsSection, logic, self.activity)
         self._picker = PointPicker(ui.clickButton, self._outline_at)
         ui.thresholdBox.setRange(*SOLID_THRESHOLD_RANGE_HU)
         ui.pythonPath.currentPath = application.setting(application.PYTHON_SETTING)
@@ -61,7 +63,7 @@ class NoduleRiskPanel(NodulePanel):
     def _show_store(self, store: NoduleStore | None) -> None:
         ui, ids = self.ui, store.ids if store else []
         ui.clickButton.enabled = ui.thresholdBox.enabled = store is not None
-        ui.removeButton.enabled = ui.editorSection.enabled = bool(ids)
+        ui.removeButton.enabled = ui.editorSection.enabled = ui.radiomicsSection.enabled = bool(ids)
         if store:
             ui.thresholdBox.value = round(store.solid_threshold_hu)
         if store and ids and not ui.editorSection.collapsed:
@@ -71,6 +73,7 @@ class NoduleRiskPanel(NodulePanel):
 
     def _show_nodule(self, nodule: SceneNodule | None) -> None:
         self.measurements.show(nodule.findings if nodule else None)
+        self.radiomics.show(self._store, nodule.segment_id if nodule else None)
         self.ui.resetSolidButton.enabled = nodule is not None and nodule["solid_part_source"] == "edited"
 
     def _nodule_chosen(self) -> None:

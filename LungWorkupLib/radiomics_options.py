@@ -1,0 +1,34 @@
+"""The reader's choices for radiomics, kept with a volume's nodules so that a saved scene has them."""
+
+import json
+from dataclasses import asdict, dataclass
+from urllib.parse import quote, unquote
+
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.radiomics import NODULE, SHELL_MM
+from LungWorkupLib.nodule_store import NoduleStore
+
+ATTRIBUTE = "LungWorkup.Radiomics"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RadiomicsOptions:
+    params: str | None = None
+    regions: tuple[str, ...] = (NODULE,)
+    shell_mm: float = SHELL_MM
+
+
+def stored_options(store: NoduleStore) -> RadiomicsOptions:
+    node = store.segmentation
+    if node is None or not (text := node.GetAttribute(ATTRIBUTE)):
+        return RadiomicsOptions()
+    stored = json.loads(unquote(text))
+    if stored["format"] > FORMAT_VERSION:
+        raise InputError("These radiomics options were saved by a later version of LungWorkup, so update to use them.")
+    return RadiomicsOptions(stored["params"], tuple(stored["regions"]), stored["shell_mm"])
+
+
+def store_options(store: NoduleStore, options: RadiomicsOptions) -> None:
+    if node := store.segmentation:
+        node.SetAttribute(ATTRIBUTE, quote(json.dumps({"format": FORMAT_VERSION, **asdict(options)})))

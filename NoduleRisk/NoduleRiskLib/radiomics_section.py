@@ -1,0 +1,174 @@
+"""The radiomic features of the selected nodule, which follow its outline while the section is open."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ctk
+import qt
+
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, SOLID_PART, FeatureRow
+from LungWorkupLib.activity_bar import ActivityBar
+from LungWorkupLib.nodule_store import NoduleStore
+from LungWorkupLib.radiomics_options import RadiomicsOptions, store_options, stored_options
+from NoduleRiskLib.export import ask_for_table
+from NoduleRiskLib.logic import NoduleRiskLogic
+from NoduleRiskLib.tables import RIGHT
+
+TITLES = {NODULE: "Nodule", SOLID_PART: "Solid part", SHELL: "Shell"}
+ROWS_SHOWN = 12
+
+
+class RadiomicsSection:
+    def __init__(self, section: Any, logic: NoduleRiskLogic, activity: ActivityBar) -> None:
+        self._section, self._logic, self._activity = section, logic, activity
+        self._store: NoduleStore | None = None
+        self._segment_id: str | None = None
+        self._asked_for: object = None
+        self._names: list[str] = []
+        self._items: list[Any] = []
+        self._is_filling = False
+
+        self.regions = {region: qt.QCheckBox(title) for region, title in TITLES.items()}
+        self.regions[SHELL].toolTip = "The lung around the nodule, without chest wall or mediastinum."
+        self.shell_box = qt.QDoubleSpinBox()
+        self.shell_box.setRange(*SHELL_RANGE_MM)
+        self.shell_box.decimals, self.shell_box.suffix, self.shell_box.keyboardTracking = 1, " mm", False
+        self.params_path = ctk.ctkPathLineEdit()
+        self.params_path.filters = ctk.ctkPathLineEdit.Files | ctk.ctkPathLineEdit.Readable
+        self.params_path.showHistoryButton = False
+        self.params_path.toolTip = "A PyRadiomics parameter file. Empty: the default set of 1,223 features."
+        self.search = qt.QLineEdit()
+        self.search.placeholderText, self.search.clearButtonEnabled = "Filter, such as: original glcm", True
+        self.export_button = qt.QPushButton("Save CSV…")
+        self.export_button.toolTip = "Write the features of every nodule, with the settings and versions."
+        self.note = qt.QLabel()
+        self.note.textFormat, self.note.wordWrap = qt.Qt.PlainText, True
+        self.table = qt.QTreeWidget()
+        self.table.rootIsDecorated, self.table.alternatingRowColors, self.table.uniformRowHeights = False, True, True
+        self.table.textElideMode = qt.Qt.ElideMiddle
+        self.table.header().stretchLastSection = False
+        self.table.setFixedHeight((ROWS_SHOWN + 2) * self.table.fontMetrics().lineSpacing())
+
+        form = qt.QFormLayout(section)
+        form.addRow("From:", _side_by_side(*self.regions.values(), self.shell_box))
+        form.addRow("Parameters:", self.params_path)
+        form.addRow(_side_by_side(self.search, self.export_button))
+        form.addRow(self.table)
+        form.addRow(self.note)
+
+        section.connect("contentsCollapsed(bool)", lambda _: self._guarded(self._update))
+        for box in self.regions.values():
+            box.connect("toggled(bool)", lambda _: self._guarded(self._options_changed))
+        self.shell_box.connect("valueChanged(double)", lambda _: self._guarded(self._options_changed))
+        self.params_path.connect("currentPathChanged(QString)", lambda _: self._guarded(self._options_changed))
+        self.search.connect("textChanged(QString)", lambda _: self._filter())
+        self.export_button.connect("clicked()", lambda: self._guarded(self._export))
+
+    def show(self, store: NoduleStore | None, segment_id: str | None) -> None:
+        """`segment_id` is None while no measured nodule is selected."""
+        self._store, self._segment_id = store, segment_id
+        self._guarded(self._update)
+
+    def _guarded(self, action: Callable[[], None]) -> None:
+        try:
+            action()
+        except InputError as error:
+            self._asked_for = None
+            self._fill([], str(error))
+
+    def _update(self) -> None:
+        store, segment_id = self._store, self._segment_id
+        if self._section.collapsed or store is None or segment_id not in store.ids:
+            self._asked_for = None
+            self._fill([])
+            return
+        options = stored_options(store)
+        self._show_options(options)
+        asked_for = store.scan.state, segment_id, store.digest(segment_id), options, _saved_at(options.params)
+        if asked_for != self._asked_for:
+            self._asked_for = asked_for
+            self._fill([])
+            self._activity.with_packages(partial(self._start, store, segment_id, options))
+
+    def _start(self, store: NoduleStore, segment_id: str, options: RadiomicsOptions) -> None:
+        asked_for = self._asked_for
+
+        def done(_: object) -> None:
+            if asked_for is not self._asked_for:
+                return
+            if future.cancelled():
+                self._asked_for = None
+            elif error := future.exception():
+                self._fill([], str(error))
+            else:
+                self._fill(future.result())
+
+        future = self._logic.start_radiomics(store.scan.volume, segment_ids=[segment_id], **asdict(options))
+        future.add_done_callback(done)
+        self._activity.watch(future)
+
+    def _show_options(self, options: RadiomicsOptions) -> None:
+        self._is_filling = True
+        for region, box in self.regions.items():
+            box.checked = region in options.regions
+        self.shell_box.value, self.shell_box.enabled = options.shell_mm, SHELL in options.regions
+        if self.params_path.currentPath != (options.params or ""):
+            self.params_path.currentPath = options.params or ""
+        self._is_filling = False
+
+    def _options_changed(self) -> None:
+        if self._store and not self._is_filling:
+            regions = tuple(region for region in REGIONS if self.regions[region].checked) or (NODULE,)
+            store_options(
+                self._store, RadiomicsOptions(self.params_path.currentPath or None, regions, self.shell_box.value)
+            )
+            self._activity.say("")
+            self._update()
+
+    def _fill(self, rows: list[FeatureRow], problem: str = "") -> None:
+        """Keeps the lines where it can, and with them the place that the reader has scrolled to."""
+        table, names = self.table, list(rows[0].values) if rows else None
+        if names is not None and names != self._names:
+            table.clear()
+            self._names, self._items = names, [qt.QTreeWidgetItem(table, [name]) for name in names]
+            self._filter()
+        table.setColumnCount(1 + len(rows))
+        table.setHeaderLabels(["Feature", *(TITLES[row.region] for row in rows)])
+        table.header().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+        for column, row in enumerate(rows, 1):
+            table.headerItem().setTextAlignment(column, RIGHT)
+            table.setColumnWidth(column, table.fontMetrics().horizontalAdvance("−8.888e−88") + 10)
+            for item, value in zip(self._items, row.values.values(), strict=True):
+                item.setText(column, "–" if value is None else f"{value:z.4g}".replace("-", "−"))
+                item.setTextAlignment(column, RIGHT)
+        table.enabled = bool(rows)
+        gaps = [f"{TITLES[row.region]}: {row.not_measured}." for row in rows if row.missing]
+        self.note.text = problem or "\n".join(gaps)
+        self.note.visible = bool(problem or gaps)
+
+    def _filter(self) -> None:
+        words = self.search.text.lower().split()
+        for name, item in zip(self._names, self._items, strict=True):
+            item.setHidden(not all(word in name.lower() for word in words))
+
+    def _export(self) -> None:
+        if self._store and (out := ask_for_table(self._section)):
+            future = self._logic.start_radiomics(
+                self._store.scan.volume, out=out, **asdict(stored_options(self._store))
+            )
+            self._activity.watch(future, lambda _: self._activity.say(f"Saved {out}."))
+
+
+def _side_by_side(*widgets: Any) -> Any:
+    layout = qt.QHBoxLayout()
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
+def _saved_at(path: str | None) -> float | None:
+    return Path(path).stat().st_mtime if path and Path(path).is_file() else None
