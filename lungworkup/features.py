@@ -93,7 +93,7 @@ def extract_radiomics(
                 found = extractor.extract(grid.box_around(part), part.array)
                 found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
             except NotMeasurableError as error:
-                found = Extraction(reasons={"": str(error)})
+                found = Extraction([math.nan] * len(settings.columns), {"": str(error)})
             rows.append(_row(segment.name, region, found, settings, recorded))
     if out is not None:
         write_feature_table(rows, Path(out))
@@ -141,14 +141,15 @@ def _chosen(segments: Sequence[Segment], grid: Volume, settings: Settings) -> li
 
 
 def _row(name: str, region: str, found: Extraction, settings: Settings, recorded: dict[str, object]) -> FeatureRow:
-    values = {column: found.values.get(column) for column in settings.columns}
-    undefined = [column for column, value in values.items() if value is not None and not math.isfinite(value)]
+    values: dict[str, float | None] = dict(zip(settings.columns, found.values, strict=True))
+    empty = [settings.columns[index] for index in np.flatnonzero(~np.isfinite(found.values))]
+    unexplained = [column for column in empty if not column.startswith(tuple(found.reasons))]
     diagnostics = recorded | found.diagnostics if settings.additional_info else {}
     return FeatureRow(
         name,
         region,
-        values | dict.fromkeys(undefined),
-        found.reasons | dict.fromkeys(undefined, "not defined for this region"),
+        values | dict.fromkeys(empty),
+        found.reasons | dict.fromkeys(unexplained, "not defined for this region"),
         {
             f"diagnostics_{key}": value if isinstance(value, int | float) else str(value)
             for key, value in diagnostics.items()

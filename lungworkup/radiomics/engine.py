@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import SimpleITK as sitk
@@ -28,9 +29,9 @@ BATCH_VOXELS = 400_000
 
 @dataclass
 class Extraction:
-    """`reasons` say why columns have no value, by how their names start."""
+    """`values` follow the settings' columns. `reasons` explain those that are NaN, by how their names start."""
 
-    values: dict[str, float] = field(default_factory=dict)
+    values: list[float]
     reasons: dict[str, str] = field(default_factory=dict)
     diagnostics: dict[str, object] = field(default_factory=dict)
 
@@ -41,23 +42,25 @@ class Engine:
 
     def extract(self, box: Box, inside: Array) -> Extraction:
         """`inside` is a mask on `box` of the image's array."""
-        settings, result = self._settings, Extraction()
+        settings = self._settings
         outlined = resampled(self._image, box, inside, settings)
         region = resegmented(outlined, settings)
-        result.diagnostics = _diagnostics(outlined, region, settings)
+        result = Extraction([], diagnostics=_diagnostics(outlined, region, settings))
         if "shape" in settings.features:
             # PyRadiomics cuts the outline to the box of what resegmentation kept, even where shape is to ignore that.
             kept = shifted(region.box, [-side.start for side in outlined.box])
             values = shape(region.inside if settings.resegment_shape else outlined.inside[kept], region.spacing)
-            result.values |= {f"original_shape_{name}": value for name, value in values.items()}
-        if settings.features.keys() - {"shape"}:
-            images = list(self._filtered(region, result))
+            result.values += [values[name] for name in settings.features["shape"]]
+        if settings.per_image:
+            rows = dict.fromkeys(settings.images, [math.nan] * sum(map(len, settings.per_image.values())))
+            images = self._filtered(region, result.reasons)
             together = max(BATCH_VOXELS // int(np.count_nonzero(region.inside)), 1)
-            for start in range(0, len(images), together):
-                self._measure(dict(images[start : start + together]), region, result)
+            while batch := dict(islice(images, together)):
+                rows.update(zip(batch, self._measured(batch, region, result.reasons).tolist(), strict=True))
+            result.values += chain.from_iterable(rows.values())
         return result
 
-    def _filtered(self, region: Region, result: Extraction) -> Iterator[tuple[str, Array]]:
+    def _filtered(self, region: Region, reasons: dict[str, str]) -> Iterator[tuple[str, Array]]:
         for kind, own in self._settings.image_types.items():
             names = image_names(kind, own)
             if kind == "Original":
@@ -69,10 +72,11 @@ class Engine:
                     try:
                         yield name, laplacian_of_gaussian(region, sigma)
                     except NotMeasurableError as error:
-                        result.reasons[f"{name}_"] = str(error)
+                        reasons[f"{name}_"] = str(error)
 
-    def _measure(self, images: dict[str, Array], region: Region, result: Extraction) -> None:
-        features, types = self._settings.features, self._settings.images
+    def _measured(self, images: dict[str, Array], region: Region, reasons: dict[str, str]) -> Array:
+        """A row per image."""
+        features, types = self._settings.per_image, self._settings.images
         values = np.array(list(images.values()), float)
         if not math.isfinite(values.sum()):
             raise InputError("The image has voxels that are not numbers (NaN or infinite) in or near the region.")
@@ -86,13 +90,15 @@ class Engine:
             "glszm": partial(glszm, grey),
             "ngtdm": partial(ngtdm, grey),
         }
-        for family in families.keys() & features.keys():
-            prefixes = [f"{image}_{family}_" for image in images]
+        columns: list[Array] = []
+        for family, names in features.items():
             try:
-                for name, column in families[family]().items():
-                    result.values.update(zip([prefix + name for prefix in prefixes], column.tolist(), strict=True))
+                found = families[family]()
+                columns += [found[name] for name in names]
             except NotMeasurableError as error:
-                result.reasons |= dict.fromkeys(prefixes, str(error))
+                columns += [np.full(len(images), np.nan)] * len(names)
+                reasons |= {f"{image}_{family}_": str(error) for image in images}
+        return np.array(columns).T
 
 
 def _diagnostics(outlined: Region, region: Region, settings: Settings) -> dict[str, object]:

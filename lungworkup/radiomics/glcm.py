@@ -14,6 +14,8 @@ EPSILON = np.spacing(1)
 ROUNDING_NOISE = 1e-14
 EIGENVALUE_TOLERANCE = 1e-9
 BY_VALUE, BY_RANK = 1, 2
+# LAPACK's usual block of 32 columns is slower on matrices this small.
+BLOCK = 8
 
 
 class _Matrices:
@@ -120,19 +122,20 @@ def _maximal_correlation(cells: _Matrices, marginal: Array, grey: GreyLevels) ->
     is_full = np.maximum.reduceat(scaled, cells.starts) > 1 - EIGENVALUE_TOLERANCE
     is_flat = np.count_nonzero(grey.histogram, axis=1).repeat(cells.directions) == 1
     correlation = np.where(sizes > 1, 1.0, is_flat)
-    bounds = [*cells.starts.tolist(), len(scaled)]
-    for matrix in np.flatnonzero((sizes > 1) & ~is_full).tolist():
-        own, size = slice(bounds[matrix], bounds[matrix + 1]), int(sizes[matrix])
-        triangle = np.zeros((size, size))
-        triangle.put(places[own], scaled[own])
-        correlation[matrix] = _second_magnitude(triangle.T)
+    starts, stops = cells.starts, np.append(cells.starts[1:], len(scaled))
+    hard = (sizes > 1) & ~is_full
+    correlation[hard] = [
+        _second_magnitude(size, places[start:stop], scaled[start:stop])
+        for size, start, stop in np.column_stack([sizes, starts, stops])[hard].tolist()
+    ]
     return correlation
 
 
-def _second_magnitude(lower_triangle: Array) -> float:
-    """Of the eigenvalues, after the largest. Bisection for these two takes half the time of finding all."""
-    _, diagonal, beside, *_ = dsytrd(lower_triangle, lower=True, overwrite_a=True)
-    rank = len(diagonal) - 1
-    second = abs(dstebz(diagonal, beside, BY_RANK, 0, 0, rank, rank, EIGENVALUE_TOLERANCE, "E")[1][0])
-    found, negative, *_ = dstebz(diagonal, beside, BY_VALUE, -2, -second, 0, 0, EIGENVALUE_TOLERANCE, "E")
+def _second_magnitude(size: int, places: Array, entries: Array) -> float:
+    """Of a symmetric matrix's eigenvalues, after the largest. Bisection takes half the time of finding them all."""
+    triangle = np.zeros(size * size)
+    triangle[places] = entries
+    _, diagonal, beside, _, _ = dsytrd(triangle.reshape(size, size).T, lower=1, lwork=BLOCK * size, overwrite_a=1)
+    second = abs(dstebz(diagonal, beside, BY_RANK, 0, 0, size - 1, size - 1, EIGENVALUE_TOLERANCE, "E")[1].item(0))
+    found, negative, _, _, _ = dstebz(diagonal, beside, BY_VALUE, -2, -second, 0, 0, EIGENVALUE_TOLERANCE, "E")
     return abs(negative[0]) if found else second

@@ -25,7 +25,7 @@ def discretised(values: Array, binning: ImageType) -> Array:
         edges = np.histogram_bin_edges(values, binning.bin_count)[:-1]
     else:
         edges = np.arange(lowest - lowest % width, highest + 2 * width, width)
-    return np.maximum(edges.searchsorted(values, "right"), 1).astype(np.uint16)
+    return edges[1:].searchsorted(values, "right").astype(np.uint16) + 1
 
 
 class GreyLevels:

@@ -48,7 +48,8 @@ def _by_matrices(region: Region, sigma_mm: float) -> Array:
         for axis in (2, 1, 0):
             if axis != derived:
                 term = along(axis, matrices[axis][0], term).astype(np.float32)
-        total = (total + term.astype(float) / region.spacing[derived] ** 2).astype(np.float32)
+        # Dividing would round some sums the other way.
+        total = (total + term.astype(float) * (1 / region.spacing[derived] ** 2)).astype(np.float32)
     return total[region.inside]
 
 

@@ -133,6 +133,8 @@ def _image_type(kind: str, content: Any, shared: dict[str, Any]) -> ImageType:
     values = {name: value for name, value in shared.items() if name in allowed} | _values(content, kind, allowed)
     if kind == "LoG" and "sigma" not in values:
         raise InputError("The image type LoG needs the setting sigma, such as [1.0, 2.0].")
+    if len(set(sigmas := values.get("sigma", ()))) < len(sigmas):
+        raise InputError(f"The setting sigma names a width twice: {list(sigmas)}.")
     return ImageType(**values)
 
 

@@ -73,12 +73,16 @@ def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Se
         raise NotMeasurableError("no voxel is left after resampling")
     start = 0.5 * (spacing - native.spacing) / native.spacing + first / ratio
     positions = [at + np.arange(length) / step for at, length, step in zip(start, shape, ratio, strict=True)]
-    origin = image.TransformContinuousIndexToPhysicalPoint(start[::-1].tolist())
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetSize(shape[::-1])
+    resampler.SetOutputOrigin(image.TransformContinuousIndexToPhysicalPoint(start[::-1].tolist()))
+    resampler.SetOutputSpacing(spacing[::-1].tolist())
+    resampler.SetOutputDirection(image.GetDirection())
 
     def by_itk(source: sitk.Image, interpolator: str, beyond: int = 0) -> Array:
-        grid = origin, spacing[::-1].tolist(), image.GetDirection()
-        method = getattr(sitk, interpolator)
-        return sitk.GetArrayFromImage(sitk.Resample(source, shape[::-1], sitk.Transform(), method, *grid, beyond))
+        resampler.SetInterpolator(getattr(sitk, interpolator))
+        resampler.SetDefaultPixelValue(beyond)
+        return sitk.GetArrayFromImage(resampler.Execute(source))
 
     # New voxels often lie just midway between old ones, where ITK's rounding, origin and all, picks the side.
     needed = np.clip([int(at[-1]) + 2 for at in positions], stops, native.image.shape)
@@ -95,14 +99,16 @@ def _by_spline(image: Array, positions: list[Array], beyond: Array) -> Array | N
     """None where only ITK itself gives ITK's result.
 
     The result is cut back to the image's type. In a flat area, or at an old voxel's centre, it is a whole
-    number but for rounding noise, and that noise decides between 40 and 39.
+    number but for rounding noise, and that noise decides between 40 and 39. In double precision it also
+    parts the equal values that mirroring gives at the image's edge.
     """
+    is_mirrored = any(at[0] < 0 or at[-1] > length - 1 for at, length in zip(positions, image.shape, strict=True))
     exact = spline.interpolate(image, positions)
     whole = np.rint(exact)
-    if (in_doubt := np.abs(exact - whole) < ROUNDING_NOISE).any():
-        if min(image.shape) >= FEWEST_FOR_ITK_SPLINE:
-            return None
-        exact[in_doubt] = whole[in_doubt]
+    in_doubt = np.abs(exact - whole) < ROUNDING_NOISE
+    if min(image.shape) >= FEWEST_FOR_ITK_SPLINE and (in_doubt.any() or (is_mirrored and image.dtype == float)):
+        return None
+    exact[in_doubt] = whole[in_doubt]
     exact[beyond] = 0
     if image.dtype.kind != "f":
         exact.clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max, out=exact)

@@ -34,11 +34,11 @@ class PyRadiomicsEngine:
         except (ValueError, RuntimeError) as error:
             raise NotMeasurableError(f"PyRadiomics says: {' '.join(str(error).split())}") from error
         return Extraction(
-            values={name: float(value) for name, value in found.items() if not name.startswith("diagnostics_")},
+            values=[float(found.get(column, "nan")) for column in settings.columns],
             reasons={
                 f"{image}_": "PyRadiomics left this image out"
                 for image in settings.images
-                if settings.features.keys() != {"shape"} and not any(name.startswith(f"{image}_") for name in found)
+                if settings.per_image and not any(name.startswith(f"{image}_") for name in found)
             },
             diagnostics={
                 name.removeprefix("diagnostics_"): value

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 from lungworkup.radiomics.names import BANDS, FEATURES
@@ -40,15 +41,20 @@ class Settings:
     label: int | None = None
     geometry_tolerance: float = 1e-3
 
-    @property
+    @cached_property
     def images(self) -> dict[str, ImageType]:
         """By the name that starts their columns."""
         return {name: own for kind, own in self.image_types.items() for name in image_names(kind, own)}
 
-    @property
+    @cached_property
+    def per_image(self) -> dict[str, tuple[str, ...]]:
+        """The features other than shape."""
+        return {family: names for family, names in self.features.items() if family != "shape"}
+
+    @cached_property
     def columns(self) -> list[str]:
         shape = [f"original_shape_{name}" for name in self.features.get("shape", ())]
-        others = [f"_{family}_{name}" for family, names in self.features.items() if family != "shape" for name in names]
+        others = [f"_{family}_{name}" for family, names in self.per_image.items() for name in names]
         return shape + [image + feature for image in self.images for feature in others]
 
     def as_parameters(self) -> dict[str, Any]:

@@ -5,18 +5,19 @@ import pywt
 
 from lungworkup.images.volume import Array
 from lungworkup.radiomics.names import BANDS
-from lungworkup.radiomics.region import Region
+from lungworkup.radiomics.region import Region, shifted
 
 
 def wavelet_bands(region: Region, wavelet: str) -> list[Array]:
     """In the order of `BANDS`, whose letters stand for the last array axis first."""
-    taps = pywt.Wavelet(wavelet).dec_len
-    before, after = taps // 2 - 1, taps // 2
-    indices = []
+    reach = pywt.Wavelet(wavelet).dec_len // 2
+    window = []
     for side, length in zip(region.box, region.image.shape, strict=True):
-        wanted = np.arange(side.start - before, side.stop + after + (side.stop - side.start + taps - 1) % 2)
-        # The image is periodic, after one of odd length has gained a copy of its first voxel.
-        indices.append(wanted % (length + length % 2) % length)
-    (bands,) = pywt.swtn(region.image[np.ix_(*indices)], wavelet, level=1, axes=(2, 1, 0))
-    box = tuple(slice(before, before + length) for length in region.inside.shape)
+        # The transform wraps around the image, so near one edge it needs the other.
+        is_clear = side.start >= reach - 1 and side.stop + reach <= length
+        window.append(slice(side.start - reach + 1, side.stop + reach) if is_clear else slice(0, length))
+    voxels = region.image[tuple(window)]
+    even = np.pad(voxels, [(0, length % 2) for length in voxels.shape], "wrap")
+    (bands,) = pywt.swtn(even, wavelet, level=1, axes=(2, 1, 0))
+    box = shifted(region.box, [-side.start for side in window])
     return [bands[band.replace("L", "a").replace("H", "d")][box][region.inside] for band in BANDS]
