@@ -50,7 +50,7 @@ class Engine:
             # PyRadiomics cuts the outline to the box of what resegmentation kept, even where shape is to ignore that.
             kept = shifted(region.box, [-side.start for side in outlined.box])
             values = shape(region.inside if settings.resegment_shape else outlined.inside[kept], region.spacing)
-            result.values += [values[name] for name in settings.features["shape"]]
+            result.values += [float(values[name]) for name in settings.features["shape"]]
         if settings.per_image:
             rows = dict.fromkeys(settings.images, [math.nan] * sum(map(len, settings.per_image.values())))
             images = self._filtered(region, result.reasons)

@@ -19,10 +19,11 @@ def discretised(values: Array, binning: ImageType) -> Array:
     """Levels from 1. Bins of a fixed width have their edges at its multiples."""
     values = values if values.dtype.kind == "f" else values.astype(float)
     lowest, highest, width = values.min(), values.max(), binning.bin_width
-    if (count := binning.bin_count or highest // width - lowest // width + 1) > MAX_LEVELS:
-        raise InputError(f"The bins give {count:,.0f} grey levels, and the limit is {MAX_LEVELS:,}; use wider bins.")
+    if (count := binning.bin_count or float(highest) // width - float(lowest) // width + 1) > MAX_LEVELS:
+        raise InputError(f"The bins give {count:,.6g} grey levels, and the limit is {MAX_LEVELS:,}; use wider bins.")
     if binning.bin_count:
-        edges = np.histogram_bin_edges(values, binning.bin_count)[:-1]
+        room = 0.5 if lowest == highest else 0
+        edges = np.linspace(lowest - room, highest + room, binning.bin_count + 1)[:-1]
     else:
         edges = np.arange(lowest - lowest % width, highest + 2 * width, width)
     return edges[1:].searchsorted(values, "right").astype(np.uint16) + 1

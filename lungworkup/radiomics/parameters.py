@@ -18,6 +18,7 @@ Rule = tuple[Callable[[Any], bool], str]
 
 MAX_FILE_BYTES = 100_000
 LARGEST_NUMBER = 1e9
+FINEST_MM = 0.01
 MAX_SIGMAS, SIGMA_RANGE_MM = 20, (0.1, 100)
 IMAGE_TYPES = ("Original", "LoG", "Wavelet")
 INTERPOLATORS = (
@@ -51,7 +52,10 @@ RULES: dict[str, Rule] = {
         f"a list of 1 to {MAX_SIGMAS} widths from {SIGMA_RANGE_MM[0]} to {SIGMA_RANGE_MM[1]} mm",
     ),
     "wavelet": (lambda value: value in pywt.wavelist(kind="discrete"), "a discrete wavelet, such as coif1"),
-    "resampled_pixel_spacing": (lambda value: _is_list(value, [3], 0), "three spacings in mm, such as [1, 1, 1]"),
+    "resampled_pixel_spacing": (
+        lambda value: _is_list(value, [3], 0, 1000) and all(mm == 0 or mm >= FINEST_MM for mm in value),
+        f"three spacings from {FINEST_MM} mm up, or 0 to keep one",
+    ),
     "interpolator": _one_of(*INTERPOLATORS),
     "pad_distance": (lambda value: _is_number(value, int) and value >= 0, "a whole number of voxels"),
     "pre_crop": FLAG,

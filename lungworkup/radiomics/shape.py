@@ -25,7 +25,7 @@ def shape(inside: Array, spacing: Array) -> dict[str, float]:
     centres = np.array(inside.nonzero()) * spacing[:, None]
     variances = np.linalg.eigvalsh(np.cov(centres, bias=True))
     least, minor, major = (4 * np.sqrt(np.where(variances > 1e-12, variances, 0))).tolist()
-    sphericity = math.cbrt(36 * math.pi * volume**2) / area
+    sphericity = np.cbrt(36 * math.pi * volume**2) / area
     return {
         "Compactness1": volume / math.sqrt(math.pi * area**3),
         "Compactness2": sphericity**3,
@@ -59,7 +59,7 @@ def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
     voxel_mm3 = spacing.prod()
     areas = np.linalg.norm(normals * (voxel_mm3 / spacing), axis=2).sum(axis=1) / 2
     volume = cones[kinds].sum() + (normals.sum(axis=1)[kinds].T * cut).sum()
-    return float(areas[kinds].sum()), float(volume * voxel_mm3 / 6)
+    return areas[kinds].sum(), volume * voxel_mm3 / 6
 
 
 @cache
