@@ -27,6 +27,7 @@ from driver import (
     settle,
     shown,
 )
+from radiomics_scenarios import *  # noqa: F403
 
 SOLID, PART_SOLID, GROUND_GLASS = (-78, -22, 20), (80, 28, 8), (-72, 34, -24)
 

@@ -1,0 +1,106 @@
+"""The Radiomics section's scenarios, which scenarios.py runs inside Slicer."""
+
+import qt
+import slicer
+from driver import load_dicom, open_panel, pause, screenshot, settle
+
+MEAN = "original_firstorder_Mean"
+
+
+def visible_lines(section):
+    table = section.table
+    items = [table.topLevelItem(n) for n in range(table.topLevelItemCount)]
+    columns = range(1, table.columnCount)
+    return {item.text(0): [item.text(column) for column in columns] for item in items if not item.isHidden()}
+
+
+def adopt(panel, path):
+    source = slicer.util.loadSegmentation(str(path))
+    source.GetDisplayNode().SetVisibility(False)
+    panel.ui.segmentSelector.setCurrentNode(source)
+    panel.ui.segmentSelector.setCurrentSegmentID("")
+    panel.ui.adoptButton.click()
+    settle(panel)
+    panel.ui.radiomicsSection.collapsed = False
+    settle(panel)
+    return panel.radiomics
+
+
+def save_as(panel, path):
+    def answer():
+        dialog = slicer.app.activeModalWidget()
+        slicer.util.findChild(dialog, "fileNameEdit").text = str(path)
+        dialog.accept()
+
+    qt.QTimer.singleShot(300, answer)
+    panel.radiomics.export_button.click()
+    settle(panel)
+
+
+def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
+    slicer.util.loadVolume(ct)
+    panel = open_panel()
+    assert not panel.ui.radiomicsSection.enabled
+    section = adopt(panel, out / "mask.seg.nrrd")
+    assert len(visible_lines(section)) == 1223
+    section.search.text = "ORIGINAL mean"
+    assert len(visible_lines(section)) == 4
+    (solid_mean,) = visible_lines(section)[MEAN]
+
+    panel.ui.noduleTable.selectRow(1)
+    section.regions["solid"].click()
+    section.regions["shell"].click()
+    section.shell_box.value = 3
+    settle(panel)
+    ground_glass_mean, solid_part, shell = visible_lines(section)[MEAN]
+    assert (ground_glass_mean[:2], solid_part, shell[:2]) == ("−6", "–", "−8"), visible_lines(section)
+    assert ground_glass_mean != solid_mean
+    assert section.note.text == "Solid part: the nodule has no solid part."
+
+    (out / "params.yaml").write_text("setting: {force2D: true}")
+    section.params_path.currentPath = str(out / "params.yaml")
+    settle(panel)
+    assert "force2D" in section.note.text
+    assert visible_lines(section)[MEAN] == []
+    screenshot(out / "refused.png")
+    (out / "params.yaml").write_text("featureClass: {firstorder: [Mean], shape: [VoxelVolume]}")
+    section.search.text = ""
+    panel.ui.noduleTable.selectRow(0)
+    settle(panel)
+    before = visible_lines(section)
+    assert list(before) == ["original_shape_VoxelVolume", MEAN]
+
+    save_as(panel, out / "features")
+    assert (out / "features.csv").read_text().count("\n") == 7
+
+    assert slicer.util.saveScene(str(out / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    settle(panel)
+    assert not section.table.enabled
+    slicer.util.loadScene(str(out / "scene.mrb"))
+    settle(panel)
+    assert (visible_lines(section), section.shell_box.value) == (before, 3)
+
+    panel.ui.editorSection.collapsed = False
+    settle(panel)
+    editor = panel.editor.widget
+    editor.setActiveEffectByName("Margin")
+    editor.activeEffect().setParameter("MarginSizeMm", 2)
+    editor.activeEffect().self().onApply()
+    pause(0.3)
+    settle(panel)
+    assert visible_lines(section)[MEAN][0] != before[MEAN][0]
+
+
+def features_of_a_real_series_are_saved(ct, out):
+    slicer.util.mainWindow().resize(1500, 1000)
+    load_dicom(ct, out / "database")
+    panel = open_panel()
+    section = adopt(panel, out / "mask.seg.nrrd")
+    section.regions["solid"].click()
+    section.regions["shell"].click()
+    settle(panel)
+    save_as(panel, out / "features.csv")
+    panel.ui.noduleTable.cellClicked(0, 0)
+    slicer.util.setDataProbeVisible(False)
+    screenshot(out / "panel.png")
