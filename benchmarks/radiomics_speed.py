@@ -26,12 +26,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import SimpleITK as sitk
+import slicer
 
+from benchmarks.baseline import median_seconds
 from benchmarks.radiomics_oracle import Case, boxes, extractor, outlines
-from lungworkup import extract_radiomics
+from benchmarks.speed import NoduleRiskLogic, volume_node
+from lungworkup import extract_radiomics, measure_nodules, read_ct
 from lungworkup.images.files import write_volume
 from lungworkup.images.masks import paint
 from lungworkup.images.phantom import Ellipsoid, scanned
+from LungWorkupLib.worker_client import Python, WorkerClient
 
 Timer = Callable[[Case], float]
 SIZES_MM = ((5, 10), (10, 20), (20, 30))
@@ -100,12 +104,25 @@ def show_commands(folder: Path) -> None:
     write_volume(scan, folder / "mass.nrrd")
     write_volume(scan.with_array(paint(mass.mask(scan), scan).astype(np.uint8)), folder / "mass-mask.nrrd")
     for title, files in {
-        "A nodule, NIfTI CT and mask": (ct, folder / "mask.nii.gz"),
-        "A nodule, NIfTI CT and DICOM SEG": (ct, seg),
-        "A 100 mm mass in a whole CT": (folder / "mass.nrrd", folder / "mass-mask.nrrd"),
+        "Command line: NIfTI CT and mask": (ct, folder / "mask.nii.gz"),
+        "Command line: NIfTI CT and DICOM SEG": (ct, seg),
+        "Command line: a 100 mm mass in a whole CT": (folder / "mass.nrrd", folder / "mass-mask.nrrd"),
     }.items():
         seconds, megabytes = command_line(*files, "--out", folder / "features.csv")
         print(f"| {title} | {seconds:.1f} s | {megabytes:.0f} MB |", flush=True)
+
+
+def show_panel_logic() -> None:
+    """By the clock, since the worker's CPU time is not this process's."""
+    ct, seg, _ = next(outlines("LIDC-IDRI-0003"))
+    scan, scene, segmentations = read_ct(ct), slicer.vtkMRMLScene(), slicer.vtkSlicerSegmentationsModuleLogic()
+    segmentations.SetMRMLScene(scene)
+    logic, volume = NoduleRiskLogic(WorkerClient(lambda: Python(sys.executable))), volume_node(scene, scan.hu)
+    (nodule,) = measure_nodules(scan, mask=seg)
+    x, y, z = nodule.findings.centre
+    logic.outline_at(volume, (-x, -y, z))
+    print(f"| The panel's logic, warm | {median_seconds(partial(logic.radiomics, volume)):.2f} s | |")
+    logic.worker.stop()
 
 
 def main() -> None:
@@ -129,8 +146,9 @@ def main() -> None:
         if not options.train:
             whole = (case for patient in ("0001", "0003") for *_, case in outlines(f"LIDC-IDRI-{patient}", readers=2))
             show("In a whole CT", [times for _, times in timed(whole, timers)])
-            print("\n| Command line | CPU time | Peak memory |\n| --- | --- | --- |")
+            print("\n| From end to end | Time | Peak memory |\n| --- | --- | --- |")
             show_commands(folder)
+            show_panel_logic()
 
 
 if __name__ == "__main__":

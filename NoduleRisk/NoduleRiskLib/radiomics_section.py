@@ -1,6 +1,7 @@
 """The radiomic features of the selected nodule, which follow its outline while the section is open."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,16 +11,13 @@ import ctk
 import qt
 
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, SOLID_PART, FeatureRow
+from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, FeatureRow
 from LungWorkupLib.activity_bar import ActivityBar
 from LungWorkupLib.nodule_store import NoduleStore
 from LungWorkupLib.radiomics_options import RadiomicsOptions, store_options, stored_options
 from NoduleRiskLib.export import ask_for_table
+from NoduleRiskLib.feature_tree import TITLES, FeatureTree
 from NoduleRiskLib.logic import NoduleRiskLogic
-from NoduleRiskLib.tables import RIGHT
-
-TITLES = {NODULE: "Nodule", SOLID_PART: "Solid part", SHELL: "Shell"}
-ROWS_SHOWN = 12
 
 
 class RadiomicsSection:
@@ -28,8 +26,6 @@ class RadiomicsSection:
         self._store: NoduleStore | None = None
         self._segment_id: str | None = None
         self._asked_for: object = None
-        self._names: list[str] = []
-        self._items: list[Any] = []
         self._is_filling = False
 
         self.regions = {region: qt.QCheckBox(title) for region, title in TITLES.items()}
@@ -47,25 +43,21 @@ class RadiomicsSection:
         self.export_button.toolTip = "Write the features of every nodule, with the settings and versions."
         self.note = qt.QLabel()
         self.note.textFormat, self.note.wordWrap = qt.Qt.PlainText, True
-        self.table = qt.QTreeWidget()
-        self.table.rootIsDecorated, self.table.alternatingRowColors, self.table.uniformRowHeights = False, True, True
-        self.table.textElideMode = qt.Qt.ElideMiddle
-        self.table.header().stretchLastSection = False
-        self.table.setFixedHeight((ROWS_SHOWN + 2) * self.table.fontMetrics().lineSpacing())
+        self.tree = FeatureTree()
 
         form = qt.QFormLayout(section)
         form.addRow("From:", _side_by_side(*self.regions.values(), self.shell_box))
         form.addRow("Parameters:", self.params_path)
         form.addRow(_side_by_side(self.search, self.export_button))
-        form.addRow(self.table)
         form.addRow(self.note)
+        form.addRow(self.tree.widget)
 
         section.connect("contentsCollapsed(bool)", lambda _: self._guarded(self._update))
         for box in self.regions.values():
             box.connect("toggled(bool)", lambda _: self._guarded(self._options_changed))
         self.shell_box.connect("valueChanged(double)", lambda _: self._guarded(self._options_changed))
         self.params_path.connect("currentPathChanged(QString)", lambda _: self._guarded(self._options_changed))
-        self.search.connect("textChanged(QString)", lambda _: self._filter())
+        self.search.connect("textChanged(QString)", self.tree.filter)
         self.export_button.connect("clicked()", lambda: self._guarded(self._export))
 
     def show(self, store: NoduleStore | None, segment_id: str | None) -> None:
@@ -98,6 +90,7 @@ class RadiomicsSection:
         asked_for = self._asked_for
 
         def done(_: object) -> None:
+            shown.set_result(None)
             if asked_for is not self._asked_for:
                 return
             if future.cancelled():
@@ -107,9 +100,11 @@ class RadiomicsSection:
             else:
                 self._fill(future.result())
 
+        # The bar shows the work, but a refusal belongs here, where it goes once it is mended.
+        shown: Future[None] = Future()
         future = self._logic.start_radiomics(store.scan.volume, segment_ids=[segment_id], **asdict(options))
         future.add_done_callback(done)
-        self._activity.watch(future)
+        self._activity.watch(shown)
 
     def _show_options(self, options: RadiomicsOptions) -> None:
         self._is_filling = True
@@ -126,34 +121,13 @@ class RadiomicsSection:
             store_options(
                 self._store, RadiomicsOptions(self.params_path.currentPath or None, regions, self.shell_box.value)
             )
-            self._activity.say("")
             self._update()
 
     def _fill(self, rows: list[FeatureRow], problem: str = "") -> None:
-        """Keeps the lines where it can, and with them the place that the reader has scrolled to."""
-        table, names = self.table, list(rows[0].values) if rows else None
-        if names is not None and names != self._names:
-            table.clear()
-            self._names, self._items = names, [qt.QTreeWidgetItem(table, [name]) for name in names]
-            self._filter()
-        table.setColumnCount(1 + len(rows))
-        table.setHeaderLabels(["Feature", *(TITLES[row.region] for row in rows)])
-        table.header().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        for column, row in enumerate(rows, 1):
-            table.headerItem().setTextAlignment(column, RIGHT)
-            table.setColumnWidth(column, table.fontMetrics().horizontalAdvance("−8.888e−88") + 10)
-            for item, value in zip(self._items, row.values.values(), strict=True):
-                item.setText(column, "–" if value is None else f"{value:z.4g}".replace("-", "−"))
-                item.setTextAlignment(column, RIGHT)
-        table.enabled = bool(rows)
+        self.tree.show(rows)
         gaps = [f"{TITLES[row.region]}: {row.not_measured}." for row in rows if row.missing]
         self.note.text = problem or "\n".join(gaps)
         self.note.visible = bool(problem or gaps)
-
-    def _filter(self) -> None:
-        words = self.search.text.lower().split()
-        for name, item in zip(self._names, self._items, strict=True):
-            item.setHidden(not all(word in name.lower() for word in words))
 
     def _export(self) -> None:
         if self._store and (out := ask_for_table(self._section)):

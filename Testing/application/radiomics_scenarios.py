@@ -8,10 +8,13 @@ MEAN = "original_firstorder_Mean"
 
 
 def visible_lines(section):
-    table = section.table
-    items = [table.topLevelItem(n) for n in range(table.topLevelItemCount)]
-    columns = range(1, table.columnCount)
-    return {item.text(0): [item.text(column) for column in columns] for item in items if not item.isHidden()}
+    columns = range(1, section.tree.widget.columnCount)
+    lines = section.tree.lines.items()
+    return {
+        name: [line.text(n) for n in columns]
+        for name, line in lines
+        if not (line.isHidden() or line.parent().isHidden())
+    }
 
 
 def adopt(panel, path):
@@ -62,7 +65,6 @@ def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
     settle(panel)
     assert "force2D" in section.note.text
     assert visible_lines(section)[MEAN] == []
-    screenshot(out / "refused.png")
     (out / "params.yaml").write_text("featureClass: {firstorder: [Mean], shape: [VoxelVolume]}")
     section.search.text = ""
     panel.ui.noduleTable.selectRow(0)
@@ -76,7 +78,7 @@ def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
     assert slicer.util.saveScene(str(out / "scene.mrb"))
     slicer.mrmlScene.Clear()
     settle(panel)
-    assert not section.table.enabled
+    assert not section.tree.widget.enabled
     slicer.util.loadScene(str(out / "scene.mrb"))
     settle(panel)
     assert (visible_lines(section), section.shell_box.value) == (before, 3)

@@ -80,7 +80,7 @@ def read_settings(parameters: Parameters) -> Settings:
     if parameters is None:
         return DEFAULT
     content = parameters if isinstance(parameters, Mapping) else _load(existing(parameters))
-    sections = _section(content, "the parameters", ("setting", "imageType", "featureClass"))
+    sections = _section(content, "", ("setting", "imageType", "featureClass"))
     general = _values(sections.get("setting"), "setting", RULES)
     shared = {name: general.pop(name) for name in PER_IMAGE_TYPE if name in general}
     if general.get("interpolator", BSPLINE) is None:
@@ -116,7 +116,8 @@ def _section(content: Any, title: str, known: Collection[str]) -> Mapping[str, A
     if not isinstance(content, Mapping):
         raise InputError(f"In the parameters, {title} must hold lines of 'name: value'.")
     if unknown := [f"'{key}'" for key in content if key not in known]:
-        raise InputError(f"In {title}, LungWorkup does not support {', '.join(unknown)}; it takes {', '.join(known)}.")
+        where = f"under {title}" if title else "as a section"
+        raise InputError(f"LungWorkup does not support {', '.join(unknown)} {where}; it takes {', '.join(known)}.")
     return content
 
 
