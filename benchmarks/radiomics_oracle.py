@@ -59,9 +59,13 @@ def mismatches(values: Mapping[str, float | None], expected: Mapping[str, float]
     return {name: pair for name, pair in sorted(pairs.items()) if share_of_tolerance(*pair) > 1}
 
 
-def boxes(split: str = "test", corpus: Path = DATA, *, every: int = 1) -> Iterator[Case]:
-    patients = {nodule.patient for nodule in rated_nodules(split)}
-    paths = [path for path in sorted((corpus / "boxes" / "image").iterdir()) if path.name.split("_")[0] in patients]
+def boxes(*, train_corpus: Path | None = None, every: int = 1) -> Iterator[Case]:
+    """The 118 test boxes, or those of the train patients in the whole corpus."""
+    corpus = train_corpus or DATA
+    paths = sorted((corpus / "boxes" / "image").iterdir())
+    if train_corpus:
+        patients = {nodule.patient for nodule in rated_nodules("train")}
+        paths = [path for path in paths if path.name.split("_")[0] in patients]
     for path in paths[::every]:
         mask = sitk.ReadImage(corpus / "boxes" / "mask" / path.name)
         yield Case(path.name.removesuffix(".nii.gz"), sitk.ReadImage(path), mask)

@@ -118,8 +118,7 @@ def show_panel_logic() -> None:
     scan, scene, segmentations = read_ct(ct), slicer.vtkMRMLScene(), slicer.vtkSlicerSegmentationsModuleLogic()
     segmentations.SetMRMLScene(scene)
     logic, volume = NoduleRiskLogic(WorkerClient(lambda: Python(sys.executable))), volume_node(scene, scan.hu)
-    (nodule,) = measure_nodules(scan, mask=seg)
-    x, y, z = nodule.findings.centre
+    x, y, z = measure_nodules(scan, mask=seg)[0].findings.centre
     logic.outline_at(volume, (-x, -y, z))
     print(f"| The panel's logic, warm | {median_seconds(partial(logic.radiomics, volume)):.2f} s | |")
     logic.worker.stop()
@@ -139,7 +138,7 @@ def main() -> None:
         if options.pictologics:
             timers["pictologics"] = pictologics_timer(options.pictologics, folder, stack)
         print(f"| Nodules | Count | {' | '.join(timers)} |\n|{' --- |' * (2 + len(timers))}")
-        results = timed(boxes("train", options.train, every=16) if options.train else boxes(), timers)
+        results = timed(boxes(train_corpus=options.train, every=16 if options.train else 1), timers)
         for low, high in SIZES_MM:
             show(f"Boxes, {low} to {high} mm", [times for size, times in results if low <= size < high])
         show("Boxes, all", [times for _, times in results])

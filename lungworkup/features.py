@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import SimpleITK as sitk
@@ -35,7 +37,8 @@ from lungworkup.schema.radiomics import (
     check_regions,
 )
 
-WHY_EMPTY = {SOLID_PART: "the nodule has no solid part", SHELL: "no lung lies around the nodule"}
+# Copying a whole CT takes longer than a nodule's features, and the panel asks again at every edit.
+_images: WeakKeyDictionary[Scan, sitk.Image] = WeakKeyDictionary()
 
 
 def extract_radiomics(
@@ -67,8 +70,8 @@ def extract_radiomics(
     image, scan = _opened(ct, series)
     grid = view_of(image)
     segments = _chosen(_segments(mask, scan), grid, settings)
-    if regions != [NODULE]:
-        scan = scan or Scan(grid, name=str(ct) if isinstance(ct, str | Path) else "The image")
+    if scan is None and regions != [NODULE]:
+        scan = Scan(grid)  # which checks for Hounsfield units
     extractor = (Engine if engine == OWN_ENGINE else PyRadiomicsEngine)(image, settings)
     recorded = provenance(image, settings, engine)
     if SOLID_PART in regions:
@@ -76,25 +79,22 @@ def extract_radiomics(
     if SHELL in regions:
         recorded["Configuration_ShellMm"] = float(shell_mm)
 
-    rows = []
-    for segment in segments:
+    def part_of(segment: Segment, region: str) -> Volume:
         nodule = on_grid(segment, grid)
         check_extent(nodule.shape, f"'{segment.name}'")
-        for region in regions:
-            part: Volume | None = nodule
-            if scan and region == SOLID_PART:
-                solid = measure(scan, segment, solid_threshold_hu).segment.solid
-                part = on_grid(Segment(segment.name, solid), grid) if solid and solid.array.size else None
-            elif region == SHELL:
-                part = shell_around(nodule, grid, shell_mm)
-            try:
-                if part is None or not part.array.size:
-                    raise NotMeasurableError(WHY_EMPTY[region])
-                found = extractor.extract(grid.box_around(part), part.array)
-                found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
-            except NotMeasurableError as error:
-                found = Extraction([math.nan] * len(settings.columns), {"": str(error)})
-            rows.append(_row(segment.name, region, found, settings, recorded))
+        if scan and region == SOLID_PART:
+            return _solid_part(segment, scan, grid, solid_threshold_hu)
+        return shell_around(nodule, grid, shell_mm) if region == SHELL else nodule
+
+    rows = []
+    for segment, region in product(segments, regions):
+        try:
+            part = part_of(segment, region)
+            found = extractor.extract(grid.box_around(part), part.array)
+            found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
+        except NotMeasurableError as error:
+            found = Extraction([math.nan] * len(settings.columns), {"": str(error)})
+        rows.append(_row(segment.name, region, found, settings, recorded))
     if out is not None:
         write_feature_table(rows, Path(out))
     return rows
@@ -106,7 +106,9 @@ def _opened(ct: str | Path | Scan | sitk.Image, series: str | None) -> tuple[sit
         path = existing(ct)
         ct = read_ct(path, series=series) if is_dicom_source(path) else read_image(path)
     if isinstance(ct, Scan):
-        return to_sitk(ct.as_stored.array, ct.as_stored.affine), ct
+        if ct not in _images:
+            _images[ct] = to_sitk(ct.as_stored.array, ct.as_stored.affine)
+        return _images[ct], ct
     if ct.GetDimension() != 3 or ct.GetNumberOfComponentsPerPixel() != 1:
         raise InputError("The image must be 3D, with one value per voxel.")
     return ct, None
@@ -138,6 +140,13 @@ def _chosen(segments: Sequence[Segment], grid: Volume, settings: Settings) -> li
                     f"The voxels of '{segment.name}' are not the CT's, so set correctMask or a wider geometryTolerance."
                 )
     return chosen
+
+
+def _solid_part(segment: Segment, scan: Scan, grid: Volume, threshold_hu: float) -> Volume:
+    solid = measure(scan, segment, threshold_hu).segment.solid
+    if solid is None or not solid.array.size:
+        raise NotMeasurableError("the nodule has no solid part")
+    return on_grid(Segment(segment.name, solid), grid)
 
 
 def _row(name: str, region: str, found: Extraction, settings: Settings, recorded: dict[str, object]) -> FeatureRow:

@@ -13,7 +13,7 @@ from benchmarks.radiomics_oracle import DEFAULT_SET, boxes, mismatches, oracle, 
 from lungworkup import extract_radiomics
 from lungworkup.radiomics.names import FEATURES, ON_REQUEST
 
-pytest.importorskip("radiomics", reason="PyRadiomics is not installed; .ci/run shows how")
+pytest.importorskip("radiomics.featureextractor", reason="PyRadiomics is not installed; .ci/run shows how")
 pytestmark = pytest.mark.filterwarnings("ignore:::radiomics", "error::RuntimeWarning:lungworkup")
 SHAPE = (14, 26, 27)
 
@@ -95,7 +95,7 @@ def test_a_two_slice_box_gets_the_values_of_a_correct_spline():
 
 def test_a_sample_of_real_boxes(data):
     sample = [case for case in boxes(every=5) if not case.has_two_slices]
-    assert len(sample) == 18
+    assert len(sample) == 20
     for case in sample:
         assert_matches(case)
 

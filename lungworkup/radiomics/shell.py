@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from lungworkup.images.masks import depth_mm, paint, tight
 from lungworkup.images.volume import Array, Volume
+from lungworkup.radiomics.region import NotMeasurableError
 
 AERATED_HU = (-1200, -300)
 # Tissue that is thicker than twice this is chest wall or mediastinum; thinner, it is a vessel of the lung.
@@ -17,6 +18,8 @@ def shell_around(nodule: Volume, ct: Volume, thickness_mm: float) -> Volume:
     inside, spacing = paint(nodule, near), near.spacing
     outside_mm = ndimage.distance_transform_edt(~inside, sampling=spacing)
     shell = _lung(near.array, ndimage.binary_fill_holes(inside), spacing) & (outside_mm <= thickness_mm)
+    if not shell.any():
+        raise NotMeasurableError("no lung lies around the nodule")
     return tight(near.with_array(shell))
 
 

@@ -32,7 +32,11 @@ class FeatureRow:
 
     @property
     def not_measured(self) -> str:
-        return "; ".join(f"{start}*: {reason}" if start else reason for start, reason in self.missing.items())
+        by_reason = {
+            reason: ", ".join(f"{start}*" for start, own in self.missing.items() if start and own == reason)
+            for reason in self.missing.values()
+        }
+        return "; ".join(f"{columns}: {reason}" if columns else reason for reason, columns in by_reason.items())
 
 
 def check_regions(regions: Sequence[str], shell_mm: float) -> None:
