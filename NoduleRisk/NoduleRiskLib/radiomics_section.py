@@ -13,9 +13,9 @@ import qt
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, FeatureRow
 from LungWorkupLib.activity_bar import ActivityBar
+from LungWorkupLib.export import ask_for_table
 from LungWorkupLib.nodule_store import NoduleStore
 from LungWorkupLib.radiomics_options import RadiomicsOptions, store_options, stored_options
-from NoduleRiskLib.export import ask_for_table
 from NoduleRiskLib.feature_tree import TITLES, FeatureTree
 from NoduleRiskLib.logic import NoduleRiskLogic
 

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-import slicer
 
 from lungworkup import InputError, extract_radiomics
 from lungworkup.demo import PART_SOLID_AT, SOLID_AT
@@ -14,16 +13,12 @@ from LungWorkupLib.radiomics_options import ATTRIBUTE, RadiomicsOptions, store_o
 
 
 @pytest.fixture
-def mask_file(logic, scene, volume, chest, tmp_path):
+def mask_file(logic, load, volume, chest, tmp_path):
     """Whose two segments are the volume's nodules."""
     shapes = {"solid": Ellipsoid(SOLID_AT, (14, 11, 12)), "part-solid": Ellipsoid(PART_SOLID_AT, (21, 18, 18))}
     path = tmp_path / "mask.seg.nrrd"
     write_seg_nrrd([Segment(name, shape.mask(chest)) for name, shape in shapes.items()], chest, path)
-    source = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-    storage = scene.AddNode(slicer.vtkMRMLSegmentationStorageNode())
-    storage.SetFileName(str(path))
-    assert storage.ReadData(source)
-    logic.adopt(volume, source)
+    logic.adopt(volume, load(path))
     return path
 
 
