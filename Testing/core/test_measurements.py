@@ -132,3 +132,9 @@ def test_an_outline_too_large_for_a_nodule_is_refused(chest):
 def test_side_follows_the_patient_and_not_the_scanner(chest, shift_mm):
     moved = Volume(chest.array, chest.affine + np.outer([shift_mm, 0, 0, 0], [0, 0, 0, 1]))
     assert [side_of(moved, (x + shift_mm, 20, 0)) for x in (-40, 40)] == ["right", "left"]
+
+
+@pytest.mark.parametrize("offset_mm", [0, 0.5, 1, 1.5])
+def test_the_partly_filled_end_slices_of_a_solid_nodule_are_not_ground_glass(offset_mm):
+    ct = scanned([Ellipsoid((0, 0, offset_mm), (16, 16, 8))], spacing=(3, 0.7, 0.7))
+    assert measure(Scan(ct), Segment("", ct.with_array(ct.array > -720)), -300)["type"] == "solid"

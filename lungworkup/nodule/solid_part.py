@@ -46,7 +46,9 @@ def _is_solid_throughout(hu: Array, nodule: Array, spacing: Array, threshold_hu:
     if not dense.any():
         return False
     # Ground glass is what is brighter than the blurred edge of the dense tissue can explain.
-    sigmas_away = ndimage.distance_transform_edt(~dense, sampling=spacing / np.maximum(EDGE_SIGMA_MM, 0.7 * spacing))
+    # On thick slices, the whole slice above or below a dense voxel may be partial volume.
+    sigma_mm = np.maximum(EDGE_SIGMA_MM, 1.3 * (spacing - 0.4))
+    sigmas_away = ndimage.distance_transform_edt(~dense, sampling=spacing / sigma_mm)
     blurred = ndtr(EDGE_OFFSET_SIGMAS - sigmas_away)
     ground_glass = nodule & ~dense & (hu > lung_hu + GROUND_GLASS_CONTRAST_HU + blurred * (SOFT_TISSUE_HU - lung_hu))
     if ground_glass.sum() > MAX_GROUND_GLASS_SHARE * nodule.sum():
