@@ -24,11 +24,13 @@ CLICK_TOLERANCE_MM = 2.0
 # Anything smaller would have shown in the near look.
 FAR_LOOK_SMALLEST_MM = 18
 FAINTEST_LOGIT = -1.0
+# Never one view: in float32, torch runs a batch of one several times slower than a batch of two.
+LOOK_VIEWS = 2
 VIEWS = {SMALL: 4, LARGE: 2}
 
 
 class Network(Protocol):
-    def logits(self, hu: Array, click: Array, *, views: int = 1) -> Array: ...
+    def logits(self, hu: Array, click: Array, *, views: int) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +81,13 @@ def outline_at(ct: Volume, point: ArrayLike, network: Network) -> Volume:
 
 
 def _locate(ct: Volume, click: Array, network: Network) -> Sighting | None:
-    near = _look(ct, Window(click, NEAR_LOOK_MM, SMALL, ct.spacing), click, network, 2)
+    near = _look(ct, Window(click, NEAR_LOOK_MM, SMALL, ct.spacing), click, network, LOOK_VIEWS)
     if near is not None and not near.is_cut_off:
         return near
     # From inside a large mass, the near look sees only tissue and cannot tell it from the wall.
-    far = _look(ct, Window(click if near is None else near.centre, FAR_LOOK_MM, SMALL, ct.spacing), click, network, 1)
+    far = _look(
+        ct, Window(click if near is None else near.centre, FAR_LOOK_MM, SMALL, ct.spacing), click, network, LOOK_VIEWS
+    )
     return far if far is not None and far.extent_mm >= FAR_LOOK_SMALLEST_MM else near
 
 

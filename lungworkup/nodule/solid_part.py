@@ -45,6 +45,8 @@ def _is_solid_throughout(hu: Array, nodule: Array, spacing: Array, threshold_hu:
     dense = _without_specks(hu >= threshold_hu, nodule)
     if not dense.any():
         return False
+    if np.count_nonzero(nodule & ~dense) <= MAX_GROUND_GLASS_SHARE * np.count_nonzero(nodule):
+        return True
     # Ground glass is what is brighter than the blurred edge of the dense tissue can explain.
     # On thick slices, the whole slice above or below a dense voxel may be partial volume.
     sigma_mm = np.maximum(EDGE_SIGMA_MM, 1.3 * (spacing - 0.4))

@@ -41,7 +41,7 @@ class Segmenter:
         self._network = network.to(self._device, self._dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     @torch.inference_mode()
-    def logits(self, hu: Array, click: Array, *, views: int = 1) -> Array:
+    def logits(self, hu: Array, click: Array, *, views: int) -> Array:
         """Above zero inside the clicked nodule, averaged over mirrored views of the window."""
         window, mirrors = torch.from_numpy(network_input(hu, click)), MIRRORS[:views]
         batch = torch.stack([window.flip(axes) for axes in mirrors])
