@@ -216,3 +216,10 @@ def test_fissure_points_in_a_line_and_one_lobe_are_refused(tented_files):
         measure_nodules(ct, mask=mask, fissure_points=[(0, 0, 0), (5, 0, 0), (9, 0, 0)])
     with pytest.raises(InputError, match="one label"):
         measure_nodules(ct, mask=mask, lobes=mask)
+
+
+def test_in_a_tight_box_nothing_found_is_empty_and_not_zero(tented):
+    ct, mask = tented
+    found = pleura_of(ct.around(mask, 1), mask)
+    assert [found[name] for name in ("pleural_relation", "attachment_distance_mm", "tag_count")] == [None] * 3
+    assert "image ends" in found.missing["tag_count"]

@@ -11,6 +11,7 @@ from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFin
 from lungworkup.schema.results import Findings
 
 TO_BE_DRAWN = "drag its line into place"
+_FOLLOW_FROM_THE_RELATION = (names.ARC, names.SOLID_ARC, "contact_area_mm2", "arch_ratio", "tag_count", "pif")
 
 
 class _Draft:
@@ -60,6 +61,8 @@ def corrected(proposed: PleuralFindings, nodule: Findings, reading: Reading) -> 
     _settle_contact(draft, proposed, nodule)
     _settle_tags(draft, proposed)
     _settle_indentation(draft)
+    if draft.values["pleural_relation"] is None:
+        draft.omit(draft.missing["pleural_relation"], *_FOLLOW_FROM_THE_RELATION)
     values, missing, evidence = evidence_for(draft.values, nodule, reading.get("cancer", False))
     draft.values |= values
     reasons = draft.missing | missing
@@ -94,13 +97,14 @@ def relation_from(at_fissure: Value, is_attached: bool, has_tag: bool) -> str:
 def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) -> None:
     relation = draft.values["pleural_relation"]
     is_in_contact, was_in_contact = (value in (ATTACHED, FISSURE) for value in (relation, proposed["pleural_relation"]))
+    is_all_solid = nodule["solid_volume_mm3"] == nodule["volume_mm3"]
     is_detached = was_in_contact and not is_in_contact
     for distance, arc in ((names.DISTANCE, names.ARC), (names.SOLID_DISTANCE, names.SOLID_ARC)):
         draft.measure(distance, if_not_found="no pleura lies within the image")
         if is_detached and draft.values[distance] == 0:
             draft.measure(distance)
             draft.omit(TO_BE_DRAWN, distance)
-        must_touch = arc == names.ARC or nodule["ctr"] == 1
+        must_touch = arc == names.ARC or is_all_solid
         if relation == ATTACHED and must_touch:
             draft.values[distance] = 0.0
             draft.traces.pop(distance, None)
@@ -113,14 +117,15 @@ def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) 
     elif not was_in_contact:
         draft.omit("the contact was not found automatically", "contact_area_mm2")
     draft.divide("arch_ratio", names.ARC, nodule["long_axis_mm"])
-    if nodule["type"] == GROUND_GLASS:
-        draft.omit("there is no solid part", names.SOLID_DISTANCE, names.SOLID_ARC)
-    if nodule["ctr"] in (0, 1):
-        for solid, whole in ((names.SOLID_DISTANCE, names.DISTANCE), (names.SOLID_ARC, names.ARC)):
-            draft.traces.pop(solid, None)
-            if nodule["ctr"] == 1:
-                draft.values[solid], draft.missing[solid] = draft.values[whole], draft.missing.get(whole, "")
-                draft.by_reader |= {solid} if whole in draft.by_reader else set()
+    for solid, whole in ((names.SOLID_DISTANCE, names.DISTANCE), (names.SOLID_ARC, names.ARC)):
+        if nodule["type"] == GROUND_GLASS:
+            draft.omit("there is no solid part", solid)
+        elif is_all_solid:
+            draft.values[solid], draft.missing[solid] = draft.values[whole], draft.missing.get(whole, "")
+            draft.by_reader |= {solid} if whole in draft.by_reader else set()
+        else:
+            continue
+        draft.traces.pop(solid, None)
     if relation != ATTACHED:
         draft.omit("applies to an attached nodule", "jellyfish_sign")
 
