@@ -42,9 +42,10 @@ def test_the_outline_hardly_depends_on_where_the_click_falls(diameter):
         assert dice(outline(ct, point), from_the_middle) > 0.95
 
 
-def test_a_click_picks_its_nodule_and_not_the_neighbour():
-    pair = [Ellipsoid((-5, 0, 0), 7), Ellipsoid((6.5, 0, 0), 12)]
-    ct = scanned(pair)
+@pytest.mark.parametrize(("small", "large"), [(7, 12), (6, 30), (12, 24)])
+def test_a_click_picks_its_nodule_and_not_the_neighbour(small, large):
+    pair = [Ellipsoid((-small / 2 - 1, 0, 0), small), Ellipsoid((large / 2 + 1, 0, 0), large)]
+    ct = scanned(pair, size_mm=80)
     for clicked, other in (pair, pair[::-1]):
         found = outline(ct, clicked.centre)
         assert dice(found, clicked.mask(ct)) > 0.75

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
+from torch import nn
 
 from lungworkup.images.files import existing
 from lungworkup.schema.errors import InputError
@@ -18,6 +19,11 @@ Card = dict[str, Any]
 Weights = dict[str, torch.Tensor]
 
 
+def weights_of(network: nn.Module) -> Weights:
+    """Each tensor once. A state dict repeats the layers that a network holds under two names."""
+    return {name: value.detach() for name, value in (*network.named_parameters(), *network.named_buffers())}
+
+
 def write_model(path: Path, kind: str, weights: Weights, card: Card) -> None:
     # Half precision halves the file. Batch variances can overflow it, and vectors are small anyway.
     stored = {
@@ -25,7 +31,7 @@ def write_model(path: Path, kind: str, weights: Weights, card: Card) -> None:
     }
     card = {"format_version": FORMAT_VERSION, "kind": kind, **card}
     partial = path.with_suffix(".part")
-    save_file(stored, partial, metadata={"card": json.dumps(card)})
+    partial.write_bytes(save(stored, metadata={"card": json.dumps(card)}))
     partial.replace(path)
     path.with_suffix(".json").write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
 

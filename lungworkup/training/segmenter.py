@@ -10,7 +10,7 @@ import torch
 
 from lungworkup.images.masks import dice
 from lungworkup.networks.device import best_device, fastest_precision
-from lungworkup.networks.model_file import Card, write_model
+from lungworkup.networks.model_file import Card, weights_of, write_model
 from lungworkup.networks.segmenter import windows
 from lungworkup.networks.segmenter.examples import NoduleExample
 from lungworkup.networks.segmenter.inference import BUNDLED, KIND, Segmenter, read_network
@@ -97,13 +97,13 @@ def train_segmenter(
         "network": f"MONAI DynUNet with {list(CHANNELS)} channels",
         "training": {**_counts(training), **settings, "lungworkup": __version__, "torch": str(torch.__version__)},
     }
-    write_model(model_path, KIND, network.state_dict(), card)
+    write_model(model_path, KIND, weights_of(network), card)
     card["validation"] = _counts(validation)
     if validation.nodules:
         card["validation"]["mean_dice"] = mean_dice(Segmenter(model_path), validation.nodules, seed)
         if start_from:
             card["validation"]["mean_dice_at_start"] = mean_dice(Segmenter(start_from), validation.nodules, seed)
-    write_model(model_path, KIND, network.state_dict(), card)
+    write_model(model_path, KIND, weights_of(network), card)
     return card
 
 

@@ -11,7 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from lungworkup.images.files import existing
 from lungworkup.images.volume import Array
 from lungworkup.networks.device import best_device, has_native_bfloat16
-from lungworkup.networks.model_file import Card, read_model
+from lungworkup.networks.model_file import Card, read_model, weights_of
 from lungworkup.networks.segmenter.network import new_network
 from lungworkup.networks.segmenter.windows import network_input
 from lungworkup.schema.errors import InputError
@@ -25,10 +25,9 @@ MIRRORS = ((), (-3, -2, -1), (-1,), (-3, -2))
 def read_network(path: str | Path) -> tuple[nn.Module, Card]:
     weights, card = read_model(path, KIND)
     network = new_network()
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError as error:
-        raise InputError(f"The weights in {path} do not fit the segmenter's network.") from error
+    if any(name not in weights or weights[name].shape != own.shape for name, own in weights_of(network).items()):
+        raise InputError(f"The weights in {path} do not fit the segmenter's network.")
+    network.load_state_dict(weights, strict=False)
     return network, card
 
 
@@ -42,7 +41,7 @@ class Segmenter:
 
     @torch.inference_mode()
     def logits(self, hu: Array, click: Array, *, views: int) -> Array:
-        """Above zero inside the clicked nodule, averaged over mirrored views of the window."""
+        """High inside the clicked nodule, averaged over mirrored views of the window."""
         window, mirrors = torch.from_numpy(network_input(hu, click)), MIRRORS[:views]
         batch = torch.stack([window.flip(axes) for axes in mirrors])
         outputs = self._network(batch.to(self._device, self._dtype, memory_format=torch.channels_last_3d)).float().cpu()

@@ -74,12 +74,14 @@ class Sampler:
 
     def _hit(self, size: int, rng: Generator) -> Sample:
         """A first look centred on the click, or a closer one centred on the nodule."""
-        nodule = self._nodule(size, rng)
+        is_first_look = size == SMALL and rng.random() < 0.4
+        # From its edge, a large nodule is the easiest to mistake for the wall or a vessel.
+        nodule = self._nodule(LARGE if is_first_look and rng.random() < 0.55 else size, rng)
         spacing = nodule.ct.spacing
         click = rng.choice(nodule.voxels)
-        if size == SMALL and rng.random() < 0.35:
-            far = nodule.extent_mm > 18 and rng.random() < 0.4
-            voxel_mm = FAR_LOOK_MM * rng.uniform(0.7, 1.1) if far else NEAR_LOOK_MM * rng.uniform(0.7, 1.2)
+        if is_first_look:
+            far = nodule.extent_mm > 15 and rng.random() < 0.5
+            voxel_mm = FAR_LOOK_MM * rng.uniform(0.65, 1.1) if far else NEAR_LOOK_MM * rng.uniform(0.8, 1.2)
             click = centre = click + rng.normal(0, 0.25, 3) / spacing
         else:
             zoom = np.exp(rng.uniform(-0.25, 0.3)) if rng.random() < 0.4 else 1
