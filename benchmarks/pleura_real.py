@@ -1,6 +1,6 @@
 """The pleural findings on real scans: how they fall out, how stable they are, and how fast.
 
-python -m benchmarks.pleura_real CORPUS {survey,stability,fissure,speed}
+python -m benchmarks.pleura_real CORPUS {survey,labelled,stability,fissure,speed}
 """
 
 import sys
@@ -38,6 +38,12 @@ SIGNS = (
     "bridge_tag_sign",
     "jellyfish_sign",
 )
+MODEL_LABELLED = {
+    "0003-1-4": "attached, mediastinal pleura",
+    "0009-1-1": "attached, broad base",
+    "0001-1-1": "a few millimetres away, joined to an indented pleura",
+    **dict.fromkeys(["0003-1-2", "0008-1-2", "0314-7-1"], "not attached"),
+}
 
 
 def survey(corpus: Path) -> None:
@@ -48,6 +54,14 @@ def survey(corpus: Path) -> None:
             counts[name][pleura[name]] += 1
     for name, counted in counts.items():
         print(name, dict(counted))
+
+
+def labelled(corpus: Path) -> None:
+    for nodule in rated_nodules("train") + rated_nodules("test"):
+        if label := MODEL_LABELLED.get(nodule.name.removeprefix("LIDC-IDRI-")):
+            (found,) = measure_nodules(corpus / "series" / nodule.patient / "CT", at=[nodule.point])
+            names = ("pleural_relation", "pleural_surface", "pleural_distance_mm", "arch_ratio", "pleural_indentation")
+            print(f"{nodule.name}, labelled '{label}':", [found[name] for name in names])
 
 
 def rotated(ct: Volume, mask: Volume, rng: np.random.Generator) -> tuple[Volume, Volume]:
@@ -126,4 +140,6 @@ def speed(corpus: Path) -> None:
 
 
 if __name__ == "__main__":
-    {"survey": survey, "stability": stability, "fissure": fissure, "speed": speed}[sys.argv[2]](Path(sys.argv[1]))
+    {"survey": survey, "labelled": labelled, "stability": stability, "fissure": fissure, "speed": speed}[sys.argv[2]](
+        Path(sys.argv[1])
+    )
