@@ -26,7 +26,7 @@ MIDDLE_LOOK_MM = 1.4
 # The far look is too coarse to be believed below the first, or to overrule the near one below the second.
 FAR_LOOK_SMALLEST_MM, LARGE_NODULE_MM = 10, 18
 # Chosen on the validation patients. At zero, outlines are smaller and shorter than the readers'.
-FAINTEST_LOGIT, EDGE_LOGIT, LEAST_PEAK_LOGIT, SURE_LOGIT = -1.5, -1.2, 1.5, 3.0
+FAINTEST_LOGIT, EDGE_LOGIT, LEAST_PEAK_LOGIT, SURE_LOGIT = -1.5, -0.9, 1.5, 3.0
 # Never one view: in float32, torch runs a batch of one several times slower than a batch of two.
 LOOK_VIEWS = 2
 VIEWS = {SMALL: 4, LARGE: 2}
