@@ -102,6 +102,11 @@ def main() -> None:
             print(f"| {name} | {len(group)} | {np.sum(dices == 0)} | {dices.mean():.3f} | {error:.2f} mm |")
     print(f"\nMedian signed long-axis error: {np.median([score.axis_error_mm for score in results]):+.2f} mm\n")
 
+    others = [scores(nodules, options.corpus, options.model, seed) for seed in range(1, 5)]
+    print(
+        "Mean Dice with four other draws of the clicks:", *(f"{np.mean([s.dice for s in run]):.3f}" for run in others)
+    )
+
     outcomes: dict[str, list[bool]] = {}
     for scan, points in whole_scans(split, options.corpus):
         for region, point in clicks_off_nodules(scan, points, 25):
