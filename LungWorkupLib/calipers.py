@@ -3,11 +3,11 @@
 from lungworkup.schema.appearance import trace_colour
 from lungworkup.schema.measurements import MEASUREMENTS, PART_SOLID
 from lungworkup.schema.pleura import Trace
-from lungworkup.schema.results import Caliper, Findings
+from lungworkup.schema.results import PLANES, Caliper, Findings
 from LungWorkupLib.drawings import CALIPER, keep_exactly
 from LungWorkupLib.scene_scan import Node, SceneScan
 
-LINE = "vtkMRMLMarkupsLineNode"
+LINE, VIEW = "vtkMRMLMarkupsLineNode", "vtkMRMLAbstractViewNode"
 
 
 def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None, scan: SceneScan) -> None:
@@ -21,6 +21,19 @@ def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None
         set_line(
             lines[name], name, [caliper.start, caliper.end], scan, scan.spacing_across(caliper.plane) / 2, locked=True
         )
+        _show_in_views_of(lines[name], caliper.plane)
+
+
+def _show_in_views_of(line: Node, plane: str) -> None:
+    """Seen edge on from another plane, a line leaves stubs that look like measurements."""
+    scene = line.GetScene()
+    views = [scene.GetNthNodeByClass(n, VIEW) for n in range(scene.GetNumberOfNodesByClass(VIEW))]
+    across = [
+        view
+        for view in views
+        if view.IsA("vtkMRMLSliceNode") and view.GetOrientation().lower() in set(PLANES) - {plane}
+    ]
+    line.GetDisplayNode().SetViewNodeIDs([view.GetID() for view in views if view not in across] if across else [])
 
 
 def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_within_mm: float, *, locked: bool) -> None:
