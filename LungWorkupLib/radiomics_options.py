@@ -1,9 +1,8 @@
 """The reader's choices for radiomics, kept with a volume's nodules so that a saved scene has them."""
 
-import json
 from dataclasses import asdict, dataclass
-from urllib.parse import quote, unquote
 
+from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, SHELL_MM
 from LungWorkupLib.nodule_store import NoduleStore
@@ -23,7 +22,7 @@ def stored_options(store: NoduleStore) -> RadiomicsOptions:
     node = store.segmentation
     if node is None or not (text := node.GetAttribute(ATTRIBUTE)):
         return RadiomicsOptions()
-    stored = json.loads(unquote(text))
+    stored = tags.decode(text)
     if stored["format"] > FORMAT_VERSION:
         raise InputError("These radiomics options were saved by a later version of LungWorkup, so update to use them.")
     return RadiomicsOptions(stored["params"], tuple(stored["regions"]), stored["shell_mm"])
@@ -31,4 +30,4 @@ def stored_options(store: NoduleStore) -> RadiomicsOptions:
 
 def store_options(store: NoduleStore, options: RadiomicsOptions) -> None:
     if node := store.segmentation:
-        node.SetAttribute(ATTRIBUTE, quote(json.dumps({"format": FORMAT_VERSION, **asdict(options)})))
+        node.SetAttribute(ATTRIBUTE, tags.encode({"format": FORMAT_VERSION, **asdict(options)}))

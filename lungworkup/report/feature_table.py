@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lungworkup.report.staging import staged
+from lungworkup.report.staging import is_an_input, staged
 from lungworkup.report.table import never_a_formula
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import FeatureRow
@@ -13,7 +13,7 @@ from lungworkup.schema.radiomics import FeatureRow
 def check_table_path(out: Path, inputs: Iterable[Path]) -> None:
     if out.is_dir():
         raise InputError(f"{out} is a folder, and the output is one CSV file.")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+    if is_an_input(out, inputs):
         raise InputError(f"The table would overwrite the input {out}, so choose another name.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"The table is CSV, so its name must end in .csv, and {out} does not.")

@@ -9,7 +9,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.page import report_html
-from lungworkup.report.staging import staged
+from lungworkup.report.staging import is_an_input, staged
 from lungworkup.report.table import write_csv
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import PART_SOLID
@@ -22,7 +22,7 @@ def check_writable(out: Path, inputs: Iterable[Path] = ()) -> None:
     for target in (out / name for name in RESULT_FILES):
         if target.is_dir():
             raise InputError(f"{target} is a folder, so the result of that name cannot be written.")
-        if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
+        if is_an_input(target, inputs):
             raise InputError(f"The results would overwrite the input {target}, so choose another output folder.")
 
 

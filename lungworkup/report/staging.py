@@ -1,11 +1,15 @@
 """Output that is written whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lungworkup.schema.errors import InputError
+
+
+def is_an_input(target: Path, inputs: Iterable[Path]) -> bool:
+    return target.exists() and any(path.exists() and target.samefile(path) for path in inputs)
 
 
 @contextmanager
