@@ -13,8 +13,8 @@ from BoneMetSegLib.logic import BoneMetSegLogic
 from BoneMetSegLib.panel import BoneMetSegPanel
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib import self_test
-from LungWorkupLib.panel_widget import PanelWidget
 from LungWorkupLib.sample_data import load_sample
+from LungWorkupLib.widgets.panel_widget import PanelWidget
 
 __all__ = ["BoneMetSeg", "BoneMetSegLogic", "BoneMetSegTest", "BoneMetSegWidget"]
 

@@ -9,8 +9,14 @@ from pathlib import Path
 import qt
 import slicer
 
-from LungWorkupLib.packages import RESEARCH_REQUIREMENTS, Installation, packages_folder, research_folder, versions_in
-from LungWorkupLib.worker_client import Python, WorkerClient, WorkerError
+from LungWorkupLib.process.packages import (
+    RESEARCH_REQUIREMENTS,
+    Installation,
+    packages_folder,
+    research_folder,
+    versions_in,
+)
+from LungWorkupLib.process.worker_client import Python, WorkerClient, WorkerError
 
 PYTHON_SETTING, MODEL_SETTING = "LungWorkup/Python", "LungWorkup/Segmenter"
 RISK_MODEL_SETTING = "LungWorkup/RiskModel"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.progress import ERROR_MARK, PROGRESS_MARK, PROGRESS_VARIABLE, Step
-from LungWorkupLib.child_process import ChildProcess
-from LungWorkupLib.worker_client import Python, WorkerError, log, start_python
+from LungWorkupLib.process.child_process import ChildProcess
+from LungWorkupLib.process.worker_client import Python, WorkerError, log, start_python
 
 Arguments = Sequence[str | Path | int | float]
 ENVIRONMENT = {PROGRESS_VARIABLE: "1", "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
@@ -34,7 +34,7 @@ class CommandRunner:
         """The future gives the lines that the command printed, or its refusal as an `InputError`."""
         if self._child:
             raise InputError("Wait for what is running, or cancel it.")
-        self._child = start_python(self._python(), "LungWorkupLib.command_host", ENVIRONMENT)
+        self._child = start_python(self._python(), "LungWorkupLib.process.command_host", ENVIRONMENT)
         self._child.send(json.dumps([str(argument) for argument in arguments]))
         self.future, self._label, self.step, self.output = Future(), label, None, []
         return self.future

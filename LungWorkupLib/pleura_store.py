@@ -11,13 +11,13 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedMask, PackedSegment
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.pleura import SIGNS, PleuralFindings
-from LungWorkupLib.drawings import FISSURE_POINTS_ROLE, add_owned_node
-from LungWorkupLib.fact_store import FactStore
-from LungWorkupLib.follow_up_store import FollowUpStore
-from LungWorkupLib.nodule_store import SceneNodule
-from LungWorkupLib.pleura_drawings import draw_surfaces, draw_traces, drawn_traces, points_of
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.segments import read_mask, tag
+from LungWorkupLib.display.drawings import FISSURE_POINTS_ROLE, add_owned_node
+from LungWorkupLib.display.pleura_drawings import draw_surfaces, draw_traces, drawn_traces, points_of
+from LungWorkupLib.scene.fact_store import FactStore
+from LungWorkupLib.scene.follow_up_store import FollowUpStore
+from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segments import read_mask, tag
 
 LOBES_ROLE = "LungWorkup.Lobes"
 # Only the lobes this near to a nodule are sent to the worker.

@@ -10,7 +10,7 @@ from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.prediction import Prediction
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.segments import tag
+from LungWorkupLib.scene.segments import tag
 
 MODEL_ATTRIBUTE = "LungWorkup.RiskModel"
 

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import slicer
 
 from lungworkup.schema.version import __version__
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.views import show_in_lung_window
-from LungWorkupLib.worker_client import Python, WorkerError, start_python
+from LungWorkupLib.display.views import show_in_lung_window
+from LungWorkupLib.process.worker_client import Python, WorkerError, start_python
+from LungWorkupLib.scene.scene_scan import Node
 
 NAME = "GeneratedChest"
 

@@ -9,9 +9,9 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from lungworkup.schema.jobs import PackedMask, pack
 from LungWorkupLib import application
-from LungWorkupLib.activity_bar import CORE_NEEDS, QUESTION
-from LungWorkupLib.scene_scan import Node, SceneScan, voxels_of
-from LungWorkupLib.segments import write_mask
+from LungWorkupLib.scene.scene_scan import Node, SceneScan, voxels_of
+from LungWorkupLib.scene.segments import write_mask
+from LungWorkupLib.widgets.activity_bar import CORE_NEEDS, QUESTION
 
 
 class SelfTest(ScriptedLoadableModuleTest):

@@ -12,8 +12,8 @@ if (checkout := Path(__file__).parents[1]).joinpath("LungWorkupLib").is_dir():
 from lungworkup.schema.demo import SOLID_AT
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib import self_test
-from LungWorkupLib.panel_widget import PanelWidget
 from LungWorkupLib.sample_data import load_sample
+from LungWorkupLib.widgets.panel_widget import PanelWidget
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 from PleuraFindingsLib.panel import PleuraFindingsPanel
 

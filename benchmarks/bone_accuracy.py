@@ -20,14 +20,14 @@ from benchmarks.bone_starter import VALIDATION
 from benchmarks.lidc import DATA
 from lungworkup.bone.candidates import find_candidates
 from lungworkup.bone.measure import lesion_type
+from lungworkup.bone.network.inference import BoneModel, load_bone_model
 from lungworkup.bone.scoring import scored
+from lungworkup.bone.search import find_bone_lesions
 from lungworkup.bone.sites import automatic_site
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import FAINT, SMALL, TYPICAL, add_lesions
-from lungworkup.bone_case import find_bone_lesions
 from lungworkup.images.read import read_ct
 from lungworkup.images.scan import Scan
-from lungworkup.networks.bone.inference import BoneModel, load_bone_model
 from lungworkup.schema.bone import UNKNOWN
 
 TEST = tuple(f"LIDC-IDRI-{number}" for number in ("0001", "0003", "0009", "0314"))

@@ -18,11 +18,11 @@ from monai.inferers import sliding_window_inference
 
 from benchmarks.baseline import baseline_seconds
 from benchmarks.lidc import DATA
-from lungworkup.bone_case import find_bone_lesions
+from lungworkup.bone.network.inference import load_bone_model
+from lungworkup.bone.search import find_bone_lesions
 from lungworkup.images.read import read_ct
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume, axial_affine
-from lungworkup.networks.bone.inference import load_bone_model
 
 LONG_SLICES = 1500
 

@@ -19,23 +19,23 @@ import torch
 
 from benchmarks.bone_skeletons import labelled_skeleton
 from lungworkup.anatomy.skeleton import HU_RANGE
+from lungworkup.bone.network import sites
+from lungworkup.bone.network.cascade import WINDOW, Cascade
+from lungworkup.bone.network.fitting import FINE_TUNING, Schedule, fit_windows
+from lungworkup.bone.network.inference import BUNDLED, read_network
+from lungworkup.bone.network.sampler import Case, dense_voxels
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import SMALL, TYPICAL, add_lesions, add_mimics, vary_marrow
+from lungworkup.bone.training.train import PREPROCESSING
 from lungworkup.images.masks import tight
 from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.bone import sites
-from lungworkup.networks.bone.cascade import WINDOW, Cascade
-from lungworkup.networks.bone.fitting import FINE_TUNING, Schedule, fit_windows
-from lungworkup.networks.bone.inference import BUNDLED, read_network
-from lungworkup.networks.bone.sampler import Case, dense_voxels
 from lungworkup.networks.device import best_device
-from lungworkup.networks.model_file import weights_of, write_model
 from lungworkup.networks.training import USUAL_REGIME, Regime
-from lungworkup.progress import Progress
+from lungworkup.networks.weights import weights_of, write_model
+from lungworkup.runtime.progress import Progress
 from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND, SITES, SYNTHETIC_NOTE
-from lungworkup.training.bone import PREPROCESSING
 
 TRAIN = tuple(f"LIDC-IDRI-{number}" for number in ("0004", "0006", "0008", "0293", "0306"))
 VALIDATION = "LIDC-IDRI-0028"

@@ -14,7 +14,7 @@ from benchmarks.lidc import DATA, RatedNodule, rated_nodules, series
 from benchmarks.lidc_cohort import is_validation
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.detector.inference import load_detector
+from lungworkup.nodule.detector.inference import load_detector
 from lungworkup.nodule.search import Detection, find_nodules
 from lungworkup.stats.threshold import exact_interval
 

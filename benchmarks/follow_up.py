@@ -16,9 +16,9 @@ from benchmarks.later_scan import Motion, erase, grow, rescanned
 from benchmarks.lidc import whole_scans
 from lungworkup import NoNoduleError, measure_nodules
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.change.registration import Warp, register
-from lungworkup.change.result import FollowUp, Pair
-from lungworkup.follow_up import compare_scans
+from lungworkup.follow_up.compare import compare_scans
+from lungworkup.follow_up.registration import Warp, register
+from lungworkup.follow_up.result import FollowUp, Pair
 from lungworkup.images.files import to_sitk
 from lungworkup.images.phantom import Ellipsoid
 from lungworkup.images.scan import Scan

@@ -14,15 +14,15 @@ from scipy.spatial.transform import Rotation
 from benchmarks.later_scan import NOISE_HU, TURN_DEGREES, grow
 from benchmarks.lidc import rated_nodules
 from lungworkup import NoNoduleError
-from lungworkup.case import clicked_segment
-from lungworkup.change.comparison import change_since
-from lungworkup.change.counterpart import centre_of
+from lungworkup.follow_up.counterpart import centre_of
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
+from lungworkup.nodule.change import change_since
 from lungworkup.nodule.measure import measure
 from lungworkup.schema.change import Change, kept
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.schema.results import Findings
+from lungworkup.workup.pipeline import clicked_segment
 
 DAYS, LARGEST_MM = 120, 20
 

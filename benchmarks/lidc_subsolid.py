@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.lidc import DATA, rated_nodules
-from lungworkup.cohort_table import read_table
+from lungworkup.cohort import read_table
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure

@@ -12,7 +12,7 @@ import numpy as np
 from lungworkup import read_ct
 from lungworkup.anatomy.lobes import lobe_at
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.change.counterpart import centre_of
+from lungworkup.follow_up.counterpart import centre_of
 from lungworkup.images.read import read_segments
 from lungworkup.rules.assess import NEAR_FISSURE_MM
 

@@ -8,7 +8,6 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.pleura_phantoms import phantom
-from lungworkup.case import with_pleura
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume
@@ -16,6 +15,7 @@ from lungworkup.nodule.measure import measure
 from lungworkup.pleura.proposal import propose
 from lungworkup.schema.measurements import PLEURAL_MEASUREMENTS, SOLID_THRESHOLD_HU
 from lungworkup.schema.pleura import PleuralFindings
+from lungworkup.workup.pipeline import with_pleura
 
 THIN_MM, THICK_MM = (0.6, 1.0, 1.25), (2.0, 2.5)
 THIN_COUNT, THICK_COUNT = 264, 132

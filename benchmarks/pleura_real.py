@@ -17,7 +17,6 @@ from benchmarks.lidc import rated_nodules
 from benchmarks.pleura_accuracy import findings
 from lungworkup import NoNoduleError, measure_nodules, read_ct
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.case import clicked_segment
 from lungworkup.images.files import from_sitk, read_image
 from lungworkup.images.masks import Segment, edge_points, tight
 from lungworkup.images.phantom import Ellipsoid
@@ -28,6 +27,7 @@ from lungworkup.nodule.measure import measure
 from lungworkup.pleura.fissure import find_fissure
 from lungworkup.pleura.neighbourhood import Neighbourhood
 from lungworkup.pleura.proposal import propose
+from lungworkup.workup.pipeline import clicked_segment
 
 SIGNS = (
     "pleural_relation",

@@ -18,13 +18,13 @@ from sklearn.model_selection import GroupKFold
 
 from benchmarks.lidc import rated_nodules
 from benchmarks.ratings import Ratings, ratings_by_nodule
-from lungworkup.case import clicked_segment
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.signs.close_up import close_up
 from lungworkup.nodule.signs.descriptors import describe
 from lungworkup.nodule.signs.scores import FILE, Score
 from lungworkup.schema.errors import NoNoduleError
 from lungworkup.stats.auc import delong_auc
+from lungworkup.workup.pipeline import clicked_segment
 
 Descriptors = dict[str, float]
 NOT_CALCIFIED, PENALTY = 6, 30

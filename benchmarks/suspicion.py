@@ -13,16 +13,16 @@ import numpy as np
 from benchmarks.lidc import rated_nodules, whole_scans
 from benchmarks.ratings import diagnoses
 from benchmarks.suspicion_cohort import write_cohort
-from lungworkup.case import measure_nodules
-from lungworkup.cohort_table import read_table
+from lungworkup.cohort import read_table
 from lungworkup.images.scan import Scan
 from lungworkup.risk.fusion.model import FusionModel
+from lungworkup.risk.fusion.training.cases import CaseCache
 from lungworkup.risk.models import BUNDLED
 from lungworkup.schema.errors import NoNoduleError
 from lungworkup.schema.prediction import SUSPICION
 from lungworkup.stats.auc import delong_auc, paired_delong
 from lungworkup.stats.calibration import calibration
-from lungworkup.training.fusion.cases import CaseCache
+from lungworkup.workup.pipeline import measure_nodules
 
 
 def held_out_figures(corpus: Path, out: Path, split: str) -> None:

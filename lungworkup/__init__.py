@@ -8,21 +8,21 @@ from lungworkup.schema.version import __version__
 
 if TYPE_CHECKING:
     from lungworkup.batch.run import run_batch
-    from lungworkup.bone_case import find_bone_lesions
-    from lungworkup.case import measure_nodules
+    from lungworkup.bone.search import find_bone_lesions
+    from lungworkup.bone.training.train import train_bone
     from lungworkup.evaluation.evaluate import evaluate
-    from lungworkup.features import extract_radiomics
-    from lungworkup.follow_up import compare_scans
+    from lungworkup.follow_up.compare import compare_scans
     from lungworkup.images.read import read_ct
+    from lungworkup.nodule.training.detector import train_detector
+    from lungworkup.nodule.training.segmenter import train_segmenter
+    from lungworkup.radiomics.extract import extract_radiomics
     from lungworkup.reader_study.analysis import analyse_reader_study
     from lungworkup.reader_study.create import create_reader_study
-    from lungworkup.training.bone import train_bone
-    from lungworkup.training.detector import train_detector
-    from lungworkup.training.fusion.recalibrate import recalibrate
-    from lungworkup.training.fusion.train import train_fusion
-    from lungworkup.training.invasiveness import train_invasiveness
-    from lungworkup.training.predict import predict
-    from lungworkup.training.segmenter import train_segmenter
+    from lungworkup.risk.fusion.training.recalibrate import recalibrate
+    from lungworkup.risk.fusion.training.train import train_fusion
+    from lungworkup.risk.invasiveness.training.train import train_invasiveness
+    from lungworkup.risk.validation.predict import predict
+    from lungworkup.workup.pipeline import measure_nodules
 
 
 __all__ = [
@@ -50,21 +50,21 @@ __all__ = [
 # Imported on first use: Slicer loads this package for its schema, and must not get torch with it.
 _HOMES = {
     "analyse_reader_study": "reader_study.analysis",
-    "compare_scans": "follow_up",
+    "compare_scans": "follow_up.compare",
     "create_reader_study": "reader_study.create",
     "evaluate": "evaluation.evaluate",
-    "extract_radiomics": "features",
-    "find_bone_lesions": "bone_case",
-    "measure_nodules": "case",
-    "predict": "training.predict",
+    "extract_radiomics": "radiomics.extract",
+    "find_bone_lesions": "bone.search",
+    "measure_nodules": "workup.pipeline",
+    "predict": "risk.validation.predict",
     "read_ct": "images.read",
-    "recalibrate": "training.fusion.recalibrate",
+    "recalibrate": "risk.fusion.training.recalibrate",
     "run_batch": "batch.run",
-    "train_bone": "training.bone",
-    "train_detector": "training.detector",
-    "train_fusion": "training.fusion.train",
-    "train_invasiveness": "training.invasiveness",
-    "train_segmenter": "training.segmenter",
+    "train_bone": "bone.training.train",
+    "train_detector": "nodule.training.detector",
+    "train_fusion": "risk.fusion.training.train",
+    "train_invasiveness": "risk.invasiveness.training.train",
+    "train_segmenter": "nodule.training.segmenter",
 }
 
 

@@ -11,9 +11,9 @@ from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.segments import read_segment
-from LungWorkupLib.worker_client import WorkerClient
+from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segments import read_segment
 
 
 class BoneMetSegLogic:

@@ -10,11 +10,11 @@ from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
-from LungWorkupLib.outline_editor import OutlineEditor
 from LungWorkupLib.reader_study.section import ReaderStudySection
-from LungWorkupLib.section import Section, side_by_side
-from LungWorkupLib.table_picker import MODELS, path_box, path_in, typed_path
-from LungWorkupLib.training_section import TrainingSection
+from LungWorkupLib.widgets.outline_editor import OutlineEditor
+from LungWorkupLib.widgets.section import Section, side_by_side
+from LungWorkupLib.widgets.table_picker import MODELS, path_box, path_in, typed_path
+from LungWorkupLib.widgets.training_section import TrainingSection
 
 if TYPE_CHECKING:
     from BoneMetSegLib.panel import BoneMetSegPanel

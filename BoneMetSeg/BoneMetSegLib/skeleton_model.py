@@ -9,9 +9,9 @@ from vtkmodules.vtkFiltersGeneral import vtkTransformPolyDataFilter
 
 from BoneMetSegLib.store import LesionStore
 from lungworkup.schema.jobs import PackedMask, unpack
-from LungWorkupLib.drawings import SKELETON_MODEL
-from LungWorkupLib.placement import ARRAY_TO_IJK, vtk_matrix
-from LungWorkupLib.scene_scan import Node, voxels_of
+from LungWorkupLib.display.drawings import SKELETON_MODEL
+from LungWorkupLib.scene.placement import ARRAY_TO_IJK, vtk_matrix
+from LungWorkupLib.scene.scene_scan import Node, voxels_of
 
 COLOUR, OPACITY = (0.95, 0.92, 0.82), 0.3
 

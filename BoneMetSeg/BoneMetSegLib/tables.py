@@ -7,7 +7,7 @@ import qt
 
 from BoneMetSegLib.store import SceneLesion
 from lungworkup.schema import bone
-from LungWorkupLib.tables import RIGHT
+from LungWorkupLib.widgets.tables import RIGHT
 
 LISTED = ("status", "score", "site", "type", "longest_diameter_mm")
 MOST_ROWS_SHOWN = 8

@@ -5,8 +5,8 @@ import slicer
 
 from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
-from LungWorkupLib import views
-from LungWorkupLib.scene_scan import Node
+from LungWorkupLib.display import views
+from LungWorkupLib.scene.scene_scan import Node
 
 CONTEXT = 1.6
 

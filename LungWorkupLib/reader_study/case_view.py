@@ -12,9 +12,9 @@ from lungworkup.schema.bone import BONE_LEVEL_HU, BONE_WIDTH_HU
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import LESIONS, outlines_file, scan_file
 from lungworkup.schema.results import Point
-from LungWorkupLib import views
+from LungWorkupLib.display import views
 from LungWorkupLib.reader_study.sitting import Sitting
-from LungWorkupLib.scene_scan import Node
+from LungWorkupLib.scene.scene_scan import Node
 
 WINDOWS = {"Lung": (LUNG_WIDTH_HU, LUNG_LEVEL_HU), "Soft tissue": (400, 40), "Bone": (BONE_WIDTH_HU, BONE_LEVEL_HU)}
 CLOSE_UP_MM = 110

@@ -7,7 +7,7 @@ import qt
 from lungworkup.schema.reader_study import LESIONS, RATINGS, Assistance
 from LungWorkupLib.reader_study.case_view import WINDOWS
 from LungWorkupLib.reader_study.sitting import Sitting
-from LungWorkupLib.section import plain_label, side_by_side
+from LungWorkupLib.widgets.section import plain_label, side_by_side
 
 
 class ReadingForm:

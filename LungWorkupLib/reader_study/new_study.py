@@ -9,7 +9,7 @@ import qt
 from lungworkup.schema.columns import NUMBER, TEXT, YES_OR_NO, Column
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import BUNDLED, LESIONS, MAX_WASHOUT_DAYS, QUESTIONS, WASHOUT_DAYS
-from LungWorkupLib.table_picker import (
+from LungWorkupLib.widgets.table_picker import (
     MODELS,
     ColumnBox,
     TablePicker,

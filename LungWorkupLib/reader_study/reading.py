@@ -9,11 +9,11 @@ import qt
 import slicer
 
 from lungworkup.schema.errors import InputError
-from LungWorkupLib.point_picker import PointPicker
 from LungWorkupLib.reader_study.blinding import Blinding
 from LungWorkupLib.reader_study.case_view import CaseView
 from LungWorkupLib.reader_study.form import ReadingForm
 from LungWorkupLib.reader_study.sitting import Sitting
+from LungWorkupLib.widgets.point_picker import PointPicker
 
 TICK_MS = 1000
 

@@ -9,14 +9,14 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_answers import answers_in, reader_key, standing
 from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, SCALE, Study, open_study
 from LungWorkupLib import application
-from LungWorkupLib.activity_bar import ActivityBar
-from LungWorkupLib.command_bar import CommandBar
-from LungWorkupLib.export import open_report
 from LungWorkupLib.reader_study.new_study import NewStudyForm
 from LungWorkupLib.reader_study.reading import Reading
 from LungWorkupLib.reader_study.sitting import Sitting
-from LungWorkupLib.section import Section, plain_label, side_by_side
-from LungWorkupLib.table_picker import narrow_box, path_box, path_in
+from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.command_bar import CommandBar
+from LungWorkupLib.widgets.export import open_report
+from LungWorkupLib.widgets.section import Section, plain_label, side_by_side
+from LungWorkupLib.widgets.table_picker import narrow_box, path_box, path_in
 
 STUDY_SETTING = "LungWorkup/ReaderStudy"
 DATA_CLASSES = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLTextNode", "vtkMRMLSequenceNode")

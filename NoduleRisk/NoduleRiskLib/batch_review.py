@@ -14,11 +14,11 @@ from lungworkup.schema import tags
 from lungworkup.schema.batch import FORMAT_VERSION, finished_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
-from LungWorkupLib.drawings import OWNED_ROLES, drawings
-from LungWorkupLib.placement import ARRAY_TO_IJK, RAS_TO_LPS, Array, Node, vtk_matrix
+from LungWorkupLib.display.drawings import OWNED_ROLES, drawings
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene_scan import voxels_of
-from LungWorkupLib.worker_client import WorkerClient
+from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.placement import ARRAY_TO_IJK, RAS_TO_LPS, Array, Node, vtk_matrix
+from LungWorkupLib.scene.scene_scan import voxels_of
 from NoduleRiskLib.candidate_store import CandidateStore
 
 ATTRIBUTE = "LungWorkup.BatchCase"

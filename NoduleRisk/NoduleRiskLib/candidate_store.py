@@ -9,10 +9,10 @@ from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.results import Findings
-from LungWorkupLib.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
-from LungWorkupLib.nodule_store import SEGMENTATION, segmentation_of
-from LungWorkupLib.scene_scan import Node, SceneScan
-from LungWorkupLib.segments import read_segment, tag, write_mask
+from LungWorkupLib.display.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
+from LungWorkupLib.scene.nodule_store import SEGMENTATION, segmentation_of
+from LungWorkupLib.scene.scene_scan import Node, SceneScan
+from LungWorkupLib.scene.segments import read_segment, tag, write_mask
 
 FORMAT_VERSION = 1
 SCAN_ATTRIBUTE, CANDIDATE_TAG = "LungWorkup.SearchedScan", "LungWorkup.Candidate"

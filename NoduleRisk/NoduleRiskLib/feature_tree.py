@@ -6,7 +6,7 @@ from typing import Any
 import qt
 
 from lungworkup.schema.radiomics import NODULE, SHELL, SOLID_PART, FeatureRow
-from LungWorkupLib.tables import RIGHT
+from LungWorkupLib.widgets.tables import RIGHT
 
 TITLES = {NODULE: "Nodule", SOLID_PART: "Solid part", SHELL: "Shell"}
 LINES_SHOWN = 14

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from LungWorkupLib.nodule_store import SceneNodule
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.section import Section
+from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.widgets.section import Section
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

@@ -10,12 +10,12 @@ from vtkmodules.vtkCommonCore import vtkCommand
 
 from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU
 from lungworkup.schema.results import PLANES
-from LungWorkupLib import views
-from LungWorkupLib.calipers import VIEW, draw_calipers
-from LungWorkupLib.drawings import CALIPER, drawings, named_drawings, show_only
-from LungWorkupLib.nodule_store import NoduleStore
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.shown_scan import findings_of
+from LungWorkupLib.display import views
+from LungWorkupLib.display.calipers import VIEW, draw_calipers
+from LungWorkupLib.display.drawings import CALIPER, drawings, named_drawings, show_only
+from LungWorkupLib.display.shown_scan import findings_of
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.scene_scan import Node
 
 LAYOUT_ID = 58_301
 LAYOUT = f"""<layout type="horizontal">

@@ -10,17 +10,18 @@ from lungworkup.schema.measurements import (
     ctrv_name,
     vsc_name,
 )
-from LungWorkupLib import application, views
-from LungWorkupLib.drawings import CALIPER
-from LungWorkupLib.nodule_panel import NodulePanel, reporting
-from LungWorkupLib.nodule_store import NoduleStore, SceneNodule
-from LungWorkupLib.outline_editor import OutlineEditor
-from LungWorkupLib.point_picker import PointPicker
-from LungWorkupLib.risk_section import RiskSection
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.shown_scan import check_clicked_view
-from LungWorkupLib.table_picker import ANY_FILE, MODELS, path_box
-from LungWorkupLib.tables import MeasurementTabs
+from LungWorkupLib import application
+from LungWorkupLib.display import views
+from LungWorkupLib.display.drawings import CALIPER
+from LungWorkupLib.display.shown_scan import check_clicked_view
+from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting
+from LungWorkupLib.widgets.outline_editor import OutlineEditor
+from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.risk_section import RiskSection
+from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS, path_box
+from LungWorkupLib.widgets.tables import MeasurementTabs
 from NoduleRiskLib.logic import NoduleRiskLogic
 from NoduleRiskLib.radiomics_section import RadiomicsSection
 from NoduleRiskLib.sections.batch import BatchSection

@@ -11,12 +11,12 @@ import qt
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, FeatureRow
-from LungWorkupLib.activity_bar import ActivityBar
-from LungWorkupLib.export import ask_for_table
-from LungWorkupLib.nodule_store import NoduleStore
-from LungWorkupLib.radiomics_options import RadiomicsOptions, store_options, stored_options
-from LungWorkupLib.section import side_by_side
-from LungWorkupLib.table_picker import ANY_FILE, path_box
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.radiomics_options import RadiomicsOptions, store_options, stored_options
+from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.export import ask_for_table
+from LungWorkupLib.widgets.section import side_by_side
+from LungWorkupLib.widgets.table_picker import ANY_FILE, path_box
 from NoduleRiskLib.feature_tree import TITLES, FeatureTree
 from NoduleRiskLib.logic import NoduleRiskLogic
 

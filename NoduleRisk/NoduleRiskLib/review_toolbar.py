@@ -11,11 +11,11 @@ import slicer
 
 from lungworkup.schema.batch import OUTDATED, REVIEWED, Batch, Case
 from lungworkup.schema.errors import InputError
-from LungWorkupLib import views
-from LungWorkupLib.activity_bar import ActivityBar
-from LungWorkupLib.nodule_panel import NodulePanel
+from LungWorkupLib.display import views
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene_scan import Node
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.nodule_panel import NodulePanel
 from NoduleRiskLib.batch_review import BatchReview, case_of
 from NoduleRiskLib.nodule_section import NoduleSection
 

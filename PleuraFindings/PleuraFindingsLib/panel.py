@@ -6,18 +6,19 @@ import slicer
 
 from lungworkup.schema.measurements import PLEURAL_GROUPS, Value
 from lungworkup.schema.pleura import CHORD, SIGNS, YES
-from LungWorkupLib import application, views
-from LungWorkupLib.drawings import SURFACE, TRACE
-from LungWorkupLib.nodule_panel import NodulePanel, reporting
-from LungWorkupLib.nodule_store import SceneNodule
+from LungWorkupLib import application
+from LungWorkupLib.display import views
+from LungWorkupLib.display.drawings import SURFACE, TRACE
+from LungWorkupLib.display.shown_scan import check_clicked_view
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.point_picker import PointPicker
 from LungWorkupLib.reader_study.section import ReaderStudySection
-from LungWorkupLib.risk_section import RiskSection
 from LungWorkupLib.risk_store import RiskStore
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.shown_scan import check_clicked_view
-from LungWorkupLib.tables import MeasurementTabs
+from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting
+from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.risk_section import RiskSection
+from LungWorkupLib.widgets.tables import MeasurementTabs
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 from PleuraFindingsLib.signs import SignsForm
 from PleuraFindingsLib.training import PleuraTraining

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from LungWorkupLib.activity_bar import ActivityBar
-from LungWorkupLib.risk_section import RiskSection
-from LungWorkupLib.training_section import TrainingSection
+from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.risk_section import RiskSection
+from LungWorkupLib.widgets.training_section import TrainingSection
 
 
 class PleuraTraining(TrainingSection):

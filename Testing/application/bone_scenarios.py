@@ -7,8 +7,8 @@ import slicer
 from driver import answer_next_dialog, drag, idle, open_panel, pause, ras, red_view, settle
 from study_scenarios import opened_reports
 
-from LungWorkupLib import training_section
-from LungWorkupLib.outline_editor import EFFECTS
+from LungWorkupLib.widgets import training_section
+from LungWorkupLib.widgets.outline_editor import EFFECTS
 
 
 def press(panel, key, focus=None):

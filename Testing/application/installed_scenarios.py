@@ -26,7 +26,7 @@ def the_archive_is_installed(archive, out):
 def the_installed_modules_pass_their_tests(tilted_dicom, out):
     import lungworkup
     from lungworkup.schema.demo import SOLID_AT
-    from LungWorkupLib.nodule_store import NoduleStore
+    from LungWorkupLib.scene.nodule_store import NoduleStore
 
     assert Path(lungworkup.__file__).is_relative_to(out)
     slicer.util.selectModule("SampleData")

@@ -6,8 +6,8 @@ import slicer
 from driver import answer_next_dialog, click, drag, open_panel, pause, red_view, rows, screenshot, settle
 
 from lungworkup.schema.demo import GROUND_GLASS_AT, PART_SOLID_AT, SOLID_AT
+from LungWorkupLib.display.views import PRIOR_VIEW
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.views import PRIOR_VIEW
 
 
 def load(ct, name):

@@ -7,8 +7,8 @@ import slicer
 from driver import answer_next_dialog, drag, idle, open_panel, pause, until
 
 from lungworkup.schema.reader_answers import answers_in
-from LungWorkupLib import training_section
 from LungWorkupLib.reader_study import section as study_section
+from LungWorkupLib.widgets import training_section
 
 
 def press(key):

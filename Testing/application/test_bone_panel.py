@@ -7,8 +7,8 @@ import torch
 from test_application import pytestmark, run  # noqa: F401 (the marks skip these tests too)
 
 from benchmarks.bone_phantom import BALLS, spine
-from lungworkup.bone_case import find_bone_lesions
-from lungworkup.cohort_table import read_table
+from lungworkup.bone.search import find_bone_lesions
+from lungworkup.cohort import read_table
 from lungworkup.images.files import write_volume
 from lungworkup.images.read import read_segments
 

@@ -6,9 +6,9 @@ from html import escape
 import pydicom
 from test_application import pytestmark, run  # noqa: F401 (the same reasons to skip)
 
-from lungworkup.follow_up import compare_scans
+from lungworkup.follow_up.compare import compare_scans
 from lungworkup.report.paragraph import paragraph
-from Testing.core.two_scans import POINTS, two_chests, write_case
+from Testing.follow_up.two_scans import POINTS, two_chests, write_case
 
 
 def test_the_panel_and_the_command_line_agree_on_a_follow_up(tmp_path):

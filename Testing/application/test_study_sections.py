@@ -7,7 +7,7 @@ from lungworkup.images.files import write_volume
 from lungworkup.images.phantom import Ellipsoid
 from lungworkup.reader_study.create import create_reader_study
 from lungworkup.schema.demo import SOLID_AT
-from Testing.studies.made_up_study import cohort_rows, lesion_rows, write_table
+from Testing.reader_study.made_up_study import cohort_rows, lesion_rows, write_table
 
 
 def test_a_study_is_made_read_blind_and_analysed(chest_file, tmp_path):

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from lungworkup.batch import run
-from lungworkup.batch.pool import map_cases
+from lungworkup.runtime.pool import map_cases
 
 
 @pytest.fixture

@@ -6,16 +6,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from cohorts import LEFT, lines_of, run, write_cohort, write_scan, write_table
 
 from lungworkup import InputError, extract_radiomics, measure_nodules
 from lungworkup.batch.cases import nodules_of, read_scan
 from lungworkup.batch.cohort import read_cases
 from lungworkup.batch.corrections import distinct
 from lungworkup.cli import main
-from lungworkup.cohort_table import read_table
+from lungworkup.cohort import read_table
 from lungworkup.images.read import read_segments
 from lungworkup.report.table import row_of
+from Testing.batch.cohorts import LEFT, lines_of, run, write_cohort, write_scan, write_table
 
 pytestmark = pytest.mark.usefixtures("in_process")
 

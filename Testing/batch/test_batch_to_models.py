@@ -4,15 +4,15 @@ import csv
 
 import numpy as np
 import pytest
-from cohorts import lines_of, run, write_cohort, write_table
 
 from lungworkup import InputError, evaluate, measure_nodules, predict, read_ct, train_fusion, train_invasiveness
+from lungworkup.bone.folder import write_results
 from lungworkup.cli import main
-from lungworkup.cohort_table import read_table
-from lungworkup.report.bone_folder import write_results
+from lungworkup.cohort import read_table
+from lungworkup.cohort.splits import split_by_patient
 from lungworkup.schema.prediction import column_for
-from lungworkup.splits import split_by_patient
 from lungworkup.stats.labelled_table import read_labelled
+from Testing.batch.cohorts import lines_of, run, write_cohort, write_table
 
 COLUMNS = ["long_axis_mm", "Age (years)", "Sex"]
 

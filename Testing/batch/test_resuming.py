@@ -7,13 +7,13 @@ import time
 
 import psutil
 import pytest
-from cohorts import lines_of, redone, run, write_cohort, write_scan, write_table
 
 from lungworkup import InputError
 from lungworkup.batch import run as running
 from lungworkup.batch.folder import holding
 from lungworkup.batch.measuring import measure_cases
 from lungworkup.schema.batch import finished_batch
+from Testing.batch.cohorts import lines_of, redone, run, write_cohort, write_scan, write_table
 
 
 def test_only_what_changed_is_redone(tmp_path, in_process):

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
 import pytest
-from cohorts import ABOVE, LEFT, ball, lines_of, redone, run, write_cohort, write_scan, write_table
 
 from lungworkup import InputError
 from lungworkup.batch.cases import nodules_of, read_scan
 from lungworkup.batch.review import open_case, review_case
-from lungworkup.cohort_table import read_table
+from lungworkup.cohort import read_table
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
+from Testing.batch.cohorts import ABOVE, LEFT, ball, lines_of, redone, run, write_cohort, write_scan, write_table
 
 pytestmark = pytest.mark.usefixtures("in_process")
 SAID = {"signs": {"pleural_relation": "tag"}, "ct_signs": {"spiculation": "yes"}}

@@ -10,7 +10,8 @@ from lungworkup import InputError
 from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.candidates import outline_at
 from lungworkup.bone.measure import measure_lesion
-from lungworkup.bone_case import find_bone_lesions
+from lungworkup.bone.network.inference import BUNDLED, load_bone_model
+from lungworkup.bone.search import find_bone_lesions
 from lungworkup.cli import main
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
@@ -19,7 +20,6 @@ from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.model_file import read_arrays, read_card, write_arrays
-from lungworkup.networks.bone.inference import BUNDLED, load_bone_model
 from lungworkup.schema.bone import SYNTHETIC_NOTE, site_named
 
 

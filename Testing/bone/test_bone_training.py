@@ -8,27 +8,27 @@ from benchmarks.bone_phantom import LYTIC_BALL, spine
 from lungworkup import InputError
 from lungworkup.bone.candidates import Candidate
 from lungworkup.bone.case_level import case_probability
+from lungworkup.bone.network.cascade import Cascade
+from lungworkup.bone.network.fitting import Schedule, fit_windows
+from lungworkup.bone.network.inference import BUNDLED, read_network
+from lungworkup.bone.network.sampler import draw_batch
+from lungworkup.bone.network.unet import AttentionUp, SpatialExcitation, UNet, fold_batch_norms
 from lungworkup.bone.scoring import Match, ScoredCase, froc, measures, scored, threshold_for
-from lungworkup.bone_case import find_bone_lesions
+from lungworkup.bone.search import find_bone_lesions
+from lungworkup.bone.training import train as bone_training
+from lungworkup.bone.training.cohort import training_cases
+from lungworkup.bone.training.evaluation import HeldOut, case_model, held_out
+from lungworkup.bone.training.page import THIS
+from lungworkup.bone.training.train import train_bone
+from lungworkup.bone.training.training_set import add_to_training_set
 from lungworkup.cli import main
-from lungworkup.cohort_table import read_table
+from lungworkup.cohort import read_table
+from lungworkup.cohort.splits import patient_of
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.networks import training
-from lungworkup.networks.bone.cascade import Cascade
-from lungworkup.networks.bone.fitting import Schedule, fit_windows
-from lungworkup.networks.bone.inference import BUNDLED, read_network
-from lungworkup.networks.bone.sampler import draw_batch
-from lungworkup.networks.bone.unet import AttentionUp, SpatialExcitation, UNet, fold_batch_norms
 from lungworkup.schema.bone import ARCHITECTURES, site_named
-from lungworkup.splits import patient_of
-from lungworkup.training import bone as bone_training
-from lungworkup.training.bone import train_bone
-from lungworkup.training.bone_cohort import training_cases
-from lungworkup.training.bone_evaluation import HeldOut, case_model, held_out
-from lungworkup.training.bone_report import THIS
-from lungworkup.training.bone_set import add_to_training_set
 
 MIDDLE = np.s_[18:46, 0:64, 16:64]
 

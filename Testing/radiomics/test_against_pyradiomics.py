@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from made_up import blob, case_of, nodule, random_case, random_parameters, textured
 from scipy import ndimage
 
 from benchmarks.radiomics_oracle import DEFAULT_SET, boxes, mismatches, oracle, outlines
 from lungworkup import extract_radiomics
 from lungworkup.radiomics.names import FEATURES, ON_REQUEST
+from Testing.radiomics.made_up import blob, case_of, nodule, random_case, random_parameters, textured
 
 pytest.importorskip("radiomics.featureextractor", reason="PyRadiomics is not installed; .ci/run shows how")
 pytestmark = pytest.mark.filterwarnings("ignore:::radiomics", "error::RuntimeWarning:lungworkup")

@@ -13,7 +13,7 @@ from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, paint
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume, axial_affine
-from lungworkup.report import feature_table
+from lungworkup.radiomics import table as feature_table
 
 LEFT, RIGHT = Ellipsoid((3, 0, 0), 11), Ellipsoid((-3, 1, 0), 9)
 MEAN = "original_firstorder_Mean"

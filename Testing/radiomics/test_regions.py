@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from made_up import blob, case_of, nodule, textured
 
 from lungworkup import InputError, extract_radiomics, measure_nodules
 from lungworkup.images.files import to_sitk
@@ -12,6 +11,7 @@ from lungworkup.images.volume import Volume
 from lungworkup.radiomics import engine
 from lungworkup.radiomics.shell import shell_around
 from lungworkup.schema.demo import PART_SOLID_AT, SOLID_AT
+from Testing.radiomics.made_up import blob, case_of, nodule, textured
 
 NATIVE = {"featureClass": {"shape": ["VoxelVolume"], "firstorder": ["Mean", "Maximum"]}}
 VOLUME, MEAN, MAXIMUM = "original_shape_VoxelVolume", "original_firstorder_Mean", "original_firstorder_Maximum"

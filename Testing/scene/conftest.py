@@ -5,7 +5,7 @@ import sys
 import pytest
 import slicer
 
-from LungWorkupLib.worker_client import Python, WorkerClient
+from LungWorkupLib.process.worker_client import Python, WorkerClient
 from NoduleRiskLib.logic import NoduleRiskLogic
 
 

@@ -8,7 +8,7 @@ from lungworkup.batch.run import run_batch
 from lungworkup.images.files import write_volume
 from lungworkup.images.volume import Volume
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene_scan import voxels_of
+from LungWorkupLib.scene.scene_scan import voxels_of
 from NoduleRiskLib.batch_review import BatchReview
 
 

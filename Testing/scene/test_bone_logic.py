@@ -6,12 +6,12 @@ from benchmarks.bone_phantom import BALLS, spine
 from BoneMetSegLib.logic import BoneMetSegLogic
 from BoneMetSegLib.store import LesionStore
 from lungworkup import InputError
-from lungworkup.bone_case import find_bone_lesions
+from lungworkup.bone.search import find_bone_lesions
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
-from LungWorkupLib.scene_scan import voxels_of
-from LungWorkupLib.segments import LABELMAP
+from LungWorkupLib.scene.scene_scan import voxels_of
+from LungWorkupLib.scene.segments import LABELMAP
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import pytest
 
 from lungworkup import InputError
 from lungworkup.images.files import write_volume
-from LungWorkupLib import fact_store
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.scene import fact_store
 from NoduleRiskLib.clinical_logic import ClinicalLogic
-from Testing.core.two_scans import DAYS, POINTS, two_chests
+from Testing.follow_up.two_scans import DAYS, POINTS, two_chests
 
 
 def test_facts_and_pairs_follow_the_scene(worker, load, tmp_path):

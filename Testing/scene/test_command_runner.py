@@ -9,13 +9,13 @@ import pytest
 
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.command_runner import CommandRunner
-from LungWorkupLib.packages import research_folder, versions_in
-from LungWorkupLib.worker_client import CORE_PARENT, Python, WorkerError
+from LungWorkupLib.process.packages import research_folder, versions_in
+from LungWorkupLib.process.worker_client import CORE_PARENT, Python, WorkerError
 
 # Added to the real command line of the child.
 SLOW_COMMAND = '''"""counts for a long time, with a child of its own"""
 import subprocess, sys, time
-from lungworkup.progress import Progress
+from lungworkup.runtime.progress import Progress
 
 def add_arguments(parser):
     parser.add_argument("word")
@@ -35,7 +35,7 @@ def run(options):
 def runner(tmp_path, monkeypatch):
     (more := tmp_path / "commands").mkdir()
     (more / "count.py").write_text(SLOW_COMMAND)
-    (tmp_path / "sitecustomize.py").write_text(f"import lungworkup.commands as c; c.__path__.append({str(more)!r})")
+    (tmp_path / "sitecustomize.py").write_text(f"import lungworkup.cli.commands as c; c.__path__.append({str(more)!r})")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(CORE_PARENT)]))
     runner = CommandRunner(lambda: Python(sys.executable))
     yield runner

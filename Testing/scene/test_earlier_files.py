@@ -14,8 +14,8 @@ from safetensors.numpy import load_file, save_file
 
 from lungworkup import measure_nodules
 from lungworkup.images.masks import dice
-from lungworkup.networks.segmenter.inference import BUNDLED
-from LungWorkupLib.drawings import TRACE, named_drawings
+from lungworkup.nodule.segmenter.inference import BUNDLED
+from LungWorkupLib.display.drawings import TRACE, named_drawings
 from LungWorkupLib.pleura_store import PleuraStore
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 

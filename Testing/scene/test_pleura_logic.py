@@ -4,7 +4,7 @@ import pytest
 from lungworkup import InputError, measure_nodules
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
-from LungWorkupLib.drawings import SURFACE, TRACE, drawings, named_drawings
+from LungWorkupLib.display.drawings import SURFACE, TRACE, drawings, named_drawings
 from LungWorkupLib.pleura_store import PleuraStore
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 

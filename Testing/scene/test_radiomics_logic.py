@@ -8,8 +8,8 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid
 from lungworkup.schema.demo import PART_SOLID_AT, SOLID_AT
 from lungworkup.schema.radiomics import REGIONS
-from LungWorkupLib.nodule_store import NoduleStore
-from LungWorkupLib.radiomics_options import ATTRIBUTE, RadiomicsOptions, store_options, stored_options
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.radiomics_options import ATTRIBUTE, RadiomicsOptions, store_options, stored_options
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from lungworkup.images.files import write_volume
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume
 from lungworkup.schema.demo import CLICKS, SOLID_AT
-from LungWorkupLib.nodule_store import NoduleStore
-from LungWorkupLib.scene_scan import voxels_of
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.scene_scan import voxels_of
 
 TO_RAS = np.array([-1, -1, 1])
 

@@ -36,7 +36,7 @@ class PythonSteps:
             lungworkup.read_ct(self.case.ct)
 
     def outline(self, watch: Watch) -> None:
-        from lungworkup.case import clicked_segment
+        from lungworkup.workup.pipeline import clicked_segment
 
         with watch:
             clicked_segment(self.scan, self.case.point, "", None)
@@ -77,7 +77,7 @@ class PythonSteps:
             assert lungworkup.measure_nodules(_afresh(self.scan), pleura=False, predictions=False)
 
     def follow_up(self, watch: Watch) -> None:
-        from lungworkup.follow_up import compare_scans
+        from lungworkup.follow_up.compare import compare_scans
 
         with watch:
             found = compare_scans(
@@ -86,7 +86,7 @@ class PythonSteps:
         assert found.pairs[0].prior
 
     def bone(self, watch: Watch) -> None:
-        from lungworkup.bone_case import find_bone_lesions
+        from lungworkup.bone.search import find_bone_lesions
 
         with watch:
             find_bone_lesions(_afresh(self.scan))

@@ -7,9 +7,9 @@ import slicer
 from benchmarks.speed.timing import DAYS, Case, Watch
 from BoneMetSegLib.logic import BoneMetSegLogic
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
-from LungWorkupLib.nodule_store import NoduleStore
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene_scan import Node
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.scene_scan import Node
 from NoduleRiskLib.clinical_logic import ClinicalLogic
 from NoduleRiskLib.search_logic import SearchLogic
 from PleuraFindingsLib.logic import PleuraFindingsLogic

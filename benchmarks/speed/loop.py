@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from benchmarks.speed.timing import megabytes
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.worker_client import WorkerClient
+from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.scene_scan import Node
 from NoduleRiskLib.logic import NoduleRiskLogic
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 

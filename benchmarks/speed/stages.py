@@ -6,15 +6,15 @@ from benchmarks.baseline import median_seconds
 from benchmarks.speed.timing import Case
 from lungworkup import measure_nodules, read_ct
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.case import assessed, clicked_segment, with_pleura, with_signs
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
 from lungworkup.pleura.proposal import propose
-from lungworkup.report.folder import write_results
 from lungworkup.risk.fusion.features import case_of
 from lungworkup.risk.fusion.model import FusionModel
 from lungworkup.risk.models import BUNDLED
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
+from lungworkup.workup.folder import write_results
+from lungworkup.workup.pipeline import assessed, clicked_segment, with_pleura, with_signs
 
 REPEATS = 3
 

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from lungworkup.batch.outcome import Outcome, attempt
-from lungworkup.case import measure_nodules, outlines_of
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
+from lungworkup.cohort.splits import scan_of
 from lungworkup.images.masks import Segment
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import MAX_NODULE_MM, Nodule
 from lungworkup.risk.models import ChosenModels, sorted_models
+from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
-from lungworkup.splits import scan_of
+from lungworkup.workup.pipeline import measure_nodules, outlines_of
 
 NO_NODULE = "none"
 UID = re.compile(r"\d+(\.\d+){2,}")

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from lungworkup.batch.extras import models_of
 from lungworkup.batch.record import REVIEW_FILES
-from lungworkup.report.folder import check_writable
-from lungworkup.report.owners import A_BATCH
 from lungworkup.risk.models import sorted_models
+from lungworkup.runtime.output_folder import A_BATCH
 from lungworkup.schema.batch import Batch, Settings
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import check_solid_threshold
 from lungworkup.schema.radiomics import check_regions
 from lungworkup.schema.results import RESULT_FILES
+from lungworkup.workup.folder import check_writable
 
 
 def check_settings(settings: Settings) -> None:

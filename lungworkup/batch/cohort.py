@@ -8,9 +8,9 @@ from pathlib import Path
 
 from lungworkup.batch.cases import mask_of
 from lungworkup.batch.patients_folder import table_of_folder
-from lungworkup.cohort_table import Row, Table, read_table
-from lungworkup.cohort_table.numbers import POINT, readings
-from lungworkup.cohort_table.rows import Header, key_of
+from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort.numbers import POINT, readings
+from lungworkup.cohort.rows import Header, key_of
 from lungworkup.images.files import existing
 from lungworkup.schema.batch import BATCH_FILE, Case
 from lungworkup.schema.errors import InputError

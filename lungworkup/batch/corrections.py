@@ -17,7 +17,7 @@ from lungworkup.images.labelmaps import segments_in, write_seg_nrrd
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
-from lungworkup.report.staging import staged
+from lungworkup.runtime.staging import staged
 from lungworkup.schema.batch import FORMAT_VERSION, DamagedError, read_json
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import of_the_patient

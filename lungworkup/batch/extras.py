@@ -23,7 +23,7 @@ def radiomics_cells(scan: Scan, nodule: Nodule, settings: Settings) -> dict[str,
     """Under PyRadiomics' names, with the region in front unless it is the nodule."""
     if not settings.regions:
         return {}
-    from lungworkup.features import extract_radiomics
+    from lungworkup.radiomics.extract import extract_radiomics
     from lungworkup.radiomics.parameters import read_settings
 
     regions = extract_radiomics(
@@ -46,7 +46,7 @@ def bone_cells(scan: Scan, settings: Settings, folder: Path, title: str) -> dict
     """The case's summary. Its lesions, outlines and report go to a folder of their own."""
     if not settings.bone:
         return {}
-    from lungworkup.bone_case import find_bone_lesions
+    from lungworkup.bone.search import find_bone_lesions
 
     model = next(iter(models_of(settings, bone=True)), None)
     try:

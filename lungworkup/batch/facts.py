@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images.masks import Segment
 from lungworkup.schema.batch import REVIEW_COLUMN
 from lungworkup.schema.errors import InputError

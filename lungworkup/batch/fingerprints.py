@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lungworkup.batch.cases import chosen_segments, mask_of, point_of
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images import masks
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume

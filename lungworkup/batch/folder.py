@@ -13,9 +13,9 @@ from lungworkup.batch.fingerprints import content_of
 from lungworkup.batch.record import Record, read_record
 from lungworkup.batch.sheet import cards_of, sheet_html
 from lungworkup.batch.table import Columns
-from lungworkup.report.owners import A_BATCH, staged_report
-from lungworkup.report.staging import staged
 from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.output_folder import A_BATCH, staged_report
+from lungworkup.runtime.staging import staged
 from lungworkup.schema.batch import BATCH_FILE, FAILED, OUTDATED, REVIEWED, UNREVIEWED, Batch, Case
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import REPORT_FILE, TABLE_FILE

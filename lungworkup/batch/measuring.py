@@ -14,7 +14,6 @@ from lungworkup.batch.corrections import named_apart, outlines_in, read_review, 
 from lungworkup.batch.extras import bone_cells, models_of, radiomics_cells
 from lungworkup.batch.facts import facts_of, with_facts
 from lungworkup.batch.fingerprints import row_keys, scan_key
-from lungworkup.batch.outcome import attempt
 from lungworkup.batch.record import (
     RECORD_FILE,
     REVIEWED_OUTLINES_FILE,
@@ -27,19 +26,20 @@ from lungworkup.batch.record import (
     write_record,
 )
 from lungworkup.batch.sheet import caption_of, outline_svg
-from lungworkup.case import measure_nodules
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images.masks import Segment, dice
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
-from lungworkup.report.folder import write_results
 from lungworkup.report.table import columns_of, row_of
 from lungworkup.risk.models import ChosenModels, sorted_models, with_predictions
+from lungworkup.runtime.outcome import attempt
 from lungworkup.schema.batch import OUTDATED, REVIEWED, UNREVIEWED, Case, Settings
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import of_the_patient
 from lungworkup.schema.prediction import SUSPICION
 from lungworkup.schema.results import SEGMENTS_FILE
+from lungworkup.workup.folder import write_results
+from lungworkup.workup.pipeline import measure_nodules
 
 Found = list[tuple[int | None, Segment]]
 

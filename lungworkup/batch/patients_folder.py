@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lungworkup.cohort_table import Row, Table
-from lungworkup.cohort_table.rows import Header
+from lungworkup.cohort import Row, Table
+from lungworkup.cohort.rows import Header
 from lungworkup.schema.batch import BATCH_FILE
 from lungworkup.schema.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lungworkup.batch.facts import facts_of
 from lungworkup.batch.fingerprints import content_of, digest, fingerprint, stamps_of
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.schema.batch import FORMAT_VERSION, DamagedError, Settings, read_json
 from lungworkup.schema.facts import Facts
 from lungworkup.schema.results import RESULT_FILES, SEGMENTS_FILE

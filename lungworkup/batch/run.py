@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from lungworkup.batch.checks import check_outputs, check_settings
-from lungworkup.batch.cluster import connect, map_on_cluster
 from lungworkup.batch.cohort import read_cases, rows_of
 from lungworkup.batch.facts import note_on_unusable
 from lungworkup.batch.folder import holding, write_batch, write_overview
 from lungworkup.batch.measuring import measure_cases
-from lungworkup.batch.outcome import Outcome, attempt
-from lungworkup.batch.pool import check_limits, map_cases
 from lungworkup.batch.record import inputs_of, read_record
+from lungworkup.runtime.cluster import connect, map_on_cluster
+from lungworkup.runtime.outcome import Outcome, attempt
+from lungworkup.runtime.pool import check_limits, map_cases
 from lungworkup.schema.batch import Batch, Case, DamagedError, Settings, read_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU

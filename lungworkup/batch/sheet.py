@@ -10,13 +10,13 @@ from lungworkup.batch.extras import BONE_COUNT, BONE_FOLDER
 from lungworkup.batch.record import Record, picture_file
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
-from lungworkup.report.page import STYLE
 from lungworkup.report.pictures import slice_svg
 from lungworkup.schema.appearance import CALIPER_COLOUR, OUTLINE_COLOUR, SOLID_COLOUR, css
 from lungworkup.schema.batch import FAILED, OUTDATED, REVIEWED, Batch, Case
 from lungworkup.schema.measurements import DISCLAIMER
 from lungworkup.schema.results import PLANES, REPORT_FILE
 from lungworkup.schema.version import __version__
+from lungworkup.workup.page import STYLE
 
 BADGES = {REVIEWED: "reviewed", OUTDATED: "changed since its review"}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lungworkup.batch.cases import NO_NODULE
 from lungworkup.batch.record import Record
-from lungworkup.cohort_table.rows import loose_key_of
+from lungworkup.cohort.rows import loose_key_of
 from lungworkup.report.table import never_a_formula
 from lungworkup.schema.batch import ERROR_COLUMN, REVIEW_COLUMN, REVIEWED, Case
 from lungworkup.schema.patients import PATIENT_COLUMNS

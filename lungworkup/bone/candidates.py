@@ -9,12 +9,12 @@ from scipy import ndimage
 from scipy.special import expit
 
 from lungworkup.anatomy.skeleton import CELL_MM, HU_RANGE, skeleton_of
+from lungworkup.bone.network.cascade import FINE_MM, WINDOW
+from lungworkup.bone.network.inference import BoneModel
 from lungworkup.images.masks import CORNER_CONNECTED, largest_part, paint, tight
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.bone.cascade import FINE_MM, WINDOW
-from lungworkup.networks.bone.inference import BoneModel
 from lungworkup.schema.errors import InputError
 
 SUSPECT_PEAK, SUSPECT_EXTENT = 0.5, 0.3

@@ -1,6 +1,6 @@
 """The outlined lesions of a cohort's row."""
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images.masks import on_grid, pieces
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan

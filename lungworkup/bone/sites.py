@@ -9,11 +9,11 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from lungworkup.anatomy.skeleton import HU_RANGE, skeleton_of
+from lungworkup.bone.network.sites import NAMED, SITE_MM, site_network
 from lungworkup.images.masks import Segment, paint
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.networks.bone.sites import NAMED, SITE_MM, site_network
 from lungworkup.schema.bone import UNKNOWN, site_named
 
 # A site is named only if this much of the lesion looks like bone, and this much of that like one site.

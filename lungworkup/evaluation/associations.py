@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images.volume import Array
 from lungworkup.report.charts import forest_chart
 from lungworkup.report.study import Cell, StudyReport

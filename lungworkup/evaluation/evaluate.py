@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
+from lungworkup.cohort.splits import SPELLINGS, TEST, TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.evaluation.associations import add_agreement, add_correlations, add_regression
 from lungworkup.evaluation.scores import add_scores
 from lungworkup.report.baseline import add_baseline, by_outcome
-from lungworkup.report.owners import EVALUATION, check_folder
 from lungworkup.report.performance import Figures
 from lungworkup.report.study import StudyReport
 from lungworkup.report.study_rows import add_rows_used, add_sample_size
+from lungworkup.runtime.output_folder import EVALUATION, check_folder
 from lungworkup.schema.errors import InputError
-from lungworkup.splits import SPELLINGS, TEST, TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.stats.bootstrap import RESAMPLES, check_resampling
 from lungworkup.stats.labelled_table import LabelledTable, read_labelled
 from lungworkup.stats.variables import matrix_of, variable_in

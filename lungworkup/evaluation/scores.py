@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lungworkup.cohort_table import LABELS, Row
+from lungworkup.cohort import LABELS, Row
+from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.report.performance import Figures, add_performance
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.schema.errors import InputError
-from lungworkup.splits import patient_of
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.threshold import MEASURES, youden_threshold
 from lungworkup.stats.variables import KNOWN

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.images.dicom_headers import is_dicom
-from lungworkup.images.dicom_seg import read_dicom_seg
-from lungworkup.images.dicom_series import read_dicom
+from lungworkup.images.dicom.headers import is_dicom
+from lungworkup.images.dicom.seg import read_dicom_seg
+from lungworkup.images.dicom.series import read_dicom
 from lungworkup.images.files import affine_of, check_placed, existing, from_sitk, read_image
 from lungworkup.images.labelmaps import segments_in
 from lungworkup.images.masks import Segment

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from lungworkup.images.masks import largest_part, tight
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.segmenter.windows import (
+from lungworkup.nodule.segmenter.windows import (
     FAR_LOOK_MM,
     LARGE,
     NEAR_LOOK_MM,

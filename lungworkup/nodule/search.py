@@ -10,9 +10,9 @@ from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import paint, tight
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.networks.detector.field import Field, as_levels
-from lungworkup.networks.loading import quick_import
+from lungworkup.nodule.detector.field import Field, as_levels
 from lungworkup.nodule.outline import outline_at
+from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.errors import InputError, NoNoduleError
 
 # Of chest wall, around the box of the lungs.
@@ -41,8 +41,8 @@ def find_nodules(
     `detector` and `segmenter` are model files to use instead of the bundled ones.
     """
     with quick_import():  # torch, only when it is needed
-        from lungworkup.networks.detector.inference import load_detector
-        from lungworkup.networks.segmenter.inference import load_segmenter
+        from lungworkup.nodule.detector.inference import load_detector
+        from lungworkup.nodule.segmenter.inference import load_segmenter
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The detection threshold is {threshold}, and must lie between 0 and 1.")

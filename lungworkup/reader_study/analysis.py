@@ -10,8 +10,8 @@ from lungworkup.reader_study.long_table import read_long_table
 from lungworkup.reader_study.measures import Measure, measures_of
 from lungworkup.reader_study.readings import Readings
 from lungworkup.report.charts import roc_chart
-from lungworkup.report.owners import READER_STUDY
 from lungworkup.report.study import StudyReport
+from lungworkup.runtime.output_folder import READER_STUDY
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, open_study
 from lungworkup.stats.estimate import PValue

@@ -7,7 +7,7 @@ import numpy as np
 
 from lungworkup.batch.cases import NO_NODULE, mask_of, nodules_of, point_of
 from lungworkup.batch.facts import facts_of
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
@@ -35,8 +35,8 @@ def model_output(plan: Plan, row: Row, scan: Scan) -> ModelOutput:
 
 
 def _of_bone_model(plan: Plan, scan: Scan) -> ModelOutput:
-    from lungworkup.bone_case import searched  # torch, only when it is needed
-    from lungworkup.networks.bone.inference import load_bone_model
+    from lungworkup.bone.network.inference import load_bone_model
+    from lungworkup.bone.search import searched  # torch, only when it is needed
 
     found, search = searched(scan, load_bone_model(plan.model_file))
     scores = [segment.reading["bone"]["score"] or 0.0 for segment in found]

@@ -11,23 +11,23 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungworkup.batch.cases import by_scan, chosen_segments, mask_of, point_of, read_scan
-from lungworkup.batch.pool import map_cases
 from lungworkup.bone.outlines import outlined_lesions
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
+from lungworkup.cohort.splits import patient_of
 from lungworkup.images.files import to_sitk
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.outline import check_inside
-from lungworkup.progress import Progress
 from lungworkup.reader_study.assistance import model_output, point_in
 from lungworkup.reader_study.key import Solution, lesions_file, write_key
 from lungworkup.reader_study.plan import Plan, check_outcomes
-from lungworkup.report.staging import staged
+from lungworkup.runtime.pool import map_cases
+from lungworkup.runtime.progress import Progress
+from lungworkup.runtime.staging import staged
 from lungworkup.schema import reader_study as stored
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import Point
-from lungworkup.splits import patient_of
 
 SECONDS_PER_SCAN = 0.5
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort_table import Row, Table, read_table
+from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.reader_study.readings import Readings, Series
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_answers import reader_key
 from lungworkup.schema.reader_study import POSITIVE_FROM, RATINGS, UNASSISTED
-from lungworkup.splits import patient_of
 
 ROUND_COLUMNS = ("treatment", "modality", "condition", "round")
 # Below this share of the cases, a reader's round is left out; above it, the cases that it lacks are.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lungworkup.batch.cases import NO_NODULE, mask_of
-from lungworkup.cohort_table import Row, Table, read_table
+from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort.splits import SPELLINGS, TEST, split_of
 from lungworkup.model_file import read_card
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import BUNDLED, LESIONS, MAX_WASHOUT_DAYS, SCALE, TASKS, WASHOUT_DAYS
-from lungworkup.splits import SPELLINGS, TEST, split_of
 
 ALL = "all"
 MODEL_KINDS = {SCALE: ("fusion", "invasiveness"), LESIONS: ("bone",)}

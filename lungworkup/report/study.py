@@ -13,8 +13,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from lungworkup.report.charts import rendered
-from lungworkup.report.owners import check_none_is_the_users, staged_report
 from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.output_folder import check_none_is_the_users, staged_report
 from lungworkup.schema.measurements import DISCLAIMER
 from lungworkup.schema.results import REPORT_FILE
 from lungworkup.schema.version import __version__

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
+from lungworkup.cohort.splits import patient_of
 from lungworkup.report.study import Cell, StudyReport
-from lungworkup.splits import patient_of
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.sample_size import sample_size
 

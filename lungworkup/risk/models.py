@@ -8,9 +8,9 @@ from typing import Protocol
 from lungworkup.images.files import existing
 from lungworkup.images.scan import Scan
 from lungworkup.model_file import Card, kept_until_changed, read_card
-from lungworkup.networks.loading import quick_import
 from lungworkup.nodule.measure import Nodule
 from lungworkup.risk.table_model import TableModel
+from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.prediction import SUSPICION, Prediction, column_for
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lungworkup.anatomy.lobes import lobe_at
-from lungworkup.cohort_table.rows import loose_key_of, loose_keys_of
+from lungworkup.cohort.rows import loose_key_of, loose_keys_of
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.risk.invasiveness.model import InvasivenessModel

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort_table import Row, Table, read_table
-from lungworkup.cohort_table.numbers import readings
-from lungworkup.cohort_table.rows import category_of
+from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort.numbers import readings
+from lungworkup.cohort.rows import category_of
 from lungworkup.images.volume import Array
 from lungworkup.schema.batch import REVIEW_COLUMN, UNREVIEWED
 from lungworkup.schema.errors import InputError

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungworkup.cohort_table import LABELS, Row
-from lungworkup.cohort_table.rows import category_of
+from lungworkup.cohort import LABELS, Row
+from lungworkup.cohort.rows import category_of
 from lungworkup.images.volume import Array
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import MEASUREMENTS, PLEURAL_MEASUREMENTS

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from importlib import import_module
 
 from lungworkup.images.scan import Scan
-from lungworkup.networks.loading import claim_process, quick_import
+from lungworkup.runtime.loading import claim_process, quick_import
 from lungworkup.schema import jobs
 from lungworkup.schema.errors import InputError, NoNoduleError
 from lungworkup.worker.packing import scan_from

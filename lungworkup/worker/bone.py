@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from lungworkup.bone.candidates import outline_at
+from lungworkup.bone.folder import write_results
 from lungworkup.bone.measure import Lesion, measure_lesion
+from lungworkup.bone.network.inference import load_bone_model
+from lungworkup.bone.search import searched
 from lungworkup.bone.sites import bones_of
-from lungworkup.bone_case import searched
-from lungworkup.images.dicom_source import default_title
+from lungworkup.bone.training.training_set import add_to_training_set
+from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment, nodules_in, paint, tight
 from lungworkup.images.scan import Scan
-from lungworkup.networks.bone.inference import load_bone_model
-from lungworkup.report.bone_folder import write_results
 from lungworkup.schema.bone import ACCEPTED, Search, checked
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.training.bone_set import add_to_training_set
 from lungworkup.worker.packing import packed_mask, segment_from
 
 

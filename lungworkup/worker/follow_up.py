@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from lungworkup.case import assessed
-from lungworkup.change.pairing import Link
-from lungworkup.change.result import FollowUp
-from lungworkup.follow_up import days_between, link_scans, pairs_of
-from lungworkup.images.dicom_source import default_title
+from lungworkup.follow_up.compare import days_between, link_scans, pairs_of
+from lungworkup.follow_up.pairing import Link
+from lungworkup.follow_up.result import FollowUp
+from lungworkup.images.dicom.source import default_title
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
-from lungworkup.report.folder import write_results
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.worker.nodules import dicom_files_among, take_dicom_files, worked_up
 from lungworkup.worker.packing import packed_nodule, scan_from, segment_from
+from lungworkup.workup.folder import write_results
+from lungworkup.workup.pipeline import assessed
 
 
 def compare(scan: Scan, job: Job) -> Reply:

@@ -5,20 +5,20 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.case import assessed, clicked_segment, warm_up, with_pleura, with_signs
-from lungworkup.features import extract_radiomics
-from lungworkup.images.dicom_series import read_headers
-from lungworkup.images.dicom_source import default_title
+from lungworkup.images.dicom.series import read_headers
+from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
 from lungworkup.nodule import measure as measuring
 from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.proposal import propose
-from lungworkup.report.folder import check_dicom_source, write_results
+from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.risk.models import load_risk_model, sorted_models, with_predictions
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from lungworkup.schema.pleura import PleuralFindings, check_reading
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
+from lungworkup.workup.folder import check_dicom_source, write_results
+from lungworkup.workup.pipeline import assessed, clicked_segment, warm_up, with_pleura, with_signs
 
 # Kept by their inputs, so that dragging a line or stating a fact is instant.
 _proposals: WeakKeyDictionary[Scan, dict[str, PleuralFindings]] = WeakKeyDictionary()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.images.dicom_series import check_modality, header_of, read_headers
+from lungworkup.images.dicom.series import check_modality, header_of, read_headers
 from lungworkup.images.masks import Segment, paint
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 
-from lungworkup.case import assessed
-from lungworkup.change.comparison import change_since
 from lungworkup.images.scan import Scan
+from lungworkup.nodule.change import change_since
 from lungworkup.report.paragraph import paragraph
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.worker.nodules import examined
+from lungworkup.workup.pipeline import assessed
 
 
 def assess(scan: Scan, job: Job) -> Reply:

@@ -11,11 +11,11 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE
 from lungworkup.schema.results import TABLE_FILE
 from LungWorkupLib import application
-from LungWorkupLib.command_bar import CommandBar
-from LungWorkupLib.export import open_report
-from LungWorkupLib.radiomics_options import stored_options
-from LungWorkupLib.section import plain_label, side_by_side
-from LungWorkupLib.table_picker import path_box
+from LungWorkupLib.scene.radiomics_options import stored_options
+from LungWorkupLib.widgets.command_bar import CommandBar
+from LungWorkupLib.widgets.export import open_report
+from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.table_picker import path_box
 from NoduleRiskLib.batch_review import case_of
 from NoduleRiskLib.nodule_section import NoduleSection
 from NoduleRiskLib.review_toolbar import ReviewToolbar

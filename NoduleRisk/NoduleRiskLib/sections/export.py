@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import qt
 
-from LungWorkupLib.export import ask_for_folder
-from LungWorkupLib.section import side_by_side
+from LungWorkupLib.widgets.export import ask_for_folder
+from LungWorkupLib.widgets.section import side_by_side
 from NoduleRiskLib.assessed_section import AssessedSection
 from NoduleRiskLib.clinical_logic import Assessed
 

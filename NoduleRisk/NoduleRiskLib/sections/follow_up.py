@@ -9,13 +9,13 @@ import slicer
 
 from lungworkup.schema.appearance import field_of_view_mm
 from lungworkup.schema.change import LONGEST_INTERVAL_DAYS, ROW_HEADINGS, Change
-from LungWorkupLib import views
-from LungWorkupLib.follow_up_store import FollowUpStore, SceneLink
-from LungWorkupLib.nodule_store import NoduleStore
-from LungWorkupLib.scene_scan import Node
-from LungWorkupLib.section import plain_label, side_by_side
-from LungWorkupLib.shown_scan import findings_of, hide
-from LungWorkupLib.tables import fill_tree, new_tree
+from LungWorkupLib.display import views
+from LungWorkupLib.display.shown_scan import findings_of, hide
+from LungWorkupLib.scene.follow_up_store import FollowUpStore, SceneLink
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.tables import fill_tree, new_tree
 from NoduleRiskLib.assessed_section import AssessedSection, SteadyComboBox
 from NoduleRiskLib.clinical_logic import Assessed
 from NoduleRiskLib.pair_views import PairViews, keep_apart, show_everywhere

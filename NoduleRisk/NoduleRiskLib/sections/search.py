@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import qt
 
 from lungworkup.schema.errors import InputError
-from LungWorkupLib import application, views
-from LungWorkupLib.section import plain_label, side_by_side
-from LungWorkupLib.table_picker import MODELS, path_box
+from LungWorkupLib import application
+from LungWorkupLib.display import views
+from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.table_picker import MODELS, path_box
 from NoduleRiskLib.candidate_store import Candidate, CandidateStore
 from NoduleRiskLib.nodule_section import NoduleSection
 from NoduleRiskLib.search_logic import SearchLogic

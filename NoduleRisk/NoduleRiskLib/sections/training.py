@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from LungWorkupLib.training_section import TrainingSection
+from LungWorkupLib.widgets.training_section import TrainingSection
 from NoduleRiskLib.nodule_section import NoduleSection
 
 

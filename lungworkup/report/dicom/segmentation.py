@@ -7,7 +7,7 @@ import numpy as np
 from pydicom.sr.codedict import codes
 from skimage.color import rgb2lab
 
-from lungworkup.images.dicom_seg import solid_part_description
+from lungworkup.images.dicom.seg import solid_part_description
 from lungworkup.images.masks import paint
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import Nodule

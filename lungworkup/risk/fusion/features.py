@@ -10,13 +10,13 @@ from lungworkup.images.masks import tight
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.attention.presets import Architecture
 from lungworkup.nodule.measure import Nodule, measure
 from lungworkup.nodule.signs.proposal import read_signs
 from lungworkup.nodule.signs.scores import fitted_scores
 from lungworkup.radiomics.engine import Engine
 from lungworkup.radiomics.region import NotMeasurableError
 from lungworkup.radiomics.settings import DEFAULT, Settings
+from lungworkup.risk.fusion.attention.presets import Architecture
 from lungworkup.risk.fusion.preparation import patch_grid, patch_of, prepared
 from lungworkup.schema.measurements import CT_SIGNS, GROUND_GLASS, PART_SOLID, SOLID, SOLID_THRESHOLD_HU
 from lungworkup.schema.pleura import ATTACHED, FISSURE, TAG, YES

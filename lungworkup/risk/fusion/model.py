@@ -11,15 +11,15 @@ from scipy.special import expit
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_arrays, refusing_damage, write_arrays
-from lungworkup.networks.attention.inference import outputs_of
-from lungworkup.networks.attention.network import AttentionNetwork
-from lungworkup.networks.attention.presets import Architecture
 from lungworkup.networks.device import best_device
-from lungworkup.networks.model_file import as_stored, weights_of
+from lungworkup.networks.weights import as_stored, weights_of
 from lungworkup.nodule.measure import Nodule
-from lungworkup.risk.fusion.familiarity import cautions_for
+from lungworkup.risk.fusion.attention.inference import outputs_of
+from lungworkup.risk.fusion.attention.network import AttentionNetwork
+from lungworkup.risk.fusion.attention.presets import Architecture
 from lungworkup.risk.fusion.features import COLUMNS, SIZES, Case, case_of, deep_columns
 from lungworkup.risk.fusion.head import Head
+from lungworkup.risk.fusion.out_of_distribution import cautions_for
 from lungworkup.risk.fusion.preparation import PREPARATIONS
 from lungworkup.schema.prediction import NETWORK, Attention, Prediction
 

@@ -9,7 +9,7 @@ from lungworkup.images.masks import Segment, tight
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.attention.presets import Architecture
+from lungworkup.risk.fusion.attention.presets import Architecture
 
 PREPARATIONS = AS_SCANNED, LIKE_CROPS = "none", "crops"
 CROP_HU_RANGE, CROP_LEVELS = (-1024, 300), 255

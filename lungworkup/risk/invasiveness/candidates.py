@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lungworkup.cohort_table import Table
+from lungworkup.cohort import Table
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import CTRV_THRESHOLDS_HU, ctrv_name, vsc_name
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungworkup.cohort_table import Row
+from lungworkup.cohort import Row
+from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.images.volume import Array
 from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
-from lungworkup.splits import TEST, TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.variables import Variable, matrix_of, variable_in
 

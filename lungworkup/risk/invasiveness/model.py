@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort_table import Row
-from lungworkup.cohort_table.rows import Header, key_of
+from lungworkup.cohort import Row
+from lungworkup.cohort.rows import Header, key_of
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_arrays, refusing_damage, write_arrays
 from lungworkup.risk.invasiveness.encoding import Encoding

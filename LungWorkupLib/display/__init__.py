@@ -1,0 +1,1 @@
+"""What is drawn in the slice and 3D views."""

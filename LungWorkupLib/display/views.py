@@ -1,0 +1,118 @@
+"""Points the slice views at a finding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import slicer
+
+from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU, field_of_view_mm
+from lungworkup.schema.pleura import Trace
+from lungworkup.schema.results import PLANES, Findings
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.scene_scan import Array, Node, SceneScan
+
+# Wider than in the report, since the reader also wants to see where in the chest it is.
+CONTEXT = 1.8
+TURNED_VIEW, TURNED_ATTRIBUTE = "vtkMRMLSliceNodeRed", "LungWorkup.Turned"
+NODULE_OPACITY = 0.6
+# Shows an earlier scan, and so never follows the current one.
+PRIOR_VIEW = "LungWorkupPrior"
+
+
+def show_in_lung_window(volume: Node) -> None:
+    show_in_window(volume, LUNG_WIDTH_HU, LUNG_LEVEL_HU)
+
+
+def show_in_window(volume: Node, width_hu: float, level_hu: float) -> None:
+    volume.CreateDefaultDisplayNodes()
+    display = volume.GetDisplayNode()
+    display.AutoWindowLevelOff()
+    display.SetWindowLevel(width_hu, level_hu)
+    put_in_views(volume)
+
+
+def put_in_views(volume: Node) -> None:
+    slicer.app.applicationLogic().GetSelectionNode().SetActiveVolumeID(volume.GetID())
+    for composite in _following("vtkMRMLSliceCompositeNode"):
+        if composite.GetBackgroundVolumeID() != volume.GetID():
+            composite.SetBackgroundVolumeID(volume.GetID())
+            if logic := slicer.app.applicationLogic().GetSliceLogicByLayoutName(composite.GetLayoutName()):
+                logic.FitSliceToAll()
+
+
+def first_composite() -> Node | None:
+    """What the red view shows. Loading a volume, or showing it from the Data module, changes that too."""
+    return next(iter(_following("vtkMRMLSliceCompositeNode")), None)
+
+
+def centre_on(world_point: Sequence[float], field_mm: float) -> None:
+    for view in _following("vtkMRMLSliceNode"):
+        _zoom(view, world_point, field_mm)
+
+
+def jump_to(scan: SceneScan, findings: Findings, *, measurement: str | None = None, zoom: bool = True) -> None:
+    """Each view goes to the slice where its plane's diameters, or this one, were measured."""
+    show_in_lung_window(scan.volume)
+    calipers = {plane: findings.calipers[f"{plane}_long_axis_mm"] for plane in PLANES}
+    if caliper := findings.calipers.get(measurement or ""):
+        calipers[caliper.plane] = caliper
+    for view in _following("vtkMRMLSliceNode"):
+        caliper = calipers.get(view.GetOrientation().lower())
+        on_slice = scan.to_world(caliper.middle if caliper else findings.centre)
+        if zoom:
+            _zoom(view, scan.to_world(findings.centre), CONTEXT * field_of_view_mm(findings["long_axis_mm"]))
+        view.JumpSliceByOffsetting(*on_slice)
+
+
+def turn_to(scan: SceneScan, plane: Trace) -> None:
+    """Turns the first view to a plane: its middle, and its directions right and down, in the scan."""
+    if view := slicer.mrmlScene.GetNodeByID(TURNED_VIEW):
+        middle, right, up = _in_world(scan, plane)
+        matrix = np.eye(4)
+        matrix[:3] = np.column_stack([right, up, np.cross(right, up), middle])
+        slicer.util.updateVTKMatrixFromArray(view.GetSliceToRAS(), matrix)
+        view.SetAttribute(TURNED_ATTRIBUTE, "1")
+        view.UpdateMatrices()
+
+
+def turn_back() -> None:
+    view = slicer.mrmlScene.GetNodeByID(TURNED_VIEW)
+    if view and view.GetAttribute(TURNED_ATTRIBUTE):
+        view.RemoveAttribute(TURNED_ATTRIBUTE)
+        view.SetOrientationToDefault()
+
+
+def show_in_3d(store: NoduleStore, findings: Findings, plane: Trace) -> None:
+    """From a little off the plane's normal, so that the pleura is not seen edge on."""
+    if (segmentation := store.segmentation) is None:
+        return
+    segmentation.CreateClosedSurfaceRepresentation()
+    segmentation.GetDisplayNode().SetOpacity3D(NODULE_OPACITY)
+    middle, right, up = _in_world(store.scan, plane)
+    centre = np.array(store.scan.to_world(findings.centre))
+    inward = (centre - middle) / max(float(np.linalg.norm(centre - middle)), 1e-6)
+    towards_camera = np.cross(right, up) + 0.5 * inward
+    distance = 2.6 * field_of_view_mm(findings["long_axis_mm"]) + 2 * np.linalg.norm(centre - middle)
+    for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        camera.SetFocalPoint((centre + middle) / 2)
+        camera.SetPosition(centre + distance * towards_camera / np.linalg.norm(towards_camera))
+        camera.SetViewUp(up)
+        camera.ResetClippingRange()
+
+
+def _following(node_class: str) -> list[Node]:
+    return [node for node in slicer.util.getNodesByClass(node_class) if node.GetLayoutName() != PRIOR_VIEW]
+
+
+def _zoom(view: Node, world_point: Sequence[float], field_mm: float) -> None:
+    width, height, depth = view.GetFieldOfView()
+    scale = field_mm / min(width, height)
+    view.SetFieldOfView(width * scale, height * scale, depth)
+    view.SetXYZOrigin(0, 0, 0)
+    view.JumpSliceByCentering(*world_point)
+
+
+def _in_world(scan: SceneScan, plane: Trace) -> tuple[Array, Array, Array]:
+    middle, right, down = np.array(plane)
+    origin = np.array(scan.to_world(middle))
+    return origin, scan.to_world(middle + right) - origin, scan.to_world(middle - down) - origin

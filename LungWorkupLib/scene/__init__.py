@@ -1,0 +1,1 @@
+"""Scans, outlines and results as MRML nodes."""

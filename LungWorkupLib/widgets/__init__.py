@@ -1,0 +1,1 @@
+"""The widgets and sections that the panels share."""

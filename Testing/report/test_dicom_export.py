@@ -1,0 +1,222 @@
+"""DICOM SEG and SR, the paragraph, and that nothing else tells who the patient is."""
+
+import shutil
+import subprocess
+
+import highdicom as hd
+import numpy as np
+import pydicom
+import pytest
+
+from lungworkup import InputError, measure_nodules, read_ct, run_batch
+from lungworkup.cli import main
+from lungworkup.images.masks import Segment, dice
+from lungworkup.images.phantom import Ellipsoid, scanned
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume, axial_affine
+from lungworkup.report.dicom.codes import STANDARD, own_code
+from lungworkup.report.paragraph import paragraph
+from Testing.builders import reordered, write_dicom
+
+SHAPES = {
+    "Nodule 1": Ellipsoid((-12, 5, -11), (8, 6, 7)),
+    "結節 \\ <b>" + "é" * 40: Ellipsoid((9, -4, 10), (20, 16, 16), -580),
+}
+IDENTIFIERS = {
+    "PatientName": "Müllerová^Zdeňka",
+    "PatientID": "MRN7731905",
+    "PatientBirthDate": "19470312",
+    "AccessionNumber": "ACC550021",
+    "StudyDate": "20230817",
+    "InstitutionName": "Saint Elsewhere",
+    "SeriesDescription": "Thorax Zdenka",
+    "StudyInstanceUID": "1.2.826.0.1.3680043.8.498.99173",
+    "SeriesInstanceUID": "1.2.826.0.1.3680043.8.498.99174",
+    "FrameOfReferenceUID": "1.2.826.0.1.3680043.8.498.99175",
+}
+needs_dciodvfy = pytest.mark.skipif(not shutil.which("dciodvfy"), reason="dciodvfy, of dicom3tools, is not on PATH")
+
+
+@pytest.fixture(scope="module")
+def ct():
+    return scanned(
+        [*SHAPES.values(), Ellipsoid((9, -4, 10), (8, 8, 8))], size_mm=(50, 45, 56), spacing=(1.25, 0.7, 0.8)
+    )
+
+
+def exported(ct, tmp_path, **fields):
+    folder = write_dicom(ct, tmp_path / "Zdenka_MRN7731905", SpecificCharacterSet="ISO_IR 101", **IDENTIFIERS, **fields)
+    outlines = [Segment(name, shape.mask(ct)) for name, shape in SHAPES.items()]
+    return folder, measure_nodules(folder, mask=outlines, out=tmp_path / "out", dicom=True, cancer=True)
+
+
+@pytest.fixture(scope="module")
+def case(ct, tmp_path_factory):
+    folder, nodules = exported(ct, tmp_path_factory.mktemp("export"))
+    return folder, folder.parent / "out", nodules
+
+
+@pytest.fixture(scope="module")
+def real_case(data, tmp_path_factory):
+    folder, out = data / "series" / "LIDC-IDRI-0001", tmp_path_factory.mktemp("real")
+    return folder / "CT", out, measure_nodules(folder / "CT", mask=min((folder / "SEG").iterdir()), out=out, dicom=True)
+
+
+@needs_dciodvfy
+@pytest.mark.parametrize("which", ["case", "real_case"])
+@pytest.mark.parametrize("name", ["nodules.seg.dcm", "nodules.sr.dcm"])
+def test_dciodvfy_finds_no_error(which, name, request):
+    _, out, _ = request.getfixturevalue(which)
+    said = subprocess.run(["dciodvfy", out / name], capture_output=True, check=False).stderr.decode(errors="replace")
+    assert {"Segmentation", "EnhancedSR"} & set(said.splitlines())
+    assert [line for line in said.splitlines() if "Error" in line] == []
+
+
+@pytest.mark.parametrize("which", ["case", "real_case"])
+def test_the_seg_reads_back_to_the_same_masks_and_numbers(which, request):
+    folder, out, nodules = request.getfixturevalue(which)
+    again = measure_nodules(folder, mask=out / "nodules.seg.dcm", pleura=False, predictions=False)
+    for nodule, read in zip(nodules, again, strict=True):
+        assert dice(nodule.segment.mask, read.segment.mask) == 1
+        assert read.findings.values == pytest.approx(nodule.findings.values)
+
+
+@pytest.mark.parametrize("which", ["case", "real_case"])
+def test_the_sr_reads_back_to_the_same_numbers_and_refers_to_the_seg_and_the_ct(which, request):
+    folder, out, nodules = request.getfixturevalue(which)
+    seg, report = hd.seg.segread(out / "nodules.seg.dcm"), hd.sr.srread(out / "nodules.sr.dcm")
+    source = pydicom.dcmread(next(folder.iterdir()))
+    assert report.ContentTemplateSequence[0].TemplateIdentifier == "1500"
+    for keyword in ("StudyInstanceUID", "PatientID", "PatientName"):
+        assert seg[keyword].value == report[keyword].value == source[keyword].value
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == source.SeriesInstanceUID
+    column = {STANDARD.get(name, own_code(name, name)).value: name for name in nodules[0].values}
+    assert len(column) == len(nodules[0].values)
+    for nodule, group in zip(nodules, report.content.get_volumetric_roi_measurement_groups(), strict=True):
+        numbers = {column[m.name.value]: m.value for m in group.get_measurements()}
+        assert numbers.keys() >= {"long_axis_mm", "volume_mm3", "mass_mg", "ctr", "pleural_distance_mm"} - set(
+            nodule.missing
+        )
+        assert numbers == {name: nodule[name] for name in numbers}
+        assert group.referenced_segment[0].referenced_sop_instance_uid == seg.SOPInstanceUID
+        (number,) = group.referenced_segment[0].referenced_segment_numbers
+        assert group.tracking_uid == seg.get_segment_description(number).tracking_uid
+
+
+def tilted(ct):
+    affine = ct.affine.copy()
+    affine[1, 0] = 0.3
+    return Volume(ct.array, affine)
+
+
+@pytest.mark.parametrize("stored", ["reordered", "reordered again", "tilted", "with a slice missing"])
+def test_the_seg_lies_on_the_ct_however_that_was_stored(ct, stored, tmp_path):
+    volume = (
+        tilted(ct)
+        if stored == "tilted"
+        else reordered(ct, np.random.default_rng(len(stored)))
+        if "reord" in stored
+        else ct
+    )
+    folder, nodules = exported(volume, tmp_path, skip=[21] if "missing" in stored else [])
+    again = measure_nodules(folder, mask=tmp_path / "out" / "nodules.seg.dcm", pleura=False, predictions=False)
+    assert [dice(a.segment.mask, b.segment.mask) for a, b in zip(nodules, again, strict=True)] == [1, 1]
+
+
+def test_an_enhanced_ct_in_one_file_is_referred_to_by_frame(ct, case, tmp_path):
+    def item(**fields):
+        dataset = pydicom.Dataset()
+        dataset.update(fields)
+        return [dataset]
+
+    folder, _, nodules = case
+    frames = [pydicom.dcmread(file) for file in sorted(folder.iterdir())]
+    image = pydicom.dcmread(frames[0].filename)
+    image.SharedFunctionalGroupsSequence = item(
+        PlaneOrientationSequence=item(ImageOrientationPatient=image.ImageOrientationPatient),
+        PixelMeasuresSequence=item(PixelSpacing=image.PixelSpacing, SliceThickness=image.SliceThickness),
+        PixelValueTransformationSequence=item(RescaleIntercept=-1024, RescaleSlope=1, RescaleType="HU"),
+    )
+    image.PerFrameFunctionalGroupsSequence = [
+        item(PlanePositionSequence=item(ImagePositionPatient=frame.ImagePositionPatient))[0] for frame in frames
+    ]
+    for name in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"):
+        del image[name]
+    image.SOPClassUID = pydicom.uid.EnhancedCTImageStorage
+    image.set_pixel_data(np.stack([frame.pixel_array for frame in frames]), "MONOCHROME2", 16)
+    image.save_as(tmp_path / "enhanced", enforce_file_format=True)
+    quick = {"pleura": False, "predictions": False}
+    measure_nodules(tmp_path / "enhanced", mask=[one.segment for one in nodules], out=tmp_path, dicom=True, **quick)
+    again = measure_nodules(tmp_path / "enhanced", mask=tmp_path / "nodules.seg.dcm", **quick)
+    assert [dice(a.segment.mask, b.segment.mask) for a, b in zip(nodules, again, strict=True)] == [1, 1]
+
+
+def test_a_ct_that_is_not_dicom_or_has_been_moved_is_refused(ct, case, tmp_path):
+    folder, _, nodules = case
+    scan, moved = read_ct(folder), ct.affine.copy()
+    moved[0, 3] += 2
+    for other, says in ((Scan(ct), "not read from any"), (Scan(Volume(ct.array, moved), files=scan.files), "moved")):
+        with pytest.raises(InputError, match=says):
+            measure_nodules(other, mask=[nodules[0].segment], out=tmp_path, dicom=True, predictions=False)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("dicom", [True, False])
+def test_a_seg_that_is_the_input_is_not_overwritten(case, dicom, tmp_path):
+    folder, out, _ = case
+    shutil.copytree(out, tmp_path / "out", ignore=shutil.ignore_patterns("nodules.seg.nrrd"))
+    with pytest.raises(InputError, match="overwrite the input"):
+        measure_nodules(folder, mask=tmp_path / "out" / "nodules.seg.dcm", out=tmp_path / "out", dicom=dicom)
+
+
+def test_a_rerun_leaves_no_earlier_dicom_beside_its_report_and_keeps_the_users_files(case, tmp_path):
+    folder, earlier, nodules = case
+    out, plain = shutil.copytree(earlier, tmp_path / "out"), ["nodules.csv", "nodules.seg.nrrd", "report.html"]
+    (out / "notes.txt").write_text("mine")
+    measure_nodules(folder, mask=[nodules[0].segment], out=out, predictions=False)
+    assert sorted(file.name for file in out.iterdir()) == sorted([*plain, "notes.txt"])
+    (out / "nodules.seg.dcm").write_text("converted by the user")
+    measure_nodules(folder, mask=[nodules[0].segment], out=out, predictions=False)
+    assert (out / "nodules.seg.dcm").read_text() == "converted by the user"
+
+
+def test_only_the_dicom_objects_tell_who_the_patient_is(case, tmp_path, capsys):
+    folder, out, _ = case
+    mask, quick = str(out / "nodules.seg.dcm"), "--no-predictions"
+    assert main(["nodules", str(folder), "--mask", mask, quick, "--out", str(tmp_path / "nodules")]) == 0
+    assert main(["radiomics", str(folder), mask, "--out", str(tmp_path / "features.csv")]) == 0
+    both = [str(folder), str(folder), "--mask", mask, "--prior-mask", mask, "--days", "90", quick]
+    assert main(["follow-up", *both, "--out", str(tmp_path / "follow-up")]) == 0
+    files = [file for file in (*out.iterdir(), *tmp_path.rglob("*")) if file.is_file() and file.suffix != ".dcm"]
+    assert len(files) == 12
+    written = b"".join(file.read_bytes() for file in files) + capsys.readouterr().out.encode()
+    words = [*IDENTIFIERS.values(), "Müllerová", "Zdeňka", "Zdenka", "2023-08-17"]
+    assert [word for word in words if word.encode() in written] == []
+
+
+def test_a_title_is_given_when_asked_for(case, tmp_path):
+    folder, _, nodules = case
+    measure_nodules(folder, mask=[nodules[0].segment], out=tmp_path, title="Case <7>", predictions=False)
+    assert "Case &lt;7&gt;" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_paragraph_gives_sizes_as_the_fleischner_society_asks(case):
+    _, out, nodules = case
+    small, large = paragraph(nodules).splitlines()
+    assert small.startswith("Nodule 1: solid nodule (image 29), mean diameter 7 mm")
+    assert small.endswith("Clinical T: cT1a.")
+    assert "part-solid nodule" in large
+    assert ", 20 x 16 mm" in large
+    assert "with a solid part of 8 mm" in large
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert small in page
+    assert "結節 \\ <b>" not in page
+
+
+def test_a_batch_asks_for_a_series_without_writing_its_uid(tmp_path):
+    ct = Volume(np.zeros((3, 8, 8), np.int16), axial_affine((1, 1, 1)))
+    for year in (2019, 2020):
+        write_dicom(ct, tmp_path / "P1" / str(year), SeriesInstanceUID=f"1.2.840.{year}0131")
+    (case,) = run_batch(tmp_path, out=tmp_path / "out", workers=1).cases
+    assert "2 CT series, so choose one in a column 'series'" in case.failure
+    assert not any("1.2.840" in file.read_text("utf-8") for file in (tmp_path / "out").iterdir())

@@ -1,0 +1,59 @@
+"""A trained cascade, ready to run."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, WINDOW, Cascade, click_channel
+from lungworkup.bone.network.windows import NOTHING_LOGIT, Windowed
+from lungworkup.images.volume import Array
+from lungworkup.model_file import Card, kept_until_changed, refusing_damage
+from lungworkup.networks.weights import read_model
+from lungworkup.schema.bone import KIND, note_on
+
+BUNDLED = Path(__file__).with_name("bone.safetensors")
+WORTH_A_SECOND_LOOK = -1
+
+
+def read_network(path: str | Path) -> tuple[Cascade, Card]:
+    weights, card = read_model(path, KIND)
+    with refusing_damage(path):
+        network = Cascade(card["architecture"])
+        network.load_state_dict(weights)
+    return network, card
+
+
+class BoneModel:
+    def __init__(self, path: str | Path = BUNDLED) -> None:
+        network, self.card = read_network(path)
+        with refusing_damage(path):
+            self.threshold, self.note = float(self.card["threshold"]), note_on(self.card)
+        self._coarse, self._fine = network.coarse and Windowed(network.coarse), Windowed(network.fine)
+        self.is_cascade = self._coarse is not None
+        self.search_mm = COARSE_MM if self.is_cascade else FINE_MM
+
+    def search(self, hu: Array, where: Array) -> Array:
+        """Logits, on a grid of `search_mm`."""
+        if self._coarse:
+            first = self._coarse.logits(hu, where=where)[0]
+            # A false alarm seldom survives a mirrored look from another window.
+            second = self._coarse.logits(hu, where=first > WORTH_A_SECOND_LOOK, mirror=(-3, -2, -1))[0]
+            return np.where(second > NOTHING_LOGIT, (first + second) / 2, first)
+        nothing = np.broadcast_to(np.float32(0), hu.shape)
+        return self._fine.logits(hu, nothing, nothing, where=where)[0]
+
+    def outline(self, hu: Array, hint: Array, click: Array | None = None, mirror: tuple[int, ...] = ()) -> Array:
+        """The outline's and the verdict's logits at 1 mm, given the search's probabilities or a clicked voxel."""
+        spot = np.zeros_like(hu) if click is None else click_channel(torch.tensor(click[None]), hu.shape)[0, 0].numpy()
+        # Widespread disease is one suspect place, whose box is mostly lung.
+        where = hint > 0.1 if click is None and max(hu.shape) > 2 * WINDOW else None
+        inputs = hint * np.float32(self.is_cascade), spot.astype(np.float32)
+        return self._fine.logits(hu, *inputs, where=where, mirror=mirror)
+
+
+def load_bone_model(path: str | Path | None = None) -> BoneModel:
+    return _kept(path or BUNDLED)
+
+
+_kept = kept_until_changed(BoneModel)

@@ -1,0 +1,102 @@
+"""Training windows, cut and varied on the device that trains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn.functional import grid_sample, interpolate
+
+from lungworkup.bone.network.augment import another_scanner
+from lungworkup.bone.network.cascade import WINDOW
+from lungworkup.images.volume import Array
+
+SIDE = 2 * WINDOW
+LESION_SHARE = 0.75
+WARP_MM, RIPPLE_MM = 2.5, 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`lesions` has some voxels of each lesion, and `dense` some of whatever is as dense as bone."""
+
+    hu: Tensor
+    labels: Tensor
+    spacing: Array
+    lesions: Sequence[Array]
+    dense: Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`focus` is the voxel that each window was cut for, and `on_lesion` whether that was in a lesion."""
+
+    hu: Tensor
+    labels: Tensor
+    focus: Tensor
+    on_lesion: Tensor
+
+
+def dense_voxels(hu: Array, rng: Generator, count: int = 20_000) -> Array:
+    """Mostly bone, contrast and calcium, and a little of everything else."""
+    voxels = rng.integers(hu.shape, size=(50 * count, 3))
+    return voxels[(hu[tuple(voxels.T)] > 150) | (np.arange(len(voxels)) % 400 == 0)][:count]
+
+
+def draw_batch(
+    cases: Sequence[Case], size: int, rng: Generator, device: torch.device, *, step_mm: float = 1, upright: bool = False
+) -> Batch:
+    """`upright` keeps the head up and the labels whole, for learning anatomy."""
+    with_lesions = [case for case in cases if case.lesions]
+    on_lesion = rng.random(size) < (LESION_SHARE if with_lesions else 0)
+    focus = rng.uniform(SIDE * 0.2, SIDE * 0.8, (size, 3))
+    warps = torch.from_numpy(rng.normal(0, WARP_MM, (size, 3, 5, 5, 5)).clip(-6, 6)).float().to(device)
+    warps = interpolate(warps, size=(13,) * 3, mode="trilinear", align_corners=True)
+    warps += RIPPLE_MM * torch.randn_like(warps)
+    axis = torch.arange(SIDE, device=device, dtype=torch.float32)
+    lattice = torch.stack([*torch.meshgrid(axis, axis, axis, indexing="ij"), torch.ones((SIDE,) * 3, device=device)])
+    sources, matrices = [], []
+    for wanted, at in zip(on_lesion, focus, strict=True):
+        pool = with_lesions if wanted else cases
+        case = pool[int(rng.integers(len(pool)))]
+        voxels = case.lesions[int(rng.integers(len(case.lesions)))] if wanted else case.dense
+        steps = _random_axes(rng, upright) * step_mm / case.spacing[:, None]
+        box, matrix = _source_of(case, steps, voxels[rng.integers(len(voxels))] - steps @ at)
+        sources.append((case.hu[box], case.labels[box]))
+        matrices.append(matrix)
+    windows = []
+    for source, matrix, warp in zip(sources, torch.tensor(np.array(matrices)).float().to(device), warps, strict=True):
+        warped = lattice.clone()
+        warped[:3] += interpolate(warp[None] / step_mm, size=(SIDE,) * 3, mode="trilinear", align_corners=True)[0]
+        grid = (matrix @ warped.flatten(1)).view(1, 3, SIDE, SIDE, SIDE).movedim(1, -1)
+        modes = ("bilinear", "nearest" if upright else "bilinear")
+        windows.append(
+            [
+                grid_sample(part.to(device)[None, None].float(), grid, mode, "border", align_corners=False)
+                for part, mode in zip(source, modes, strict=True)
+            ]
+        )
+    hu, labels = (torch.cat(parts) for parts in zip(*windows, strict=True))
+    return Batch(another_scanner(hu, rng), labels, *(torch.from_numpy(a).to(device) for a in (focus, on_lesion)))
+
+
+def _random_axes(rng: Generator, upright: bool) -> Array:
+    """Turned every way, a scapula or a shoulder stands in for the pelvis and the hip."""
+    if not upright and rng.random() < 0.35:
+        turn = Rotation.from_quat(rng.standard_normal(4))
+    else:
+        turn = Rotation.from_rotvec(rng.normal(0, 0.17, 3))
+    flips = np.where([not upright, not upright, True], rng.choice([-1, 1], 3), 1)
+    return turn.as_matrix() * flips * np.exp(rng.uniform(-0.25, 0.2) + rng.uniform(-0.12, 0.12, 3))
+
+
+def _source_of(case: Case, steps: Array, origin: Array) -> tuple[tuple[slice, ...], Array]:
+    """The part of the scan under a window, and the matrix from the window's voxels to grid_sample's coordinates."""
+    middle, reach = origin + steps.sum(axis=1) * SIDE / 2, np.abs(steps).sum(axis=1) * (SIDE / 2 + 7)
+    low = np.clip(np.floor(middle - reach), 0, np.array(case.hu.shape) - 1).astype(int)
+    high = np.clip(np.ceil(middle + reach), low + 1, case.hu.shape).astype(int)
+    matrix = np.column_stack([steps, origin - low + 0.5]) * 2 / (high - low)[:, None] - [0, 0, 0, 1]
+    return tuple(map(slice, low.tolist(), high.tolist())), matrix[::-1]

@@ -1,0 +1,68 @@
+"""Runs a network over a volume in windows of the size that it was trained on."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from monai.data.utils import compute_importance_map
+from torch import Tensor, nn
+
+from lungworkup.bone.network.cascade import WINDOW, windowed
+from lungworkup.bone.network.unet import fold_batch_norms
+from lungworkup.images.volume import Array, Box
+from lungworkup.networks.device import best_device, has_native_bfloat16
+
+MIN_OVERLAP = 10
+NOTHING_LOGIT = -20
+
+
+class Windowed:
+    """MONAI's sliding window would visit the air and the bowel too, and they are most of a scan."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._device = best_device()
+        self._dtype = torch.bfloat16 if has_native_bfloat16(self._device) else torch.float32
+        fold_batch_norms(network)
+        self._network = network.to(self._device, self._dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self._outputs = len(network.get_parameter("head.bias"))
+        self._weights = compute_importance_map((WINDOW,) * 3, "gaussian", 0.2)
+
+    @torch.inference_mode()
+    def logits(self, hu: Array, *more: Array, where: Array | None = None, mirror: tuple[int, ...] = ()) -> Array:
+        """A channel for each output. `more` are further inputs, and windows are placed to cover `where`."""
+        shape, lacking = hu.shape, [(0, max(WINDOW - length, 0)) for length in hu.shape]
+        where = np.ones(shape, bool) if where is None else where
+        if min(shape) < WINDOW:
+            hu, where, *rest = np.pad(hu, lacking, "edge"), np.pad(where, lacking), *(np.pad(a, lacking) for a in more)
+            more = tuple(rest)
+        total, weight = torch.zeros(self._outputs, *hu.shape), torch.zeros(hu.shape)
+        for box in _covering(where):
+            image, *others = (torch.tensor(array[box], device=self._device)[None, None] for array in (hu, *more))
+            output = self._mirrored(torch.cat([windowed(image), *others], dim=1), mirror)
+            total[:, box[0], box[1], box[2]] += output * self._weights
+            weight[box] += self._weights
+        total.div_(weight).masked_fill_(weight == 0, NOTHING_LOGIT)
+        return total.numpy()[:, : shape[0], : shape[1], : shape[2]]
+
+    def _mirrored(self, inputs: Tensor, axes: tuple[int, ...]) -> Tensor:
+        return self._network(inputs.flip(axes).to(self._dtype))[0].flip(axes).float().cpu()
+
+
+def _covering(where: Array) -> Iterator[Box]:
+    """Few windows: each slab gets only the rows that it needs, and each row only the columns."""
+    for levels in _spans(where.max(axis=(1, 2))):
+        slab = where[levels].max(axis=0)
+        for rows in _spans(slab.max(axis=1)):
+            yield from ((levels, rows, columns) for columns in _spans(slab[rows].max(axis=0)))
+
+
+def _spans(used: Array) -> list[slice]:
+    if not used.any():
+        return []
+    first, last = np.flatnonzero(used)[[0, -1]]
+    low, high = max(first - MIN_OVERLAP // 2, 0), min(last + 1 + MIN_OVERLAP // 2, len(used))
+    count = 1 + max(math.ceil((high - low - WINDOW) / (WINDOW - MIN_OVERLAP)), 0)
+    starts = np.linspace(low, high - WINDOW, count) if count > 1 else np.array([(low + high - WINDOW) / 2])
+    spans = [slice(start, start + WINDOW) for start in np.rint(starts).clip(0, len(used) - WINDOW).astype(int).tolist()]
+    return [span for span in spans if used[span].any()]

@@ -1,0 +1,84 @@
+"""One scan's bone lesions, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lungworkup.bone.case_level import LOWEST_SCORE, case_probability, gives_probability
+from lungworkup.images.dicom.source import default_title
+from lungworkup.images.masks import Segment
+from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.scan import Scan
+from lungworkup.model_file import Card
+from lungworkup.runtime.loading import quick_import
+from lungworkup.schema.bone import CANDIDATE, Search, site_named
+from lungworkup.schema.errors import InputError
+
+with quick_import():  # these bring torch and MONAI
+    from lungworkup.bone.candidates import find_candidates
+    from lungworkup.bone.folder import check_writable, write_results
+    from lungworkup.bone.measure import Lesion, measure_lesion
+    from lungworkup.bone.network.inference import BoneModel, load_bone_model
+
+
+@dataclass(frozen=True)
+class BoneFindings:
+    """The lesions are candidates, the best first. `note` is what a reader must be told beside them."""
+
+    lesions: list[Lesion]
+    case_probability: float | None
+    note: str
+    card: Card
+
+
+def find_bone_lesions(
+    ct: str | Path | Scan,
+    *,
+    out: str | Path | None = None,
+    series: str | None = None,
+    model: str | Path | None = None,
+    skeleton: str | Path | None = None,
+    threshold: float | None = None,
+    title: str = "",
+) -> BoneFindings:
+    """Search a CT's bones, and with `out` write lesions.csv, lesions.seg.nrrd, lesion_totals.csv and report.html.
+
+    `skeleton` is a segmentation whose segments are named after bones, for the sites. `threshold` replaces the
+    model's own lowest score. Raises InputError, before writing anything.
+    """
+    if out is not None:
+        check_writable(Path(out), [Path(path) for path in (ct, skeleton, model) if isinstance(path, str | Path)])
+    network = load_bone_model(model)
+    scan = ct if isinstance(ct, Scan) else read_ct(ct, series=series)
+    bones = _read_skeleton(skeleton, scan) if skeleton else []
+    segments, search = searched(scan, network, threshold)
+    lesions = [measure_lesion(scan, segment, bones) for segment in segments]
+    if out is not None:
+        title = title or default_title(scan, "" if isinstance(ct, Scan) else Path(ct).resolve().name)
+        write_results(scan, lesions, search, Path(out), title=title, reviewed=False)
+    return BoneFindings(lesions, search.case_probability, search.note, network.card)
+
+
+def searched(scan: Scan, model: BoneModel, threshold: float | None = None) -> tuple[list[Segment], Search]:
+    threshold = model.threshold if threshold is None else threshold
+    if not 0 < threshold < 1:
+        raise InputError(f"The threshold is {threshold:g}, and must lie between 0 and 1.")
+    found = find_candidates(scan, model, min(threshold, LOWEST_SCORE) if gives_probability(model.card) else threshold)
+    segments = [
+        Segment(f"Candidate {rank}", each.mask, reading={"bone": {"status": CANDIDATE, "score": each.score}})
+        for rank, each in enumerate(found, 1)
+        if each.score >= threshold
+    ]
+    return segments, Search(model.note, case_probability(model.card, [each.score for each in found]))
+
+
+def _read_skeleton(path: str | Path, scan: Scan) -> Sequence[Segment]:
+    bones = [segment for segment in read_segments(path, scan) if site_named(segment.name)]
+    if not bones:
+        raise InputError(
+            f"No segment of {path} is named after a bone, such as 'rib_left_4' or 'spine'; "
+            "a .seg.nrrd or DICOM SEG keeps names, and a plain label map does not."
+        )
+    if not any(scan.hu.around(bone.mask).array.size for bone in bones):
+        raise InputError(f"The bones in {path} lie outside the CT, so they may belong to another scan.")
+    return bones

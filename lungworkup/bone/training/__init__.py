@@ -1,0 +1,1 @@
+"""Training a bone model on a cohort of outlined scans."""

@@ -1,0 +1,93 @@
+"""outline and measure nodules in a CT"""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lungworkup.schema.facts import FACTS
+from lungworkup.schema.measurements import DISCLAIMER, SOLID_THRESHOLD_HU
+from lungworkup.schema.results import REPORT_FILE
+
+if TYPE_CHECKING:
+    from lungworkup.nodule.measure import Nodule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ct", type=Path, metavar="CT", help="a DICOM folder, NIfTI, NRRD or MetaImage")
+    add_nodule_arguments(parser)
+    add_case_arguments(parser)
+    add = parser.add_argument
+    add("--lobes", type=Path, metavar="FILE", help="a lobe segmentation, for fissures that the scan does not show")
+    add("--fissure-at", **_repeated(_point, "X,Y,Z"), help="or three or more points on such a fissure")
+
+
+def add_nodule_arguments(parser: argparse._ActionsContainer, prefix: str = "") -> None:
+    add = parser.add_argument
+    add(f"--{prefix}at", **_repeated(_point, "X,Y,Z"), help="a point in a nodule, in LPS mm; repeatable")
+    add(f"--{prefix}mask", **_repeated(Path, "FILE"), help="a label map, .seg.nrrd or DICOM SEG; repeatable")
+    add(f"--{prefix}series", metavar="NUMBER", help="which DICOM series, where the folder has several")
+
+
+def add_case_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="for nodules.csv, nodules.seg.nrrd and report.html")
+    add("--solid-threshold", type=float, default=SOLID_THRESHOLD_HU, metavar="HU", help="default: %(default)g")
+    add("--model", **_repeated(Path, "FILE"), help="a risk model to add, or a segmenter or detector to use; repeatable")
+    add("--no-predictions", action="store_true", help="measurements only, which start faster")
+    add("--cancer", action="store_true", help="known or presumed cancer: add clinical T, and what is known of invasion")
+    facts = ", ".join(f"{name}={'|'.join(fact.choices)}" if fact.choices else name for name, fact in FACTS.items())
+    about = f"for the published rules, such as age=65, or 2:lobe=RUL for the second nodule; repeatable. {facts}"
+    add("--fact", **_repeated(_fact, "NAME=VALUE"), help=about)
+    add("--dicom", action="store_true", help="also write DICOM SEG and SR, which carry the CT's patient identifiers")
+    add("--title", default="", metavar="TEXT", help="heads the report, which otherwise names no DICOM folder")
+
+
+def case_options(options: argparse.Namespace) -> dict[str, Any]:
+    as_they_are = {name: getattr(options, name) for name in ("at", "mask", "series", "out", "model", "cancer", "dicom")}
+    return as_they_are | {
+        "solid_threshold_hu": options.solid_threshold,
+        "predictions": not options.no_predictions,
+        "facts": dict(options.fact),
+        "title": options.title,
+    }
+
+
+def run(options: argparse.Namespace) -> None:
+    import SimpleITK as sitk
+
+    from lungworkup.workup.pipeline import measure_nodules
+
+    sitk.ProcessObject.SetGlobalWarningDisplay(False)
+    nodules = measure_nodules(
+        options.ct, lobes=options.lobes, fissure_points=options.fissure_at, **case_options(options)
+    )
+    show(nodules, options.out)
+
+
+def show(nodules: "list[Nodule]", out: Path) -> None:
+    from lungworkup.report.table import summary
+
+    print(f"{summary(nodules)}\n\nReport: {out / REPORT_FILE}\n{DISCLAIMER}")
+
+
+def _point(text: str) -> tuple[float, ...]:
+    try:
+        point = tuple(map(float, text.strip("()[] ").replace("−", "-").split(",")))
+    except ValueError:
+        point = ()
+    if len(point) != 3 or not all(map(math.isfinite, point)):
+        raise argparse.ArgumentTypeError(f"'{text}' is not three numbers, such as 56.2,86.3,-116.1")
+    return point
+
+
+def _fact(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not value:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a name and a value, such as age=65")
+    return name.strip().lower().replace("-", "_"), value
+
+
+def _repeated(kind: Callable[[str], object], metavar: str) -> dict[str, Any]:
+    return {"type": kind, "action": "append", "default": [], "metavar": metavar}

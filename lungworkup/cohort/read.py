@@ -1,0 +1,104 @@
+"""Finds a table's header, and the rows under it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from lungworkup.cohort.numbers import decimal_marks
+from lungworkup.cohort.rows import Header, Row, Table, key_of
+from lungworkup.cohort.sheets import UNCLOSED, Line, Sheet, sheets_in
+from lungworkup.images.files import existing
+from lungworkup.schema.errors import InputError
+
+HEADER_WITHIN_LINES = 50
+COLUMNS_QUOTED = 12
+TOTALS = {"total", "total:", "totals", "grand total", "合计", "总计"}
+PLUSES = {"+", "++", "+++", "\uff0b"}
+UNIT = re.compile(r"[(\[]?(mm[23²³]?|cm[23²³]?|ml|mg|hu|years|days|%|-)[)\]]?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The line of a sheet that is most like the header."""
+
+    sheet: Sheet
+    columns: list[str]
+    lacking: list[str]
+    body: Iterator[Line]
+
+
+def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
+    """A CSV or xlsx file. The header is the first line that names the required columns, in any letter case."""
+    path = existing(path)
+    candidates = [candidate for sheet in sheets_in(path) if (candidate := _candidate(sheet, required))]
+    if not candidates:
+        raise InputError(f"{path} is empty.")
+    best = min(candidates, key=lambda found: (len(found.lacking), -sum(map(_is_a_name, found.columns))))
+    if best.lacking:
+        names = [name[:40] for name in best.columns if name]
+        raise InputError(
+            f"{path} has no header line with the column{'s' * (len(best.lacking) > 1)} {', '.join(best.lacking)}; "
+            f"it has {', '.join(names[:COLUMNS_QUOTED])}{', and more' * (len(names) > COLUMNS_QUOTED)}."
+        )
+    rivals = [found.sheet.name for found in candidates if not found.lacking and (required or _alike(found, best))]
+    if best.sheet.name and len(rivals) > 1:
+        raise InputError(f"{path} has such a table on several sheets ({', '.join(rivals)}), so hide all but one.")
+    return _table(path, best)
+
+
+def _is_a_name(cell: str) -> bool:
+    """Not a number, nor what the wrong separator leaves of several cells."""
+    return any(map(str.isalpha, cell)) and ";" not in cell and "\t" not in cell
+
+
+def _alike(first: Candidate, second: Candidate) -> bool:
+    return Header(first.columns).spellings.keys() == Header(second.columns).spellings.keys()
+
+
+def _candidate(sheet: Sheet, required: Sequence[str]) -> Candidate | None:
+    top = list(islice((line for line in sheet.lines if any(line[1])), HEADER_WITHIN_LINES))
+    if not top:
+        return None
+    headers = [Header(cells) for _, cells in top]
+    lacking = [[name for name in required if header.key(name) not in header.spellings] for header in headers]
+    widths = [sum(map(bool, cells)) for _, cells in top]
+    # A title or a note fills far fewer cells than the header does.
+    index = min(range(len(top)), key=lambda n: (len(lacking[n]), 2 * widths[n] <= max(widths)))
+    # Under a line of groups, the names that are merged down both lines stand again.
+    if required and lacking[index + 1 : index + 2] == [[]] and widths[index + 1] > widths[index]:
+        index += 1
+    return Candidate(sheet, top[index][1], lacking[index], chain(top[index + 1 :], sheet.lines))
+
+
+def _is_a_remark(cells: list[str], width: int) -> bool:
+    """A comment, a line of units, or a line of totals."""
+    filled = [cell for cell in cells if cell]
+    is_comment = width > 1 and len(filled) == 1 and cells[0].startswith("# ")
+    is_total = filled[0].lower() in TOTALS and not any(_is_a_name(cell) for cell in filled[1:])
+    return is_comment or is_total or all(UNIT.fullmatch(cell) for cell in filled)
+
+
+def _table(path: Path, found: Candidate) -> Table:
+    header, keys = Header(found.columns), [key_of(column) for column in found.columns]
+    if repeated := [key for key, uses in Counter(keys).items() if key and uses > 1]:
+        raise InputError(f"{path} has more than one column named '{header.spellings[repeated[0]]}'.")
+    rows = []
+    for line, cells in found.body:
+        if cells == [UNCLOSED]:
+            raise InputError(f"{path}, line {line}: a quotation mark is never closed, or a cell is too long.")
+        if cells == found.columns or not any(cells) or _is_a_remark(cells, len(keys)):
+            continue
+        # R writes NA in every empty cell, also among names and paths.
+        padded = ["" if cell == "NA" else cell for cell in cells] + [""] * (len(keys) - len(cells))
+        row = Row(path, line, {key: cell for key, cell in zip(keys, padded, strict=False) if key}, header)
+        if any(cells[len(keys) :]):
+            raise row.error(f"there are {len(cells)} cells under a header of {len(keys)}.")
+        if any(row.cells.values()):
+            rows.append(row)
+    columns = {key: [row.cells[key] for row in rows] for key in header.spellings}
+    header.decimal_marks = decimal_marks(columns, found.sheet.separator)
+    header.signed = {key for key, cells in columns.items() if not PLUSES.isdisjoint(cells)}
+    return Table(path, header, rows)

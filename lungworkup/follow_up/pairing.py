@@ -1,0 +1,89 @@
+"""Which nodule of one scan is which of the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from lungworkup.follow_up.counterpart import SLACK_MM, Outliner, centre_of, counterpart, radius_mm, why_not_absent
+from lungworkup.follow_up.registration import Registration, Warp
+from lungworkup.images.masks import dice
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
+
+# An outline that shares less than this with a listed nodule only touches it.
+LEAST_DICE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A nodule by its index in each scan's list, and where it is, or would be, in each.
+
+    With one index missing, it is absent from that scan, unless `why_not_compared` says otherwise.
+    """
+
+    prior: int | None
+    current: int | None
+    prior_point: Sequence[float] | None
+    current_point: Sequence[float] | None
+    why_not_compared: str = ""
+
+
+def paired(prior: Sequence[Volume], current: Sequence[Volume], to_current: Warp) -> dict[int, int]:
+    """Each prior outline's match, by index: the nearest overall.
+
+    The smaller of two sets how near they must be, or a mass would claim a neighbour.
+    """
+    if not (prior and current):
+        return {}
+    expected, centres = to_current(np.array([centre_of(mask) for mask in prior])), [centre_of(mask) for mask in current]
+    reach = np.minimum.outer(*([radius_mm(mask) for mask in side] for side in (prior, current))) + SLACK_MM
+    costs = np.minimum(np.linalg.norm(expected[:, None] - centres, axis=-1) / reach, 1)
+    best = zip(*linear_sum_assignment(costs), strict=True)
+    return {int(row): int(column) for row, column in best if costs[row, column] < 1}
+
+
+def link_nodules(
+    scans: tuple[Scan, Scan], outlines: tuple[list[Volume], list[Volume]], registration: Registration, outline: Outliner
+) -> list[Link]:
+    """The prior comes first in both tuples. The links are in the order of the current list, and then of the prior.
+
+    A nodule without a match is sought in the other scan, and a new outline there is appended to that scan's list.
+    """
+    warps = registration.to_current, registration.to_prior
+    matches = paired(*outlines, warps[0])
+    partners = matches, {current: prior for prior, current in matches.items()}
+    everyone = [(side, index) for side in (0, 1) for index in range(len(outlines[side]))]
+    joined = set()
+    for side, index in sorted(everyone, key=lambda one: -radius_mm(outlines[one[0]][one[1]])):
+        other = 1 - side
+        if index in partners[side] or not (
+            found := counterpart(outlines[side][index], scans[other], warps[side], outline)
+        ):
+            continue
+        overlaps = [dice(found, known) for known in outlines[other]]
+        match = int(np.argmax([*overlaps, LEAST_DICE]))
+        if match in partners[other]:
+            joined.add((side, index))
+        else:
+            outlines[other].extend([found] * (match == len(overlaps)))
+            partners[side][index], partners[other][match] = match, index
+
+    def alone(side: int, index: int) -> Link:
+        mask = outlines[side][index]
+        here = centre_of(mask)
+        prior_point, current_point = (here, warps[side](here[None])[0])[:: -1 if side else 1]
+        why_not = why_not_absent(mask, scans[side].hu, scans[1 - side].hu, warps[side])
+        if (side, index) in joined:
+            why_not = "in the other scan it is joined to another nodule"
+        elif not (why_not or registration.is_sure_at(prior_point)):
+            why_not = "the scans match poorly at its place"
+        prior, current = (None, index) if side else (index, None)
+        return Link(prior, current, prior_point.tolist(), current_point.tolist(), why_not)
+
+    links = [
+        Link(a, b, centre_of(outlines[0][a]).tolist(), centre_of(outlines[1][b]).tolist()) for a, b in matches.items()
+    ]
+    links += [alone(side, index) for side, index in everyone if index not in partners[side]]
+    return sorted(links, key=lambda link: (1, link.prior) if link.current is None else (0, link.current))

@@ -1,0 +1,148 @@
+"""A trained detector, ready to run."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy import ndimage, special
+from torch import nn
+from torch.nn.functional import pad
+
+from lungworkup.images.volume import Array
+from lungworkup.model_file import Card, kept_until_changed, refusing_damage
+from lungworkup.networks.device import best_device, has_native_bfloat16
+from lungworkup.networks.weights import read_model, weights_of
+from lungworkup.nodule.detector.field import Field
+from lungworkup.nodule.detector.network import CELL, JUDGES, STRIDE, TYPICAL_DIAMETER_MM, Networks
+from lungworkup.nodule.detector.windows import JUDGE_SIZE, Bank, Windows, as_hu, judge_voxel_mm, network_input
+from lungworkup.schema.errors import InputError
+
+KIND = "detector"
+BUNDLED = Path(__file__).with_name("detector.safetensors")
+MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT = 300, -2.0
+# One judge's glance at one view dismisses most candidates, and only the others are worth twelve looks.
+LEAST_GLANCE_LOGIT = -1.0
+MIRRORS = ((), (-3, -2, -1), (-1,), (-3, -2))
+# These bound the memory.
+SLAB_MM, OVERLAP_MM, BATCH = 168, 24, 16
+DIAMETER_RANGE_MM = (3, 80)
+MASS_SHRINKAGE, MASS_RANGE_MM = 3, (26, 100)
+NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=3)))
+
+
+@dataclass(frozen=True)
+class Places:
+    """Balls in a field, in its voxels."""
+
+    centres: Array
+    diameters: Array
+    logits: Array
+
+    def __getitem__(self, which: Array | slice) -> "Places":
+        return Places(self.centres[which], self.diameters[which], self.logits[which])
+
+    def __add__(self, other: "Places") -> "Places":
+        return Places(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def apart(self, most: int) -> "Places":
+        """The best first, without those that lie within a better one."""
+        remaining, kept = np.argsort(-self.logits, kind="stable"), list[int]()
+        while len(remaining) and len(kept) < most:
+            kept.append(best := remaining[0])
+            distances = np.linalg.norm(self.centres[remaining] - self.centres[best], axis=1)
+            remaining = remaining[distances > max(self.diameters[best] / 2, 2 * CELL)]
+        return self[np.array(kept, int)]
+
+
+class Detector:
+    def __init__(self, networks: Networks, threshold: float = 0.5) -> None:
+        self.threshold = threshold
+        self._device = best_device()
+        self._dtype = torch.bfloat16 if has_native_bfloat16(self._device) else torch.float32
+        self._networks = deepcopy(networks)
+        self._networks.fold_batch_norms()
+        self._networks.to(self._device, self._dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+
+    def search(self, field: Field, judges: Sequence[int] = range(JUDGES)) -> Places:
+        """The places that may hold a nodule or a mass, the best first."""
+        places = self._judged(field, judges)
+        if min(field.levels.shape) >= MASS_RANGE_MM[0]:
+            # Shrunk, a mass looks like the nodules that the networks know best.
+            shrunk = self._judged(field.shrunk(MASS_SHRINKAGE), judges)
+            centres = shrunk.centres * MASS_SHRINKAGE + (MASS_SHRINKAGE - 1) / 2
+            masses = Places(centres, shrunk.diameters * MASS_SHRINKAGE, shrunk.logits)
+            places += masses[(masses.diameters >= MASS_RANGE_MM[0]) & (masses.diameters <= MASS_RANGE_MM[1])]
+        return places.apart(MOST_CANDIDATES)
+
+    def _judged(self, field: Field, judges: Sequence[int]) -> Places:
+        """The proposer and the judges have half the say each."""
+        places = self.propose(field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
+        bank = Bank([field.levels.array], self._device)
+        places = places[(places.logits + self._judge(bank, places, judges[:1], MIRRORS[:1])) / 2 > LEAST_GLANCE_LOGIT]
+        return replace(places, logits=(places.logits + self._judge(bank, places, judges, MIRRORS)) / 2)
+
+    def propose(self, field: Field, most: int, least_logit: float) -> Places:
+        logits, log_sizes = self._maps(field.levels.array)
+        cells = np.argwhere((logits > least_logit) & (logits == ndimage.maximum_filter(logits, 3)))
+        around = np.clip(cells[:, None] + NEIGHBOURS, 0, np.array(logits.shape) - 1)
+        shares = special.softmax(special.log_expit(logits[tuple(around.T)].T), axis=1)
+        centres = (shares[..., None] * around).sum(axis=1) * CELL + (CELL - 1) / 2
+        diameters = np.clip(TYPICAL_DIAMETER_MM * np.exp(log_sizes[tuple(cells.T)]), *DIAMETER_RANGE_MM)
+        places = Places(np.minimum(centres, np.array(field.levels.shape) - 1), diameters, logits[tuple(cells.T)])
+        return places[field.reaches_lung(places.centres, diameters)].apart(most)
+
+    @torch.inference_mode()
+    def _maps(self, levels: Array) -> Array:
+        slabs = []
+        for start in range(0, len(levels), SLAB_MM):
+            first = max(start - OVERLAP_MM, 0)
+            slab = torch.from_numpy(levels[first : start + SLAB_MM + OVERLAP_MM]).to(self._device)
+            padding = [side for length in slab.shape[::-1] for side in (0, -length % STRIDE)]
+            maps = self._run(self._networks.proposer, pad(network_input(as_hu(slab)), padding)[None])[0]
+            slabs.append(maps[:, (start - first) // CELL :][:, : SLAB_MM // CELL])
+        depth, height, width = (-(-length // CELL) for length in levels.shape)
+        return np.concatenate(slabs, axis=1)[:, :depth, :height, :width]
+
+    @torch.inference_mode()
+    def _judge(self, bank: Bank, places: Places, judges: Sequence[int], mirrors: Sequence[tuple[int, ...]]) -> Array:
+        logits, count = np.zeros(len(places.logits)), BATCH // len(mirrors)
+        for start in range(0, len(logits), count):
+            some = places[start : start + count]
+            axes = np.eye(3) * judge_voxel_mm(some.diameters)[:, None, None]
+            windows = Windows(np.zeros(len(axes), int), some.centres, axes)
+            positions = bank.positions(windows, JUDGE_SIZE)
+            is_seen = bank.within(positions, bank.limits(windows))
+            inputs = network_input(as_hu(bank.values(windows.sources, positions)), is_seen)
+            views = torch.cat([inputs.flip(mirror) for mirror in mirrors])
+            verdicts = [self._run(self._networks.judges[judge], views) for judge in judges]
+            logits[start : start + count] = np.reshape(verdicts, (-1, len(axes))).mean(axis=0)
+        return logits
+
+    def _run(self, network: nn.Module, inputs: torch.Tensor) -> Array:
+        return network(inputs.to(self._dtype, memory_format=torch.channels_last_3d)).float().cpu().numpy()
+
+
+def read_networks(path: str | Path) -> tuple[Networks, Card]:
+    weights, card = read_model(path, KIND)
+    networks = Networks()
+    if any(name not in weights or weights[name].shape != own.shape for name, own in weights_of(networks).items()):
+        raise InputError(f"The weights in {path} do not fit the detector's networks.")
+    networks.load_state_dict(weights, strict=False)
+    with refusing_damage(path):
+        return networks, card | {"threshold": float(card["threshold"])}
+
+
+def load_detector(path: str | Path | None = None) -> Detector:
+    return _kept(path or BUNDLED)
+
+
+def _read(path: Path) -> Detector:
+    networks, card = read_networks(path)
+    return Detector(networks, card["threshold"])
+
+
+_kept = kept_until_changed(_read)

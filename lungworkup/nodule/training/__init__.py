@@ -1,0 +1,1 @@
+"""Training the segmenter and the detector on a cohort of outlined scans."""

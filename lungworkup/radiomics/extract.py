@@ -1,0 +1,166 @@
+"""Radiomics of one CT from end to end. The panel, scripts and the command line all arrive here."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungworkup.images.files import existing, read_image, to_sitk, view_of
+from lungworkup.images.labelmaps import segments_in
+from lungworkup.images.masks import Segment, on_grid
+from lungworkup.images.read import is_dicom_source, read_ct, read_segments
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
+from lungworkup.nodule.measure import measure
+from lungworkup.radiomics.engine import Engine, Extraction
+from lungworkup.radiomics.parameters import Parameters, read_settings
+from lungworkup.radiomics.provenance import provenance
+from lungworkup.radiomics.pyradiomics_engine import PyRadiomicsEngine
+from lungworkup.radiomics.region import NotMeasurableError, check_extent
+from lungworkup.radiomics.settings import Settings
+from lungworkup.radiomics.shell import shell_around
+from lungworkup.radiomics.table import check_table_path, write_feature_table
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
+from lungworkup.schema.radiomics import (
+    ENGINES,
+    NODULE,
+    OWN_ENGINE,
+    SHELL,
+    SHELL_MM,
+    SOLID_PART,
+    FeatureRow,
+    check_regions,
+)
+
+# Copying a whole CT takes longer than a nodule's features, and the panel asks again at every edit.
+_images: WeakKeyDictionary[Scan, sitk.Image] = WeakKeyDictionary()
+
+
+def extract_radiomics(
+    ct: str | Path | Scan | sitk.Image,
+    mask: str | Path | sitk.Image | Sequence[Segment],
+    *,
+    params: Parameters = None,
+    regions: str | Sequence[str] = NODULE,
+    shell_mm: float = SHELL_MM,
+    solid_threshold_hu: float = SOLID_THRESHOLD_HU,
+    engine: str = OWN_ENGINE,
+    series: str | None = None,
+    out: str | Path | None = None,
+) -> list[FeatureRow]:
+    """A row of features for each segment of `mask`, and each of `regions`: nodule, solid and shell.
+
+    `params` is a PyRadiomics parameter file, or its content. With `out`, also write the rows to
+    that CSV file. Raises InputError, before writing anything.
+    """
+    regions = [regions] if isinstance(regions, str) else list(dict.fromkeys(regions))
+    check_regions(regions, shell_mm)
+    check_solid_threshold(solid_threshold_hu)
+    if engine not in ENGINES:
+        raise InputError(f"The engine must be {' or '.join(ENGINES)}, and is '{engine}'.")
+    settings = read_settings(params)
+    if out is not None:
+        check_table_path(Path(out), inputs=[Path(path) for path in (ct, mask, params) if isinstance(path, str | Path)])
+
+    image, scan = _opened(ct, series)
+    grid = view_of(image)
+    segments = _chosen(_segments(mask, scan), grid, settings)
+    if scan is None and regions != [NODULE]:
+        scan = Scan(grid)  # which checks for Hounsfield units
+    extractor = (Engine if engine == OWN_ENGINE else PyRadiomicsEngine)(image, settings)
+    recorded = provenance(image, settings, engine)
+    if SOLID_PART in regions:
+        recorded["Configuration_SolidThresholdHU"] = float(solid_threshold_hu)
+    if SHELL in regions:
+        recorded["Configuration_ShellMm"] = float(shell_mm)
+
+    def part_of(segment: Segment, region: str) -> Volume:
+        nodule = on_grid(segment, grid)
+        check_extent(nodule.shape, f"'{segment.name}'")
+        if scan and region == SOLID_PART:
+            return _solid_part(segment, scan, grid, solid_threshold_hu)
+        return shell_around(nodule, grid, shell_mm) if region == SHELL else nodule
+
+    rows = []
+    for segment, region in product(segments, regions):
+        try:
+            part = part_of(segment, region)
+            found = extractor.extract(grid.box_around(part), part.array)
+            found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
+        except NotMeasurableError as error:
+            found = Extraction([math.nan] * len(settings.columns), {"": str(error)})
+        rows.append(_row(segment.name, region, found, settings, recorded))
+    if out is not None:
+        write_feature_table(rows, Path(out))
+    return rows
+
+
+def _opened(ct: str | Path | Scan | sitk.Image, series: str | None) -> tuple[sitk.Image, Scan | None]:
+    """On its own axes, not the core's canonical ones, because PyRadiomics' grid and bands follow them."""
+    if isinstance(ct, str | Path):
+        path = existing(ct)
+        ct = read_ct(path, series=series) if is_dicom_source(path) else read_image(path)
+    if isinstance(ct, Scan):
+        if ct not in _images:
+            _images[ct] = to_sitk(ct.as_stored.array, ct.as_stored.affine)
+        return _images[ct], ct
+    if ct.GetDimension() != 3 or ct.GetNumberOfComponentsPerPixel() != 1:
+        raise InputError("The image must be 3D, with one value per voxel.")
+    return ct, None
+
+
+def _segments(mask: str | Path | sitk.Image | Sequence[Segment], scan: Scan | None) -> Sequence[Segment]:
+    if isinstance(mask, str | Path):
+        return read_segments(mask, scan)
+    if isinstance(mask, sitk.Image):
+        if mask.GetDimension() != 3:
+            raise InputError(f"The mask is a {mask.GetDimension()}D image, and a 3D one is needed.")
+        mask = segments_in(mask, Path("The mask image"))
+    if not mask:
+        raise InputError("The mask is empty.")
+    return mask
+
+
+def _chosen(segments: Sequence[Segment], grid: Volume, settings: Settings) -> list[Segment]:
+    if not (chosen := [segment for segment in segments if settings.label in (None, segment.label)]):
+        labels = ", ".join(map(str, sorted({segment.label for segment in segments})))
+        raise InputError(f"The parameters ask for label {settings.label}, and the mask has only {labels}.")
+    # Like PyRadiomics, resampling takes a mask on any grid.
+    if not (settings.correct_mask or settings.resampled_pixel_spacing):
+        for segment in chosen:
+            steps = np.linalg.solve(grid.affine, segment.mask.affine)
+            whole = np.rint(steps)
+            if np.abs(steps - whole).max() > settings.geometry_tolerance or np.abs(whole[:3, :3]).sum() != 3:
+                raise InputError(
+                    f"The voxels of '{segment.name}' are not the CT's, so set correctMask or a wider geometryTolerance."
+                )
+    return chosen
+
+
+def _solid_part(segment: Segment, scan: Scan, grid: Volume, threshold_hu: float) -> Volume:
+    solid = measure(scan, segment, threshold_hu).segment.solid
+    if solid is None or not solid.array.size:
+        raise NotMeasurableError("the nodule has no solid part")
+    return on_grid(Segment(segment.name, solid), grid)
+
+
+def _row(name: str, region: str, found: Extraction, settings: Settings, recorded: dict[str, object]) -> FeatureRow:
+    values: dict[str, float | None] = dict(zip(settings.columns, found.values, strict=True))
+    empty = [settings.columns[index] for index in np.flatnonzero(~np.isfinite(found.values))]
+    unexplained = [column for column in empty if not column.startswith(tuple(found.reasons))]
+    diagnostics = recorded | found.diagnostics if settings.additional_info else {}
+    return FeatureRow(
+        name,
+        region,
+        values | dict.fromkeys(empty),
+        found.reasons | dict.fromkeys(unexplained, "not defined for this region"),
+        {
+            f"diagnostics_{key}": value if isinstance(value, int | float) else str(value)
+            for key, value in diagnostics.items()
+        },
+    )

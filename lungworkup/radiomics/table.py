@@ -1,0 +1,29 @@
+"""Radiomic features as a CSV file, at full precision."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.staging import is_an_input, staged
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.radiomics import FeatureRow
+
+
+def check_table_path(out: Path, inputs: Iterable[Path]) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder, and the output is one CSV file.")
+    if is_an_input(out, inputs):
+        raise InputError(f"The table would overwrite the input {out}, so choose another name.")
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"The table is CSV, so its name must end in .csv, and {out} does not.")
+
+
+def write_feature_table(rows: Sequence[FeatureRow], out: Path) -> None:
+    diagnostics = dict.fromkeys(key for row in rows for key in row.diagnostics)
+    with staged(out.parent) as folder, (folder / out.name).open("w", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["segment", "region", "not_measured", *diagnostics, *rows[0].values])
+        for row in rows:
+            cells = [row.segment, row.region, row.not_measured, *map(row.diagnostics.get, diagnostics)]
+            table.writerow([*map(never_a_formula, cells), *row.values.values()])

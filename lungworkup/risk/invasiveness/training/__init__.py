@@ -1,0 +1,1 @@
+"""Training invasiveness models on a table."""

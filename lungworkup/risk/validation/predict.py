@@ -1,0 +1,125 @@
+"""`lungworkup predict`: a frozen model on a new cohort, with its performance where the cohort has the label."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from lungworkup.batch.cohort import portable_cells
+from lungworkup.batch.fingerprints import content_of
+from lungworkup.batch.table import carried
+from lungworkup.cohort import Table
+from lungworkup.cohort.rows import category_of
+from lungworkup.cohort.splits import TRAIN, VALIDATION, names_a_scan, patient_of, split_of
+from lungworkup.model_file import Card
+from lungworkup.report.performance import add_performance
+from lungworkup.report.study import Cell, StudyReport
+from lungworkup.report.study_rows import add_rows_used
+from lungworkup.risk.models import BUNDLED, load_risk_model
+from lungworkup.risk.validation.scoring import predictions_for, table_for
+from lungworkup.runtime.output_folder import PREDICTION, check_folder
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.prediction import Prediction, column_for, usual_meaning
+from lungworkup.stats.estimate import Estimate
+from lungworkup.stats.labelled_table import LabelledTable, has_fractions, read_labelled
+
+PREDICTIONS = "predictions"
+ITS_OWN_TABLE = "The model was trained from this very table, so take its figures from the training report."
+
+
+def predict(
+    table: str | Path,
+    out: str | Path,
+    *,
+    model: str | Path | None = None,
+    label: str | None = None,
+    positive: Sequence[str] = (),
+    patient: str | None = None,
+    say: Callable[[str], None] = lambda sentence: None,
+) -> list[Prediction]:
+    """One for each row. Writes predictions.csv and report.html. Without `model`, the bundled one is used.
+
+    `label` is by default the column that is named as the model's outcome, if the table has it.
+    """
+    out, frozen = Path(out), load_risk_model(model or BUNDLED)
+    check_folder(out, PREDICTION)
+    card, rows = frozen.card, table_for(frozen, table)
+    study = _labelled(rows, card, label, positive, patient, say)
+    given = list(portable_cells(rows, has_scans=any(map(names_a_scan, rows))))
+    predictions = predictions_for(frozen, rows, out)
+    count = sum(prediction.probability is not None for prediction in predictions.values())
+    if not count:
+        first = next(iter(predictions.values()), None)
+        raise InputError(f"No row of {table} can be scored. {first.missing if first else 'It has none.'}")
+
+    column = column_for(card["outcome"], rows.columns)
+    report = StudyReport(f"Predictions of '{card['outcome']}'", rows.path.name)
+    say(summary := f"{count} of {len(rows)} rows are scored, in the column '{column}' of {PREDICTIONS}.csv.")
+    report.text(card.get("meaning") or usual_meaning(card["outcome"]), summary)
+    report.text(f"Training data: {card.get('training_data')}. Labelled by: {card.get('labelled_by')}.")
+    if flagged := sum(bool(prediction.cautions) for prediction in predictions.values()):
+        report.caution(f"{flagged} rows are unlike the training data; their cautions say how.")
+    added = [column, *(f"{column}_{part}" for part in ("call", "cautions", "not_scored"))]
+    cells = ([*own.values(), *_cells(predictions[row.line])] for row, own in zip(rows, given, strict=True))
+    report.data(PREDICTIONS, [*carried(rows.columns, added).values(), *added], cells)
+    if study:
+        _validate(report, study, predictions, card, say)
+    report.write(out, PREDICTION, [rows.path])
+    return list(predictions.values())
+
+
+def _labelled(
+    rows: Table, card: Card, label: str | None, positive: Sequence[str], patient: str | None, say: Callable[[str], None]
+) -> LabelledTable | None:
+    column = label or card["outcome"]
+    values = {category_of(row[column]) for row in rows if not row.is_missing(column)}
+    # A batch's table has earlier predictions under the outcome's name, and they are no label.
+    if not label and (not values or has_fractions(values)):
+        return None
+    if not positive and rows.header.key(column) == rows.header.key(card["outcome"]):
+        # A new cohort need not have each of the values that meant yes in training, or any.
+        trained_on = card.get("positive_values", ())
+        positive = [value for value in trained_on if category_of(value) in values]
+        if trained_on and not positive and not label:
+            say(
+                f"No row's '{column}' is {' or '.join(trained_on)}, so nothing is validated unless you give --positive."
+            )
+            return None
+    return read_labelled(rows.path, column, patient=patient, positive=positive, missing=card.get("missing_texts", ()))
+
+
+def _cells(prediction: Prediction) -> list[Cell]:
+    call = None if prediction.probability is None else "yes" if prediction.probability >= prediction.threshold else "no"
+    return [prediction.probability, call, " ".join(prediction.cautions), prediction.missing]
+
+
+def _validate(
+    report: StudyReport,
+    study: LabelledTable,
+    predictions: dict[int, Prediction],
+    card: Card,
+    say: Callable[[str], None],
+) -> None:
+    report.heading(f"Against '{study.label}'")
+    # A table that a model was trained from still has its training rows, which would flatter it.
+    splits = set(map(split_of, study.rows))
+    if TRAIN in splits and len(splits) > 1:
+        seen = {TRAIN, VALIDATION} if splits - {TRAIN, VALIDATION} else {TRAIN}
+        study.leave_out(f"in the split {' or '.join(sorted(seen))}", lambda row: split_of(row) in seen)
+    elif card.get("table_digest") == content_of(study.table.path):
+        report.caution(ITS_OWN_TABLE)
+        say(ITS_OWN_TABLE)
+        return
+    rows = [row for row in study.rows if predictions[row.line].probability is not None]
+    if len(set(labels := study.outcomes(rows))) < 2:
+        report.caution("The scored rows do not have both outcomes, so there is nothing to compare.")
+        return
+    study.leave_out("not scored", lambda row: predictions[row.line].probability is None)
+    add_rows_used(report, study, {"Scored": rows})
+    report.text(
+        "The model and its threshold are frozen. These figures validate it only if it never saw these patients."
+    )
+    scores = {"Model": np.array([predictions[row.line].probability for row in rows], float)}
+    thresholds = {"Model": card["threshold"]}
+    figures = add_performance(report, "validation", labels, scores, thresholds, list(map(patient_of, rows)))
+    say(f"AUC against '{study.label}' on {len(rows)} rows: {Estimate.from_json(figures['Model']['auc'])}")

@@ -1,0 +1,1 @@
+"""Progress, processes and output folders."""

@@ -1,0 +1,68 @@
+"""Whose an output folder is. Every command writes a report.html, which ends by saying who wrote which files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lungworkup.runtime.staging import is_an_input, staged
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.results import REPORT_FILE, SEGMENTS_FILE
+
+A_BATCH, NODULES, LESIONS = "a batch", "a case's nodules", "a case's bone lesions"
+EVALUATION, PREDICTION, READER_STUDY = "'evaluate'", "'predict'", "a reader study"
+SIGNATURE = "<!-- LungWorkup wrote, for {}: {} -->\n"
+
+
+def training_of(kind: str) -> str:
+    return f"'train {kind}'"
+
+
+def check_folder(out: Path, writer: str = "", inputs: Iterable[Path] = ()) -> list[Path]:
+    """Before any long work. A `writer` may replace its own results, and gets their files."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, and the output needs a folder.")
+    owner, files = _signature_in(out)
+    if owner and owner != writer:
+        raise InputError(f"{out} holds the report of {owner}, so choose another output folder.")
+    check_targets(files, inputs)
+    return files
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    inputs = list(inputs)
+    for target in targets:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder, so the result of that name cannot be written.")
+        if is_an_input(target, inputs):
+            raise InputError(f"The results would overwrite the input {target}, so choose another output folder.")
+
+
+def check_none_is_the_users(out: Path, names: Iterable[str]) -> None:
+    """For a study, whose files have such names as baseline.csv. A model and its card can only be an earlier result."""
+    _, ours = _signature_in(out)
+    for file in (out / name for name in names if not name.endswith((".safetensors", ".json"))):
+        if file.is_file() and file not in ours:
+            raise InputError(f"The results would overwrite {file}, so move that file or choose another output folder.")
+
+
+@contextmanager
+def staged_report(out: Path, writer: str, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A folder for a report and its files. They replace all of the earlier report's, so that none is left outdated."""
+    inputs = list(inputs)
+    with staged(out, outdated=check_folder(out, writer, inputs)) as folder:
+        yield folder
+        names = sorted(file.name for file in folder.iterdir())
+        check_targets((out / name for name in names), inputs)
+        with (folder / REPORT_FILE).open("a", encoding="utf-8") as page:
+            page.write(SIGNATURE.format(writer, " ".join(names)))
+
+
+def _signature_in(out: Path) -> tuple[str, list[Path]]:
+    try:
+        page = (out / REPORT_FILE).read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return "", []
+    if not (signed := re.search(SIGNATURE.format("(.+)", "(.+)") + r"\s*\Z", page)):
+        return NODULES if (out / SEGMENTS_FILE).exists() else "", []
+    return signed[1], [file for file in out.iterdir() if file.name in signed[2].split()]

@@ -1,1 +1,0 @@
-"""From a cohort table to a model file."""

@@ -1,0 +1,1 @@
+"""The one work-up of a scan, and its table and page."""
