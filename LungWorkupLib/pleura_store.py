@@ -32,21 +32,23 @@ class PleuraStore(FactStore, FollowUpStore):
 
     def set_sign(self, segment_id: str, name: str, value: Value) -> None:
         """The reader's own value, which may confirm the proposal. None goes back to the proposal."""
-        signs = self.reading(segment_id).get("signs", {}) | {name: value}
-        self._update_reading(segment_id, {"signs": {name: value for name, value in signs.items() if value is not None}})
+        signs = self.annotations(segment_id).get("signs", {}) | {name: value}
+        self._update_annotations(
+            segment_id, {"signs": {name: value for name, value in signs.items() if value is not None}}
+        )
 
     def confirm_signs(self, segment_id: str) -> None:
         if pleura := self.nodule(segment_id).pleura:
-            self._update_reading(
+            self._update_annotations(
                 segment_id, {"signs": {name: pleura[name] for name in SIGNS if pleura[name] is not None}}
             )
 
     def set_cancer(self, segment_id: str, is_cancer: bool) -> None:
-        self._update_reading(segment_id, {"cancer": is_cancer})
+        self._update_annotations(segment_id, {"cancer": is_cancer})
 
     def discard_corrections(self, segment_id: str) -> None:
         draw_traces(self._node(), segment_id, {}, self.scan)
-        self._update_reading(segment_id, {"signs": {}, "traces": {}})
+        self._update_annotations(segment_id, {"signs": {}, "traces": {}})
         self._segment(segment_id).RemoveTag(tags.PLEURA_RESULT)
 
     @property
@@ -77,31 +79,31 @@ class PleuraStore(FactStore, FollowUpStore):
         if points := self.fissure_points:
             points.GetScene().RemoveNode(points)
 
-    def with_all_that_was_said(self, segment_id: str) -> PackedSegment:
+    def with_annotations(self, segment_id: str) -> PackedSegment:
         """With the patient's facts, and what the nodule was on the prior scan."""
-        packed = self._with_pleural_reading(segment_id)
+        packed = self._with_pleural_annotations(segment_id)
         if facts := self.facts(segment_id):
-            packed["reading"]["facts"] = facts
+            packed["annotations"]["facts"] = facts
         else:
-            packed["reading"].pop("facts", None)
+            packed["annotations"].pop("facts", None)
         if link := self.link_of(segment_id):
-            packed["reading"]["prior"] = self.prior_of(link)
+            packed["annotations"]["prior"] = self.prior_of(link)
         return packed
 
-    def _with_pleural_reading(self, segment_id: str) -> PackedSegment:
+    def _with_pleural_annotations(self, segment_id: str) -> PackedSegment:
         """The segment, its reading with any lines dragged since, and the fissures that the user gave."""
         self._collect_dragged(segment_id)
         packed = self.packed(segment_id)
         if points := self.fissure_points:
-            packed["reading"]["fissure_points"] = np.round(points_of(points, self.scan), 3).tolist()
+            packed["annotations"]["fissure_points"] = np.round(points_of(points, self.scan), 3).tolist()
         packed["lobes"] = self._lobes_near(segment_id)
         return packed
 
     def pleura_digest(self, segment_id: str) -> int:
-        packed = self._with_pleural_reading(segment_id)
-        packed["reading"].pop("facts", None)
+        packed = self._with_pleural_annotations(segment_id)
+        packed["annotations"].pop("facts", None)
         lobes = [lobe["voxels"] for lobe in packed["lobes"]]
-        return zlib.crc32(repr((self.digest(segment_id), packed["reading"], lobes)).encode())
+        return zlib.crc32(repr((self.digest(segment_id), packed["annotations"], lobes)).encode())
 
     def is_pleura_current(self, segment_id: str) -> bool:
         return self._drawn(segment_id, tags.PLEURA_RESULT).get("digest") == self.pleura_digest(segment_id)
@@ -115,7 +117,7 @@ class PleuraStore(FactStore, FollowUpStore):
     def _collect_dragged(self, segment_id: str) -> None:
         if not (stored := self._drawn(segment_id, tags.PLEURA_RESULT)):
             return
-        dragged = self.reading(segment_id).get("traces", {})
+        dragged = self.annotations(segment_id).get("traces", {})
         known = stored["findings"]["traces"] | dragged
         moved = {
             name: trace
@@ -123,7 +125,7 @@ class PleuraStore(FactStore, FollowUpStore):
             if name in known and len(trace) == len(known[name]) and not np.allclose(trace, known[name], 0, UNMOVED_MM)
         }
         if moved:
-            self._update_reading(segment_id, {"traces": dragged | moved})
+            self._update_annotations(segment_id, {"traces": dragged | moved})
 
     def _lobes_near(self, segment_id: str) -> list[PackedMask]:
         lobes, findings = self.lobes, self.nodule(segment_id).findings

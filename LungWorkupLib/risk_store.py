@@ -41,8 +41,8 @@ class RiskStore(PleuraStore):
 
     def set_ct_signs(self, segment_id: str, changes: dict[str, Value]) -> None:
         """The reader's own yes or no, which may confirm the proposal. None goes back to the proposal."""
-        signs = self.reading(segment_id).get("ct_signs", {}) | changes
-        self._update_reading(segment_id, {"ct_signs": {name: value for name, value in signs.items() if value}})
+        signs = self.annotations(segment_id).get("ct_signs", {}) | changes
+        self._update_annotations(segment_id, {"ct_signs": {name: value for name, value in signs.items() if value}})
 
     def risk(self, segment_id: str) -> SceneRisk | None:
         """None unless it is up to date. A prediction stands where the scene has come without its model file."""

@@ -20,9 +20,9 @@ def measured(shapes, outline=None, threshold_hu=-300, **scanner):
     return measure(Scan(ct), Segment("N", (outline or shapes[0]).mask(ct)), threshold_hu).findings
 
 
-def pleura_of(ct, mask, reading=None, lobes=(), header=None):
+def pleura_of(ct, mask, annotations=None, lobes=(), header=None):
     scan = Scan(ct, header)
-    nodule = measure(scan, Segment("N", mask, reading=reading or {}), -300)
+    nodule = measure(scan, Segment("N", mask, annotations=annotations or {}), -300)
     return with_pleura(nodule, propose(scan, nodule.segment, lobes)).pleura
 
 

@@ -27,12 +27,12 @@ from lungworkup.bone.network.sampler import Case, dense_voxels
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import SMALL, TYPICAL, add_lesions, add_mimics, vary_marrow
 from lungworkup.bone.training.train import PREPROCESSING
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
 from lungworkup.networks.device import best_device
-from lungworkup.networks.training import USUAL_REGIME, Regime
+from lungworkup.networks.training import DEFAULT_CONFIG, TrainConfig
 from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.runtime.progress import Progress
 from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND, SITES, SYNTHETIC_NOTE
@@ -85,7 +85,7 @@ class Variant:
 
 
 def as_trained_on(ct: Volume, skeleton: Volume) -> Volume:
-    ct = ct.around(tight(skeleton), 18)
+    ct = ct.around(crop_to_bbox(skeleton), 18)
     ct = regridded(ct, np.maximum(ct.spacing, [1.25, 1, 1]), HU_RANGE)
     return ct.with_array(np.rint(ct.array).astype(np.int16))
 
@@ -149,7 +149,7 @@ class Stream:
         self.lesions_made += len(variant.lesions)
 
 
-def train(network: torch.nn.Module, stream: Stream, schedule: Schedule, regime: Regime, out: Path) -> None:
+def train(network: torch.nn.Module, stream: Stream, schedule: Schedule, config: TrainConfig, out: Path) -> None:
     is_cascade, progress = isinstance(network, Cascade), Progress("Step")
     cases, kind = (stream.lesion_cases, KIND) if is_cascade else (stream.site_cases, sites.KIND)
     path = out / (BUNDLED if is_cascade else sites.BUNDLED).name
@@ -159,7 +159,7 @@ def train(network: torch.nn.Module, stream: Stream, schedule: Schedule, regime: 
             stream.refresh()
         progress(done, schedule.steps, f"loss {loss:.3f}, {stream.lesions_made} lesions made")
 
-    fit_windows(network, cases, schedule, path.with_suffix(".pt"), repr(schedule), on_step, regime)
+    fit_windows(network, cases, schedule, path.with_suffix(".pt"), repr(schedule), on_step, config)
     training = {"patients": len(_hosts), "lesions": stream.lesions_made, **vars(schedule)}
     card = (LESION_CARD if is_cascade else SITE_CARD) | {"training": training}
     write_model(path, kind, weights_of(network), card)
@@ -183,8 +183,8 @@ def main() -> None:
     if options.start:
         train(read_network(options.start)[0], stream, REFINING_SCHEDULE, FINE_TUNING, options.out)
     else:
-        train(sites.new_site_network(), stream, SITE_SCHEDULE, USUAL_REGIME, options.out)
-        train(Cascade(FULL), stream, LESION_SCHEDULE, USUAL_REGIME, options.out)
+        train(sites.new_site_network(), stream, SITE_SCHEDULE, DEFAULT_CONFIG, options.out)
+        train(Cascade(FULL), stream, LESION_SCHEDULE, DEFAULT_CONFIG, options.out)
     stream.close()
 
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.files import from_sitk, to_sitk
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume, axial_affine
 
@@ -68,7 +68,7 @@ def grow(ct: Volume, centre: Array, radius_mm: float, volume_ratio: float) -> No
 
 def erase(ct: Volume, mask: Volume, rng: np.random.Generator) -> None:
     near = ct.around(mask, 8)
-    gone = ndimage.distance_transform_edt(~paint(mask, near), sampling=near.spacing) <= 2.6
+    gone = ndimage.distance_transform_edt(~resample_mask(mask, near), sampling=near.spacing) <= 2.6
     near.array[gone] = np.percentile(near.array[~gone], 35) + rng.normal(0, NOISE_HU, gone.sum())
 
 

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 
 from lungworkup.images.files import from_sitk, read_image
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.read import read_ct
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -45,7 +45,7 @@ class RatedNodule:
             from_sitk(read_image(corpus / "crops" / kind / f"{self.name}.nii.gz")).canonical()
             for kind in ("image", "mask")
         )
-        return image.with_array(np.rint(image.array * (1324 / 255) - 1024).astype(np.int16)), tight(mask)
+        return image.with_array(np.rint(image.array * (1324 / 255) - 1024).astype(np.int16)), crop_to_bbox(mask)
 
 
 def rated_nodules(split: str, *, min_readers: int = 0) -> list[RatedNodule]:

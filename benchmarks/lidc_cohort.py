@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.lidc import RatedNodule, rated_nodules
 from lungworkup.images.files import write_volume
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.phantom import Ellipsoid, chest
 
 SCANS_WITHOUT_NODULES = ("LIDC-IDRI-0028", "LIDC-IDRI-0293", "LIDC-IDRI-0306")
@@ -45,7 +45,7 @@ def write_generated_chest(seed: int, ct: Path, mask: Path) -> None:
             cores.append(Ellipsoid(centre, diameter * 0.4))
     slab = chest(nodules + cores, seed=seed).crop(np.s_[10:86, 0:280, 0:380])
     write_volume(slab, ct)
-    outlines = np.any([paint(nodule.mask(slab), slab) for nodule in nodules], axis=0)
+    outlines = np.any([resample_mask(nodule.mask(slab), slab) for nodule in nodules], axis=0)
     write_volume(slab.with_array(outlines.astype(np.uint8)), mask)
 
 

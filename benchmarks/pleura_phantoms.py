@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.volume import Array, Volume, axial_affine
 
 KINDS = ("attached", "tag", "none", "tent", "attached", "tent", "none", "cord", "touching", "pushing", "crossing")
@@ -124,7 +124,7 @@ def render(scene: Scene, rng: np.random.Generator, thickness_mm: float, noise_hu
     x, y, z = coordinates(1)
     inside = (depth_in_nodule(x, y, z) >= 0) & ((z >= scene.wall.height(x, y)) | (not scene.stops_at_wall))
     affine = axial_affine(spacing, (-(shape - 1) / 2 * spacing)[::-1])
-    return Volume(np.rint(hu).astype(np.int16), affine), tight(Volume(inside, affine))
+    return Volume(np.rint(hu).astype(np.int16), affine), crop_to_bbox(Volume(inside, affine))
 
 
 def random_scene(kind: str, rng: np.random.Generator) -> Scene:

@@ -18,7 +18,7 @@ from benchmarks.pleura_accuracy import findings
 from lungworkup import NoNoduleError, measure_nodules, read_ct
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.files import from_sitk, read_image
-from lungworkup.images.masks import Segment, edge_points, tight
+from lungworkup.images.masks import Segment, crop_to_bbox, edge_points
 from lungworkup.images.phantom import Ellipsoid
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
@@ -71,7 +71,7 @@ def rotated(ct: Volume, mask: Volume, rng: np.random.Generator) -> tuple[Volume,
     turn[:3, :3] = Rotation.from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(10, 30), degrees=True).as_matrix()
     turn[:3, 3] = centre - turn[:3, :3] @ centre
     hu, inside = (resampled(Volume(v.array, turn @ v.affine), ct, outside) for v, outside in ((ct, None), (mask, 0)))
-    return ct.with_array(hu), tight(ct.with_array(inside >= min(0.5, inside.max())))
+    return ct.with_array(hu), crop_to_bbox(ct.with_array(inside >= min(0.5, inside.max())))
 
 
 def stability(corpus: Path) -> None:
@@ -104,7 +104,7 @@ def fissure(corpus: Path) -> None:
     """A 6 mm ball is imagined beside the lobe mask's fissures, and far from them."""
     folder, rng = corpus / "series" / "LIDC-IDRI-0009", np.random.default_rng(0)
     scan, lobes = read_ct(folder / "CT"), from_sitk(read_image(folder / "lobes.nrrd"))
-    edges = [edge_points(tight(lobes.with_array(lobes.array == label))) for label in range(4, 9)]
+    edges = [edge_points(crop_to_bbox(lobes.with_array(lobes.array == label))) for label in range(4, 9)]
     between = [
         a[KDTree(b).query(a, distance_upper_bound=2.5)[0] < np.inf] for n, a in enumerate(edges) for b in edges[:n]
     ]

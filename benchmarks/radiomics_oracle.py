@@ -12,7 +12,7 @@ import SimpleITK as sitk
 from benchmarks.lidc import DATA, rated_nodules
 from lungworkup import read_ct
 from lungworkup.images.files import view_of
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.read import read_segments
 
 RELATIVE, ABSOLUTE = 1e-6, 1e-9
@@ -88,6 +88,6 @@ def outlines(patient: str, *, readers: int = 4) -> Iterator[tuple[Path, Path, Ca
     for index, (file, nodule) in enumerate(zip(files, nodules, strict=True)):
         if (reader := nodules[: index + 1].count(nodule)) <= readers:
             (segment,) = read_segments(file, scan)
-            mask = sitk.GetImageFromArray(paint(segment.mask, grid).astype(np.uint8))
+            mask = sitk.GetImageFromArray(resample_mask(segment.mask, grid).astype(np.uint8))
             mask.CopyInformation(image)
             yield path, file, Case(f"{patient}, nodule {nodule}, reader {reader}", image, mask)

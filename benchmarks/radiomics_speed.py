@@ -30,7 +30,7 @@ import SimpleITK as sitk
 from benchmarks.radiomics_oracle import Case, boxes, extractor, outlines
 from lungworkup import extract_radiomics
 from lungworkup.images.files import write_volume
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
 
 Timer = Callable[[Case], float]
@@ -98,7 +98,7 @@ def show_commands(folder: Path) -> None:
     mass = Ellipsoid((0, 0, 0), 100)
     scan = scanned([mass], size_mm=(300, 379, 379), spacing=(1.25, 0.74, 0.74), noise_hu=40)
     write_volume(scan, folder / "mass.nrrd")
-    write_volume(scan.with_array(paint(mass.mask(scan), scan).astype(np.uint8)), folder / "mass-mask.nrrd")
+    write_volume(scan.with_array(resample_mask(mass.mask(scan), scan).astype(np.uint8)), folder / "mass-mask.nrrd")
     for title, files in {
         "Command line: NIfTI CT and mask": (ct, folder / "mask.nii.gz"),
         "Command line: NIfTI CT and DICOM SEG": (ct, seg),

@@ -118,7 +118,7 @@ class BoneMetSegLogic:
         if not (digests := {id_: store.digest(id_) for id_ in store.ids if not store.is_current(id_)}):
             return None
         # Without the review, so that what is stored never depends on it.
-        segments: list[PackedSegment] = [{**store.packed(id_), "reading": {}} for id_ in digests]
+        segments: list[PackedSegment] = [{**store.packed(id_), "annotations": {}} for id_ in digests]
         job: Job = {"action": "bone.measure", "segments": segments, "arguments": _bones(store, segments)}
 
         def record(reply: Reply) -> None:

@@ -124,7 +124,7 @@ class LesionStore:
         x, y, z, _ = affine @ [*(shape - 1) / 2, 1]
         near = (x, y, z), float(np.linalg.norm(affine[:3, :3] @ shape)) / 2 + BONES_WITHIN_MM
         masks = [(name, read_mask(skeleton, id_, self.scan, near)) for id_, name in _named_bones(skeleton).items()]
-        plain: Any = {"solid": None, "solid_found_as": None, "reading": {}}
+        plain: Any = {"solid": None, "solid_found_as": None, "annotations": {}}
         return [plain | {"name": name, "mask": part} for name, part in masks if all(part["shape"])]
 
     def digest(self, segment_id: str) -> int:

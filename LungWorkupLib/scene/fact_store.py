@@ -11,9 +11,9 @@ class FactStore(NoduleStore):
 
     def facts(self, segment_id: str | None = None) -> Facts:
         """The patient's, and the nodule's if one is named."""
-        facts = dict(self.reading(segment_id).get("facts", {})) if segment_id else {}
+        facts = dict(self.annotations(segment_id).get("facts", {})) if segment_id else {}
         for other in self.ids:  # outlines from a file bring the patient's facts with them
-            facts |= of_the_patient(self.reading(other).get("facts", {}))
+            facts |= of_the_patient(self.annotations(other).get("facts", {}))
         facts |= self._versioned(ATTRIBUTE).get("facts", {})
         return {name: value for name, value in facts.items() if value is not None}
 
@@ -24,4 +24,4 @@ class FactStore(NoduleStore):
             self._set_versioned(ATTRIBUTE, {"facts": self._versioned(ATTRIBUTE).get("facts", {}) | change})
             return
         for id_ in [segment_id] if segment_id else self.ids:
-            self._update_reading(id_, {"facts": checked_facts(self.reading(id_).get("facts", {}) | change)})
+            self._update_annotations(id_, {"facts": checked_facts(self.annotations(id_).get("facts", {}) | change)})

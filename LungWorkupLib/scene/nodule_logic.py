@@ -86,7 +86,7 @@ class NoduleLogic:
 
     def start_risk(self, volume: Node, segment_id: str) -> Future[None]:
         store = RiskStore(volume)
-        job = job_for(store, {"action": "risk.predict", "segments": [store.with_all_that_was_said(segment_id)]})
+        job = job_for(store, {"action": "risk.predict", "segments": [store.with_annotations(segment_id)]})
         digest, model_stamp = store.risk_digest(segment_id), store.model_stamp
 
         def record(reply: Reply) -> None:
@@ -105,7 +105,7 @@ class NoduleLogic:
             arguments = comparison_arguments(store, prior) if prior else {}
             made: Job = {
                 "action": "follow_up.write" if prior else "nodules.write",
-                "segments": [store.with_all_that_was_said(segment_id) for segment_id in store.ids],
+                "segments": [store.with_annotations(segment_id) for segment_id in store.ids],
                 "out": str(Path(out).resolve()),
                 "title": volume.GetName(),
                 "arguments": arguments | ({"dicom_files": store.scan.source_files()} if dicom else {}),

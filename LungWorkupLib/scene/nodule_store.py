@@ -12,7 +12,7 @@ from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
-from lungworkup.schema.pleura import PleuralFindings, Reading, check_reading
+from lungworkup.schema.pleura import Annotations, PleuralFindings, check_annotations
 from lungworkup.schema.results import Findings
 from LungWorkupLib.display.calipers import draw_calipers
 from LungWorkupLib.display.drawings import NODULES_OF, remove_orphans
@@ -92,7 +92,7 @@ class NoduleStore:
     def packed(self, segment_id: str) -> PackedSegment:
         return read_segment(self._node(), segment_id, self.scan)
 
-    def reading(self, segment_id: str) -> Reading:
+    def annotations(self, segment_id: str) -> Annotations:
         return tags.decode(tag(self._segment(segment_id), tags.READING))
 
     def digest(self, segment_id: str) -> int:
@@ -113,8 +113,8 @@ class NoduleStore:
         node, packed = self._node(), measured["segment"]
         segment_id = node.GetSegmentation().AddEmptySegment("", packed["name"] or self._next_name(), OUTLINE_COLOUR)
         write_mask(node, segment_id, packed["mask"], self.scan)
-        if packed["reading"]:
-            self._segment(segment_id).SetTag(tags.READING, tags.encode(packed["reading"]))
+        if packed["annotations"]:
+            self._segment(segment_id).SetTag(tags.READING, tags.encode(packed["annotations"]))
         nodule = self.record(segment_id, measured)
         if nodule["solid_threshold_hu"] != self.solid_threshold_hu:  # it was changed meanwhile
             self._store_drawn(segment_id, tags.RESULT, {"findings": measured["findings"], "digest": None})
@@ -168,9 +168,9 @@ class NoduleStore:
             raise InputError(f"'{self.scan.volume.GetName()}' has no nodule with the segment ID '{segment_id}'.")
         return segment
 
-    def _update_reading(self, segment_id: str, change: Reading) -> None:
-        check_reading(change)
-        self._segment(segment_id).SetTag(tags.READING, tags.encode(self.reading(segment_id) | change))
+    def _update_annotations(self, segment_id: str, change: Annotations) -> None:
+        check_annotations(change)
+        self._segment(segment_id).SetTag(tags.READING, tags.encode(self.annotations(segment_id) | change))
 
     def _versioned(self, attribute: str) -> dict[str, Any]:
         stored = tags.decode(node.GetAttribute(attribute)) if (node := self.segmentation) else {}

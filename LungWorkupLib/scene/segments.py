@@ -42,7 +42,7 @@ def read_segment(node: Node, outline_id: str, scan: SceneScan) -> PackedSegment:
         "mask": read_mask(node, outline_id, scan),
         "solid": read_mask(node, solid_id, scan) if solid_id else None,
         "solid_found_as": tag(segmentation.GetSegment(solid_id), tags.FOUND_AS) if solid_id else None,
-        "reading": tags.decode(tag(segmentation.GetSegment(outline_id), tags.READING)),
+        "annotations": tags.decode(tag(segmentation.GetSegment(outline_id), tags.READING)),
     }
 
 

@@ -101,7 +101,7 @@ class BatchReview:
         def job() -> Job:
             nonlocal sent
             sent = replace(case, digest=_digest(store))
-            return _job(case) | {"segments": [store.with_all_that_was_said(segment_id) for segment_id in store.ids]}
+            return _job(case) | {"segments": [store.with_annotations(segment_id) for segment_id in store.ids]}
 
         return self.worker.submit(f"Saving {case.name}", store.scan, job, lambda _: _remember(volume, sent))
 
@@ -128,8 +128,8 @@ def _remember(volume: Node, case: OpenCase) -> None:
 
 
 def _digest(store: PleuraStore) -> int:
-    said = [(store.with_all_that_was_said(id_), store.digest(id_)) for id_ in store.ids]
-    return zlib.crc32(repr([(packed["name"], packed["reading"], masks) for packed, masks in said]).encode())
+    said = [(store.with_annotations(id_), store.digest(id_)) for id_ in store.ids]
+    return zlib.crc32(repr([(packed["name"], packed["annotations"], masks) for packed, masks in said]).encode())
 
 
 def _add_volume(scene: Node, name: str, voxels: Array, affine: Array) -> Node:

@@ -80,7 +80,7 @@ class CandidateStore:
         for measured in found:
             findings, score = (
                 Findings.from_dict(measured["findings"]),
-                measured["segment"]["reading"]["detection_score"],
+                measured["segment"]["annotations"]["detection_score"],
             )
             if not any(findings.is_same_nodule(candidate.findings) for candidate in rejected):
                 segment_id = segments.AddEmptySegment("", f"Candidate, score {score:.2f}", COLOUR)
@@ -92,7 +92,7 @@ class CandidateStore:
         """Without a name, and with the score, as a nodule takes it over."""
         score = self.candidate(segment_id).score
         packed = read_segment(self._node(), segment_id, self.scan)
-        packed["name"], packed["reading"] = "", {"detection_score": score}
+        packed["name"], packed["annotations"] = "", {"detection_score": score}
         return packed
 
     def set_rejected(self, segment_id: str, is_rejected: bool) -> None:

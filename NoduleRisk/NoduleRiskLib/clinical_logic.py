@@ -42,7 +42,7 @@ class ClinicalLogic(NoduleRiskLogic):
         only_on_prior = [
             (prior.nodule(link.prior).name, store.prior_of(link)) for link in alone if prior and link.prior
         ]
-        segments = [store.with_all_that_was_said(segment_id) for segment_id in _measured_ids(store)]
+        segments = [store.with_annotations(segment_id) for segment_id in _measured_ids(store)]
         return job_for(
             store, {"action": "rules.assess", "segments": segments, "arguments": {"only_on_prior": only_on_prior}}
         )

@@ -18,7 +18,7 @@ class PleuraFindingsLogic(NoduleLogic):
     def _start_measuring(self, store: PleuraStore, segment_id: str) -> Future[None]:
         if not store.is_current(segment_id):
             return super()._start_measuring(store, segment_id)
-        job: Job = {"action": "nodules.pleura", "segments": [store.with_all_that_was_said(segment_id)]}
+        job: Job = {"action": "nodules.pleura", "segments": [store.with_annotations(segment_id)]}
         digest = store.pleura_digest(segment_id)
 
         def record(reply: Reply) -> None:

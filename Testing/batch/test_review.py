@@ -20,7 +20,7 @@ def shown(out, *columns):
 
 def corrected(out, case="c0"):
     scan, (segment,) = open_case(out, case)
-    return scan, [replace(segment, mask=ball(LEFT, 10).mask(scan.hu), reading=SAID)]
+    return scan, [replace(segment, mask=ball(LEFT, 10).mask(scan.hu), annotations=SAID)]
 
 
 def test_corrections_update_the_table_survive_reruns_and_reach_training(tmp_path):
@@ -117,11 +117,11 @@ def test_the_table_gives_the_rules_their_facts_and_the_reader_has_the_last_word(
     table, out = write_cohort(tmp_path, 1, ",Age,sex,lobe", ",61,2,RUL"), tmp_path / "out"
     assert "sex ('2')" in run(table).notes[0]
     _, (segment,) = open_case(out, "c0")
-    assert segment.reading["facts"] == {"age": 61, "lobe": "RUL"}
-    review_case(out, "c0", [replace(segment, reading={"facts": {"age": 61, "lobe": "RLL"}})])
+    assert segment.annotations["facts"] == {"age": 61, "lobe": "RUL"}
+    review_case(out, "c0", [replace(segment, annotations={"facts": {"age": 61, "lobe": "RLL"}})])
     table.write_text(table.read_text().replace(",61,", ",71,"))
     run(table)
-    assert open_case(out, "c0")[1][0].reading["facts"] == {"age": 71, "lobe": "RLL"}
+    assert open_case(out, "c0")[1][0].annotations["facts"] == {"age": 71, "lobe": "RLL"}
     assert shown(out, "given_lobe", "lobe") == [("RUL", "RLL")]
 
 

@@ -15,7 +15,7 @@ from lungworkup.bone.search import find_bone_lesions
 from lungworkup.cli import main
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, dice, tight
+from lungworkup.images.masks import Segment, crop_to_bbox, dice
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -40,7 +40,7 @@ def ct_file(phantom, tmp_path):
 
 
 def ball(labels, number):
-    return tight(labels.with_array(labels.array == number + 2))
+    return crop_to_bbox(labels.with_array(labels.array == number + 2))
 
 
 def rows(path):

@@ -5,7 +5,7 @@ from scipy import ndimage
 from benchmarks.bone_phantom import spine
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import SMALL, TYPICAL, add_lesions, add_mimics, vary_marrow
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.regrid import regridded
 from lungworkup.images.volume import Volume, axial_affine
 
@@ -23,7 +23,7 @@ def with_lesions(host, seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_lesions_lie_apart_in_bone_and_change_only_their_place(host, seed):
     ct, lesions = with_lesions(host, seed)
-    masks, change = [paint(lesion.mask, ct) for lesion in lesions], ct.array - host.ct.array
+    masks, change = [resample_mask(lesion.mask, ct) for lesion in lesions], ct.array - host.ct.array
     assert len(lesions) >= 3
     assert np.sum(masks, axis=0).max() == 1
     for lesion, mask in zip(lesions, masks, strict=True):

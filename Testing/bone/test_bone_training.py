@@ -36,7 +36,7 @@ MIDDLE = np.s_[18:46, 0:64, 16:64]
 def reviewed(seed, status="accepted"):
     ct, labels = (each.crop(MIDDLE) for each in spine([LYTIC_BALL] * (status == "accepted"), seed=seed))
     mask = labels.with_array(labels.array == labels.array.max())
-    return Scan(ct), [Segment("Jane Doe", mask, reading={"bone": {"status": status}})]
+    return Scan(ct), [Segment("Jane Doe", mask, annotations={"bone": {"status": status}})]
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from lungworkup import measure_nodules
 from lungworkup.cli import main
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.workup import folder
@@ -38,7 +38,7 @@ def files(tmp_path, monkeypatch):
     ct = scanned([NODULE], size_mm=48)
     volumes = {
         "ct.nrrd": ct,
-        "mask.nrrd": ct.with_array(paint(NODULE.mask(ct), ct).astype(np.uint8)),
+        "mask.nrrd": ct.with_array(resample_mask(NODULE.mask(ct), ct).astype(np.uint8)),
         "empty.nrrd": ct.with_array(np.zeros(ct.shape, np.uint8)),
         "far.nrrd": Volume(np.ones((3, 3, 3), np.uint8), axial_affine([1, 1, 1], (500, 0, 0))),
         "mr.nii.gz": ct.with_array(ct.array + 1024),

@@ -16,7 +16,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
-from lungworkup.schema.pleura import check_reading
+from lungworkup.schema.pleura import check_annotations
 from Testing.builders import reordered, write_dicom
 from Testing.follow_up.two_scans import DAYS, GROWN, NEW, POINTS, SHIFT, STABLE, VANISHED, two_chests
 
@@ -208,4 +208,4 @@ def test_the_interval_comes_from_the_dicom_dates_or_is_asked_for(tmp_path):
 @pytest.mark.parametrize("prior", [None, {}, {"days": 9, "values": {"type": "solid"}, "why_not_compared": ""}])
 def test_a_damaged_record_of_the_prior_scan_is_refused(prior):
     with pytest.raises(InputError, match="damaged"):
-        check_reading({"prior": prior})
+        check_annotations({"prior": prior})

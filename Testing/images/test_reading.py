@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from lungworkup import InputError, measure_nodules, read_ct
 from lungworkup.images.files import to_sitk, write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume, axial_affine
 from Testing.builders import reordered, write_dicom
@@ -27,7 +27,9 @@ def saved(volume, path):
 
 
 def labelmap(ct, *shapes):
-    return ct.with_array(sum(n * paint(shape.mask(ct), ct).astype(np.uint8) for n, shape in enumerate(shapes, 1)))
+    return ct.with_array(
+        sum(n * resample_mask(shape.mask(ct), ct).astype(np.uint8) for n, shape in enumerate(shapes, 1))
+    )
 
 
 @pytest.mark.parametrize(("seed", "suffix"), list(enumerate([".nii.gz", ".nii", ".nrrd", ".mha", ".mhd", ""] * 2)))
@@ -222,7 +224,7 @@ def test_overlapping_segments_keep_their_names_and_voxels(ct, tmp_path):
 def test_dicom_seg_is_read_for_its_own_scan_only(ct, tmp_path, kind):
     folder = write_dicom(ct, tmp_path / "ct")
     images = sorted(map(pydicom.dcmread, folder.iterdir()), key=lambda image: -image.InstanceNumber)
-    masks = np.stack([paint(shape.mask(ct), ct) for shape in (NODULE, CORE)], axis=-1)
+    masks = np.stack([resample_mask(shape.mask(ct), ct) for shape in (NODULE, CORE)], axis=-1)
     descriptions = [
         highdicom.seg.SegmentDescription(n, f"S{n}", codes.SCT.Tissue, codes.SCT.Nodule, "MANUAL") for n in (1, 2)
     ]
@@ -232,6 +234,6 @@ def test_dicom_seg_is_read_for_its_own_scan_only(ct, tmp_path, kind):
     for nodule, mask in zip(
         measure_nodules(folder, mask=tmp_path / "seg.dcm"), masks.transpose(3, 0, 1, 2), strict=True
     ):
-        assert np.array_equal(paint(nodule.segment.mask, ct), mask)
+        assert np.array_equal(resample_mask(nodule.segment.mask, ct), mask)
     with pytest.raises(InputError, match="another scan"):
         measure_nodules(write_dicom(ct, tmp_path / "other"), mask=tmp_path / "seg.dcm")

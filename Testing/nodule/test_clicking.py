@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lungworkup import NoNoduleError, measure_nodules
-from lungworkup.images.masks import dice, paint
+from lungworkup.images.masks import dice, resample_mask
 from lungworkup.images.phantom import LUNG_HU, Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.segmenter import inference
@@ -49,7 +49,7 @@ def test_a_click_picks_its_nodule_and_not_the_neighbour(small, large):
     for clicked, other in (pair, pair[::-1]):
         found = outline(ct, clicked.centre)
         assert dice(found, clicked.mask(ct)) > 0.75
-        assert not (paint(other.mask(ct), found) & found.array).any()
+        assert not (resample_mask(other.mask(ct), found) & found.array).any()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from benchmarks.phantoms import errors
 from lungworkup import InputError
 from lungworkup.anatomy.side import side_of
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume, axial_affine
@@ -29,7 +29,7 @@ def test_any_blob_obeys_the_definitions(seed):
     rng = np.random.default_rng(seed)
     blobs = [Ellipsoid(rng.uniform(-3, 3, 3), rng.uniform(6, 14, 3), rng.uniform(-650, 50)) for _ in range(3)]
     ct = scanned(blobs, size_mm=40, spacing=(rng.uniform(0.6, 3), 0.7, 0.7), seed=seed)
-    mask = ct.with_array(np.any([paint(blob.mask(ct), ct) for blob in blobs], axis=0))
+    mask = ct.with_array(np.any([resample_mask(blob.mask(ct), ct) for blob in blobs], axis=0))
     found = measure(Scan(ct), Segment("", mask), -300).findings
     assert found.values.keys() == MEASUREMENTS.keys()
     assert found["max_3d_diameter_mm"] + 1e-6 >= found["long_axis_mm"] >= found["axial_long_axis_mm"]

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from lungworkup import measure_nodules
-from lungworkup.images.masks import Segment, paint, tight
+from lungworkup.images.masks import Segment, crop_to_bbox, resample_mask
 from lungworkup.images.phantom import LUNG_HU, Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.signs.proposal import read_signs
@@ -38,7 +38,7 @@ def phantom(sign, seed):
     rng = np.random.default_rng(seed)
     outlined, drawn = nodule_with(sign, rng)
     ct = scanned(outlined + drawn, size_mm=52, spacing=(rng.choice([0.7, 1.0, 1.25]), 0.7, 0.7), seed=seed)
-    return ct, tight(ct.with_array(np.any([paint(shape.mask(ct), ct) for shape in outlined], axis=0)))
+    return ct, crop_to_bbox(ct.with_array(np.any([resample_mask(shape.mask(ct), ct) for shape in outlined], axis=0)))
 
 
 def present(ct, mask):
@@ -61,7 +61,7 @@ def test_each_sign_is_found_and_not_taken_for_its_like(sign, seed):
 
 def test_a_cavity_is_no_vacuole_and_one_vessel_no_convergence():
     ct = scanned([BALL, vessel((0, 0, 0), (30, 9, 0), 2.5), Ellipsoid((0, 0, 0), (9, 9, 9), LUNG_HU)], size_mm=52)
-    assert not present(ct, tight(BALL.mask(ct))) & {
+    assert not present(ct, crop_to_bbox(BALL.mask(ct))) & {
         "vacuole",
         "air_bronchogram",
         "vessel_convergence",
@@ -85,8 +85,10 @@ def test_ground_glass_scores_as_subsolid():
 def test_traction_follows_the_pleura_and_the_reader_has_the_last_word(tented):
     ct, mask = tented
 
-    def measured(reading, **options):
-        return measure_nodules(Scan(ct), mask=[Segment("a", mask, reading=reading)], predictions=False, **options)[0]
+    def measured(annotations, **options):
+        return measure_nodules(
+            Scan(ct), mask=[Segment("a", mask, annotations=annotations)], predictions=False, **options
+        )[0]
 
     assert measured({})["pleural_traction"] == "yes"
     assert measured({}, pleura=False).missing["pleural_traction"] == "the pleura was not examined"

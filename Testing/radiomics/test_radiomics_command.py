@@ -10,7 +10,7 @@ from lungworkup import extract_radiomics
 from lungworkup.cli import main
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.radiomics import table as feature_table
@@ -23,7 +23,7 @@ MEAN = "original_firstorder_Mean"
 def ct(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ct = scanned([LEFT, RIGHT], size_mm=40, spacing=(1.25, 0.8, 0.8))
-    labels = np.where(paint(LEFT.mask(ct), ct), 1, 3 * paint(RIGHT.mask(ct), ct)).astype(np.uint8)
+    labels = np.where(resample_mask(LEFT.mask(ct), ct), 1, 3 * resample_mask(RIGHT.mask(ct), ct)).astype(np.uint8)
     volumes = {
         "ct.nrrd": ct,
         "mask.nrrd": ct.with_array(labels),

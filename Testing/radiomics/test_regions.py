@@ -4,7 +4,7 @@ import pytest
 from lungworkup import InputError, extract_radiomics, measure_nodules
 from lungworkup.images.files import to_sitk
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -126,7 +126,7 @@ def test_a_shell_stops_at_the_chest_wall_and_does_not_reach_the_air_beyond(spaci
     x = shell.to_physical(np.argwhere(shell.array))[:, 0]
     assert x.min() < -19
     assert 4 < x.max() < 5.5
-    assert not (paint(nodule_mask, shell) & shell.array).any()
+    assert not (resample_mask(nodule_mask, shell) & shell.array).any()
 
 
 def test_a_mass_with_no_lung_around_it_has_no_shell():

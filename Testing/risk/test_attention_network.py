@@ -39,7 +39,7 @@ def test_the_papers_network_runs_forward_and_backward_at_full_size():
     attention_loss(logits, activation, torch.tensor([1], device=device), masks, preset.attention_weight).backward()
     assert (features.shape, activation.shape) == ((1, 256), (1, 2, 6, 7, 7))
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in network.parameters())
-    rates = [regime_of(preset).rate_share((epoch + 0.5) / 1001) for epoch in (49, 50, 100, 1000)]
+    rates = [regime_of(preset).lr_schedule((epoch + 0.5) / 1001) for epoch in (49, 50, 100, 1000)]
     assert rates == pytest.approx([1, 0.4, 0.16, 0.4**5])
 
 

@@ -42,7 +42,7 @@ def test_cases_are_opened_corrected_and_saved_and_leave_nothing_behind(scene, wo
     assert [lines_of(out)[0][column] for column in ("bridge_tag_sign", "set_by_reader")] == ["yes", "bridge_tag_sign"]
 
     store = PleuraStore(volume := review.open(out, "a"))
-    assert store.reading(store.ids[0])["signs"] == {"bridge_tag_sign": "yes"}
+    assert store.annotations(store.ids[0])["signs"] == {"bridge_tag_sign": "yes"}
     assert scene.GetNumberOfNodes() == node_count
     worker.wait(review.start_discard(volume))
     assert lines_of(out)[0] == before[0]

@@ -14,7 +14,7 @@ from benchmarks.radiomics_oracle import extractor
 from benchmarks.speed.timing import Case, Watch
 from lungworkup import read_ct
 from lungworkup.images.files import view_of
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 
@@ -39,7 +39,7 @@ def _peer(case: Case, scan: Scan, feature: str) -> tuple[str, float] | None:
         return "SimpleITK", median_seconds(lambda: simpleitk(Path(case.ct)), 1)
     if feature == "radiomics":
         image, (outline, *_) = simpleitk(Path(case.ct)), read_segments(case.mask, scan)
-        mask = sitk.GetImageFromArray(paint(outline.mask, view_of(image)).astype(np.uint8))
+        mask = sitk.GetImageFromArray(resample_mask(outline.mask, view_of(image)).astype(np.uint8))
         mask.CopyInformation(image)
         return "PyRadiomics", median_seconds(lambda: extractor().execute(image, mask), 1)
     if feature == "follow-up":

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungworkup.anatomy.morphology import dilated, eroded
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.volume import Array, Volume
 
 THRESHOLDS_HU = (-600, -780, -850)
@@ -19,7 +19,7 @@ HILUM_SEMI_AXES_MM = np.array([22.0, 22.0, 28.0])
 
 def central_airways(cells: Volume, air: Array) -> Array:
     """At some threshold, their walls part their air from the lungs'. Empty if the trachea does not show."""
-    box = cells.box_around(tight(cells.with_array(air)))
+    box = cells.box_around(crop_to_bbox(cells.with_array(air)))
     hu, airways = np.where(air[box], cells.array[box], 0), np.zeros_like(air)
     for threshold in THRESHOLDS_HU:
         labels, _ = ndimage.label(eroded(np.pad(hu < threshold, 1))[1:-1, 1:-1, 1:-1])

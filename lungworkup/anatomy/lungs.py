@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from lungworkup.anatomy.airways import central_airways, hila_of, is_hilar
 from lungworkup.anatomy.morphology import dilated, eroded
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 
@@ -66,7 +66,11 @@ def _find_lungs(ct: Volume) -> Lungs:
     is_whole_chest = bool(ct.size_mm[1:].min() >= WHOLE_CHEST_MM)
     air = (cells.array < AIR_HU) & ~is_padding
     lung, hila = _lung_air(cells, air, is_padding, is_whole_chest)
-    box = cells.box_around(tight(cells.with_array(lung)), 2 * WALL_RADIUS_MM) if lung.any() else np.s_[0:1, 0:1, 0:1]
+    box = (
+        cells.box_around(crop_to_bbox(cells.with_array(lung)), 2 * WALL_RADIUS_MM)
+        if lung.any()
+        else np.s_[0:1, 0:1, 0:1]
+    )
     grid, lung, air, is_padding = cells.crop(box), lung[box], air[box], is_padding[box]
     if (dilated(lung, steps=2) & is_padding).any():
         # The edge of the field of view is not a pleura: the lung goes on beyond it.

@@ -12,7 +12,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import MAX_NODULE_MM, Nodule
-from lungworkup.risk.models import ChosenModels, sorted_models
+from lungworkup.risk.models import ChosenModels, resolve_models
 from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
@@ -48,7 +48,7 @@ def read_scan(row: Row) -> Scan:
 
 
 def nodules_of(row: Row, scan: Scan, **options: Any) -> list[Nodule]:
-    segments = outlines_for(row, scan, sorted_models(options.get("model")))
+    segments = outlines_for(row, scan, resolve_models(options.get("model")))
     return measure_nodules(scan, mask=segments, **options) if segments else []
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lungworkup.batch.extras import models_of
 from lungworkup.batch.record import REVIEW_FILES
-from lungworkup.risk.models import sorted_models
+from lungworkup.risk.models import resolve_models
 from lungworkup.runtime.output_folder import A_BATCH
 from lungworkup.schema.batch import Batch, Settings
 from lungworkup.schema.errors import InputError
@@ -16,7 +16,7 @@ from lungworkup.workup.folder import check_writable
 
 def check_settings(settings: Settings) -> None:
     check_solid_threshold(settings.solid_threshold_hu)
-    sorted_models(models_of(settings, bone=False))
+    resolve_models(models_of(settings, bone=False))
     if len(bone_models := models_of(settings, bone=True)) > 1:
         raise InputError(f"One model can search the bones, and {len(bone_models)} were given.")
     if bone_models and not settings.bone:

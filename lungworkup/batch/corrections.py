@@ -91,7 +91,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 def _without_the_cohorts_facts(segment: Segment, row: int | None, record: Record) -> Segment:
     """Only what the reader said is kept, so that the table can still mend an age."""
     given = of_the_patient(record.rows[0].facts) | ({} if row is None else record.rows[row].facts)
-    said = segment.reading.get("facts", {})
+    said = segment.annotations.get("facts", {})
     return with_facts(segment, {name: value for name, value in said.items() if given.get(name) != value})
 
 

@@ -27,9 +27,9 @@ def note_on_unusable(rows: Iterable[Row]) -> list[str]:
 
 
 def with_facts(segment: Segment, facts: Facts) -> Segment:
-    reading = segment.reading.copy()
-    reading.pop("facts", None)
-    return replace(segment, reading=reading | {"facts": facts} if facts else reading)
+    annotations = segment.annotations.copy()
+    annotations.pop("facts", None)
+    return replace(segment, annotations=annotations | {"facts": facts} if facts else annotations)
 
 
 def _stated(row: Row) -> list[str]:

@@ -67,7 +67,7 @@ def _wish(row: Row, scan: Scan) -> object:
     with suppress(InputError):  # the row then fails, and the reader can still outline its nodule
         if mask_of(row) is None:
             return row["mask"].lower(), point_of(row)
-        outlines = [masks.tight(segment.mask.canonical()) for segment in chosen_segments(row, scan)]
+        outlines = [masks.crop_to_bbox(segment.mask.canonical()) for segment in chosen_segments(row, scan)]
         return [(_place(outline), masks.fingerprint(outline)) for outline in outlines]
     return None
 

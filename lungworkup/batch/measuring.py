@@ -31,7 +31,7 @@ from lungworkup.images.masks import Segment, dice
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.table import columns_of, row_of
-from lungworkup.risk.models import ChosenModels, sorted_models, with_predictions
+from lungworkup.risk.models import ChosenModels, resolve_models, with_predictions
 from lungworkup.runtime.outcome import attempt
 from lungworkup.schema.batch import OUTDATED, REVIEWED, UNREVIEWED, Case, Settings
 from lungworkup.schema.errors import InputError
@@ -69,7 +69,7 @@ def _update(rows: list[Row], read: Callable[[], Scan], settings: Settings, folde
 
 def write_case(rows: list[Row], scan: Scan, settings: Settings, folder: Path, record: Record) -> None:
     """Measures the nodules, and writes `record` with them."""
-    models = sorted_models(models_of(settings, bone=False), predictions=settings.predictions)
+    models = resolve_models(models_of(settings, bone=False), predictions=settings.predictions)
     results, found = _outlined(rows, scan, models, folder)
     nodules = []
     if found:
@@ -116,7 +116,7 @@ def _outlined(rows: list[Row], scan: Scan, models: ChosenModels, folder: Path) -
         try:
             point = None if mask_of(row) else point_of(row)
             for segment in reviewed[key] if state == REVIEWED else outlines_for(row, scan, models):
-                stored = segment.reading.get("facts", {})
+                stored = segment.annotations.get("facts", {})
                 found.append((index, with_facts(segment, facts | stored if state == REVIEWED else stored | facts)))
         except InputError as error:
             problem = " ".join(str(error).splitlines())
@@ -128,7 +128,7 @@ def _outlined(rows: list[Row], scan: Scan, models: ChosenModels, folder: Path) -
             results[row].review != REVIEWED and dice(segment.mask, o.mask) for row, o in found if row is not None
         ):
             found.append(
-                (None, with_facts(segment, of_the_patient(results[0].facts) | segment.reading.get("facts", {})))
+                (None, with_facts(segment, of_the_patient(results[0].facts) | segment.annotations.get("facts", {})))
             )
     return results, found
 

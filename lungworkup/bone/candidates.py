@@ -11,7 +11,7 @@ from scipy.special import expit
 from lungworkup.anatomy.skeleton import CELL_MM, HU_RANGE, skeleton_of
 from lungworkup.bone.network.cascade import FINE_MM, WINDOW
 from lungworkup.bone.network.inference import BoneModel
-from lungworkup.images.masks import CORNER_CONNECTED, largest_part, paint, tight
+from lungworkup.images.masks import CORNER_CONNECTED, crop_to_bbox, largest_part, resample_mask
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -67,7 +67,7 @@ def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, 
     if mask is not None:
         return mask, True
     around = scan.hu.around(voxel, BALL_RADIUS_MM)
-    return tight(around.with_array(_ball(around, voxel.affine[:3, 3], BALL_RADIUS_MM))), False
+    return crop_to_bbox(around.with_array(_ball(around, voxel.affine[:3, 3], BALL_RADIUS_MM))), False
 
 
 def _places(suspicion: Volume) -> Iterator[Volume]:
@@ -80,7 +80,7 @@ def _places(suspicion: Volume) -> Iterator[Volume]:
 
 def _examined(ct: Volume, suspicion: Volume, place: Volume, model: BoneModel, threshold: float) -> Iterator[Candidate]:
     window = _window(ct, place, MARGIN_MM)
-    hint, seed = along_axes(suspicion, window), paint(place, window)
+    hint, seed = along_axes(suspicion, window), resample_mask(place, window)
     views = [model.outline(window.array, hint)]
     if expit(_evidence(views[0])[seed].max(initial=-np.inf) + MIRRORING_GAIN) < threshold:
         return
@@ -116,13 +116,13 @@ def _on_ct(ct: Volume, probability: Volume, seed: Array) -> Iterator[Volume]:
         if (grid := ct.around(part)).array.size:
             box = probability.box_around(part, ct.spacing.max() + FINE_MM)
             alone = probability.crop(box).with_array(probability.array[box] * np.isin(labels[box], (0, label)))
-            mask = tight(grid.with_array(largest_part(along_axes(alone, grid) > 0.5)))
+            mask = crop_to_bbox(grid.with_array(largest_part(along_axes(alone, grid) > 0.5)))
             if mask.array.sum() * ct.voxel_mm3 >= SMALLEST_MM3:
                 yield mask
 
 
 def _add_unless_overlapping(kept: list[Candidate], new: Candidate) -> None:
-    if not any((paint(other.mask, new.mask) & new.mask.array).any() for other in kept):
+    if not any((resample_mask(other.mask, new.mask) & new.mask.array).any() for other in kept):
         kept.append(new)
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.sites import automatic_site, site_in
-from lungworkup.images.masks import Segment, depth_mm, edge_points, on_grid, paint
+from lungworkup.images.masks import Segment, depth_mm, edge_points, on_grid, resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.schema.bone import ACCEPTED, BLASTIC, LYTIC, MIXED, checked
@@ -49,7 +49,7 @@ class Lesion:
 
 
 def measure_lesion(scan: Scan, segment: Segment, skeleton: Sequence[Segment] = ()) -> Lesion:
-    review, mask = checked(segment.reading.get("bone", {})), on_grid(segment, scan.hu)
+    review, mask = checked(segment.annotations.get("bone", {})), on_grid(segment, scan.hu)
     centre, edge = mask.to_physical(np.argwhere(mask.array).mean(axis=0)), edge_points(mask)
     if "site" in review:
         site, source = review["site"], "reader"
@@ -76,7 +76,7 @@ def lesion_type(ct: Volume, mask: Volume) -> str:
     """By the lesion's core, since its rim may hold cortex, against the marrow around it."""
     grid = ct.around(mask, SURROUNDINGS_MM[1])
     hu = ndimage.gaussian_filter(grid.array.astype(np.float32).clip(*HU_RANGE), 0.7 / ct.spacing)
-    inside = paint(mask, grid)
+    inside = resample_mask(mask, grid)
     away = ndimage.distance_transform_edt(~inside, ct.spacing)
     bone = hu[(away > SURROUNDINGS_MM[0]) & (away < SURROUNDINGS_MM[1]) & (hu > SOFT_TISSUE_HU)]
     marrow = float(np.percentile(bone, 55)) if bone.size else MARROW_HU

@@ -1,7 +1,7 @@
 """The outlined lesions of a cohort's row."""
 
 from lungworkup.cohort import Row
-from lungworkup.images.masks import on_grid, pieces
+from lungworkup.images.masks import connected_components, on_grid
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -20,10 +20,12 @@ def outlined_lesions(row: Row, scan: Scan) -> list[Volume]:
         segments = [each for each in drawn if row.asks_for(each.name)]
         if drawn and not segments:
             raise InputError(f"the mask has no segment '{row['segment']}'.")
-        statuses = [checked(segment.reading.get("bone", {})).get("status", ACCEPTED) for segment in segments]
+        statuses = [checked(segment.annotations.get("bone", {})).get("status", ACCEPTED) for segment in segments]
         if CANDIDATE in statuses:
             raise InputError("the mask has candidates that nobody has accepted or rejected, so review them first.")
         accepted = [each for each, status in zip(segments, statuses, strict=True) if status == ACCEPTED]
-        return [piece for each in accepted if each.mask.array.size for piece in pieces(on_grid(each, scan.hu))]
+        return [
+            piece for each in accepted if each.mask.array.size for piece in connected_components(on_grid(each, scan.hu))
+        ]
     except InputError as error:
         raise row.error(str(error)) from error

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from lungworkup.bone.measure import Lesion
 from lungworkup.bone.sites import bones_of
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.regrid import nearest_along_axes
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -26,7 +26,9 @@ VIEWS = {1: ("From the front", "R", "L"), 2: ("From the left", "A", "P")}
 
 def projections_html(scan: Scan, numbered: Sequence[tuple[int, Lesion]]) -> str:
     bones = bones_of(scan)
-    corners = [mask.corners() for mask in (tight(bones), *(lesion.mask for _, lesion in numbered)) if mask.array.size]
+    corners = [
+        mask.corners() for mask in (crop_to_bbox(bones), *(lesion.mask for _, lesion in numbered)) if mask.array.size
+    ]
     if not corners:
         return ""
     indices, margin = scan.hu.to_index(np.concatenate(corners)), MARGIN_MM / scan.hu.spacing

@@ -65,7 +65,7 @@ def searched(scan: Scan, model: BoneModel, threshold: float | None = None) -> tu
         raise InputError(f"The threshold is {threshold:g}, and must lie between 0 and 1.")
     found = find_candidates(scan, model, min(threshold, LOWEST_SCORE) if gives_probability(model.card) else threshold)
     segments = [
-        Segment(f"Candidate {rank}", each.mask, reading={"bone": {"status": CANDIDATE, "score": each.score}})
+        Segment(f"Candidate {rank}", each.mask, annotations={"bone": {"status": CANDIDATE, "score": each.score}})
         for rank, each in enumerate(found, 1)
         if each.score >= threshold
     ]

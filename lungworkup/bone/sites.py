@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from lungworkup.anatomy.skeleton import HU_RANGE, skeleton_of
 from lungworkup.bone.network.sites import NAMED, SITE_MM, site_network
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -27,13 +27,13 @@ _found: WeakKeyDictionary[Scan, list[Volume]] = WeakKeyDictionary()
 def site_in(skeleton: Sequence[Segment], ct: Volume, mask: Volume) -> str | None:
     """By the segments' names. None if no bone of a known name is there."""
     grid = ct.around(mask, NEAR_BONE_MM)
-    inside = paint(mask, grid)
+    inside = resample_mask(mask, grid)
     near = ndimage.maximum_filter(inside, 2 * np.ceil(NEAR_BONE_MM / ct.spacing).astype(int) + 1)
     for region in (inside, near):
         overlaps = Counter[str]()
         for bone in skeleton:
             if site := site_named(bone.name):
-                overlaps[site] += int((paint(bone.mask, grid) & region).sum())
+                overlaps[site] += int((resample_mask(bone.mask, grid) & region).sum())
         if overlaps.total():
             return overlaps.most_common(1)[0][0]
     return None

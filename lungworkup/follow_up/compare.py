@@ -16,7 +16,7 @@ from lungworkup.images.masks import Segment, on_grid
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
 from lungworkup.nodule.measure import Nodule, measure
-from lungworkup.risk.models import sorted_models
+from lungworkup.risk.models import resolve_models
 from lungworkup.schema.change import Prior, check_days, kept
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import check_facts
@@ -66,7 +66,7 @@ def compare_scans(
     given = (list(prior_at), listed(prior_mask)), (list(at), listed(mask))
     check_solid_threshold(solid_threshold_hu)
     check_facts(facts or {})
-    models = sorted_models(model, predictions=predictions)
+    models = resolve_models(model, predictions=predictions)
     if out is not None:
         inputs = [path for path in (prior, current, *given[0][1], *given[1][1]) if isinstance(path, str | Path)]
         check_writable(Path(out), map(Path, inputs), dicom=dicom, follow_up=True)
@@ -85,7 +85,7 @@ def compare_scans(
         cautions.append("A given outline is compared with an automatic one, and the way of drawing alters volume.")
     earlier = [measure(scans[0], segment, solid_threshold_hu) for segment in linked.prior]
     segments = [
-        replace(segment, reading=segment.reading | {"prior": _prior(link, earlier, days)})
+        replace(segment, annotations=segment.annotations | {"prior": _prior(link, earlier, days)})
         for segment, link in zip(linked.current, linked.links, strict=False)
     ]
     nodules = with_all_findings(

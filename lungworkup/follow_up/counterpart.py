@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungworkup.follow_up.registration import Warp
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import NoNoduleError
@@ -42,7 +42,7 @@ def why_not_absent(mask: Volume, home: Volume, other: Volume, warp: Warp) -> str
     if not other.contains(warp(centre_of(mask)[None])[0]):
         return "its place lies outside the other scan"
     near = home.around(mask, AROUND_MM)
-    inside, samples = paint(mask, near), []
+    inside, samples = resample_mask(mask, near), []
     for voxels in (np.argwhere(inside), np.argwhere(~inside)):
         voxels = voxels[:: len(voxels) // 1000 + 1]
         samples.append([near.array[tuple(voxels.T)], _sampled(other, warp(near.to_physical(voxels)))])
@@ -63,7 +63,7 @@ def _is_a_vessel(mask: Volume, ct: Volume) -> bool:
     """A vessel goes on beyond its outline in two opposite directions."""
     near, directions = ct.around(mask, 10), np.random.default_rng(0).normal(size=(400, 3))
     directions *= (radius_mm(mask) + BEYOND_MM) / np.linalg.norm(directions, axis=1, keepdims=True)
-    half = (np.percentile(near.array, 30) + np.percentile(near.array[paint(mask, near)], 75)) / 2
+    half = (np.percentile(near.array, 30) + np.percentile(near.array[resample_mask(mask, near)], 75)) / 2
     is_dense = np.array([_sampled(near, centre_of(mask) + side * directions) > half for side in (-1, 1)])
     return bool(is_dense.all(axis=0).any() and is_dense.mean() < MOST_DENSE_AROUND)
 

@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungworkup.images.files import affine_of, to_sitk
-from lungworkup.images.masks import Segment, paint, tight
+from lungworkup.images.masks import Segment, crop_to_bbox, resample_mask
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema import tags
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
@@ -23,11 +23,11 @@ def segments_in(image: sitk.Image, path: Path) -> list[Segment]:
     if image.HasMetaDataKey("Segment0_ID"):
         return _named_segments({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}, layers, affine, path)
     used = Volume(layers[..., 0], affine)
-    used = used.around(tight(used))
+    used = used.around(crop_to_bbox(used))
     labels = np.unique(used.array[used.array != 0])
     if layers.shape[3] > 1 or len(labels) > MAX_LABELS or np.any(labels < 0) or np.any(labels % 1 != 0):
         raise InputError(f"{path} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels.")
-    return [Segment(f"Label {n:.0f}", tight(used.with_array(used.array == n)), label=int(n)) for n in labels]
+    return [Segment(f"Label {n:.0f}", crop_to_bbox(used.with_array(used.array == n)), label=int(n)) for n in labels]
 
 
 def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: Path) -> list[Segment]:
@@ -38,18 +38,18 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
         try:
             own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
             is_newer = int(own_tags.get(tags.FORMAT, 0)) > tags.FORMAT_VERSION
-            reading = tags.decode(own_tags.get(tags.READING))
+            annotations = tags.decode(own_tags.get(tags.READING))
             label = int(own.get("LabelValue", 1))
             inside = layers[..., int(own.get("Layer", number))] == label
         except (IndexError, ValueError) as error:
             raise InputError(f"The header of {path} is damaged at segment {number}.") from error
         if is_newer:
             raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
-        mask = tight(Volume(inside, affine))
+        mask = crop_to_bbox(Volume(inside, affine))
         if tags.SOLID_PART_OF in own_tags:
             solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)
         else:
-            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask, reading=reading, label=label)
+            outlines[own["ID"]] = Segment(own.get("Name", own["ID"]), mask, annotations=annotations, label=label)
     for outline_id in outlines.keys() & solid_parts.keys():
         solid, found_as = solid_parts[outline_id]
         outlines[outline_id] = replace(outlines[outline_id], solid=solid, solid_found_as=found_as)
@@ -61,8 +61,8 @@ def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path, noun: str = 
     entries = []
     for number, segment in enumerate(segments, 1):
         outline_id = f"{noun}_{number}"
-        reading = f"{tags.READING}:{tags.encode(segment.reading)}|" if segment.reading else ""
-        entries.append((outline_id, segment.name, segment.mask, OUTLINE_COLOUR, reading))
+        annotations = f"{tags.READING}:{tags.encode(segment.annotations)}|" if segment.annotations else ""
+        entries.append((outline_id, segment.name, segment.mask, OUTLINE_COLOUR, annotations))
         if segment.solid is not None:
             link = f"{tags.SOLID_PART_OF}:{outline_id}|{tags.FOUND_AS}:{segment.solid_found_as or ''}|"
             entries.append((f"{outline_id}_solid", f"{segment.name} solid part", segment.solid, SOLID_COLOUR, link))
@@ -76,7 +76,7 @@ def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path, noun: str = 
     }
     for number, (segment_id, name, mask, colour, link) in enumerate(entries):
         box = ct.box_around(mask)
-        inside = paint(mask, ct.crop(box))
+        inside = resample_mask(mask, ct.crop(box))
         layer = next((n for n, labels in enumerate(layers) if not labels[box][inside].any()), len(layers))
         if layer == len(layers):
             layers.append(np.zeros(ct.shape, label_type))

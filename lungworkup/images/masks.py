@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.pleura import Reading
+from lungworkup.schema.pleura import Annotations
 
 CORNER_CONNECTED = np.ones((3, 3, 3), bool)
 PIECE_GAP_MM = 5
@@ -28,11 +28,11 @@ class Segment:
     mask: Volume
     solid: Volume | None = None
     solid_found_as: str | None = None
-    reading: Reading = field(default_factory=Reading)
+    annotations: Annotations = field(default_factory=Annotations)
     label: int = 1
 
 
-def tight(mask: Volume) -> Volume:
+def crop_to_bbox(mask: Volume) -> Volume:
     """The mask cropped to its bounding box, which has no voxels if the mask is empty."""
     box = []
     for others in ((1, 2), (0, 2), (0, 1)):
@@ -42,7 +42,7 @@ def tight(mask: Volume) -> Volume:
     return cropped.with_array(cropped.array.astype(bool))
 
 
-def paint(mask: Volume, grid: Volume) -> Array:
+def resample_mask(mask: Volume, grid: Volume) -> Array:
     """The mask as an array of the grid's shape, matched by physical position."""
     painted = np.zeros(grid.shape, bool)
     box = grid.box_around(mask)
@@ -58,24 +58,24 @@ def paint(mask: Volume, grid: Volume) -> Array:
 
 def on_grid(segment: Segment, ct: Volume) -> Volume:
     """The segment's mask on the CT's own voxels."""
-    mask = tight(segment.mask)
+    mask = crop_to_bbox(segment.mask)
     if not mask.array.size:
         raise InputError(f"The segment '{segment.name}' is empty.")
     grid = ct.around(mask)
-    matched = tight(grid.with_array(paint(mask, grid)))
+    matched = crop_to_bbox(grid.with_array(resample_mask(mask, grid)))
     if not matched.array.size:
         raise InputError(f"The segment '{segment.name}' covers no voxel of the CT, so it may belong to another scan.")
     return matched
 
 
-def pieces(mask: Volume) -> list[Volume]:
+def connected_components(mask: Volume) -> list[Volume]:
     """The parts of a mask that lie too far apart to be one nodule, the largest first."""
     reach = np.rint(PIECE_GAP_MM / mask.spacing).astype(int) + 1
     labels, count = ndimage.label(ndimage.maximum_filter(mask.array, reach, mode="constant"), CORNER_CONNECTED)
     if count < 2:
         return [mask]
     parts = [
-        tight(mask.crop(box).with_array(mask.array[box] & (labels[box] == label)))
+        crop_to_bbox(mask.crop(box).with_array(mask.array[box] & (labels[box] == label)))
         for label, box in enumerate(ndimage.find_objects(labels), 1)
     ]
     return sorted(parts, key=lambda part: -np.count_nonzero(part.array))
@@ -83,14 +83,14 @@ def pieces(mask: Volume) -> list[Volume]:
 
 def nodules_in(segment: Segment, ct: Volume) -> list[Segment]:
     """The segment on the CT's voxels, split if it covers several nodules."""
-    parts = pieces(on_grid(segment, ct))
+    parts = connected_components(on_grid(segment, ct))
     names = [segment.name] if len(parts) == 1 else [f"{segment.name} ({n})" for n in range(1, len(parts) + 1)]
     return [replace(segment, name=name, mask=part) for name, part in zip(names, parts, strict=True)]
 
 
 def fingerprint(mask: Volume) -> str:
     """Changes with any edit, but not with the order of the axes or with empty margins."""
-    voxels = tight(mask.canonical()).array
+    voxels = crop_to_bbox(mask.canonical()).array
     return f"{zlib.crc32(repr(voxels.shape).encode() + voxels.tobytes()):08x}"
 
 
@@ -122,5 +122,5 @@ def depth_mm(mask: Array, spacing: Array) -> Array:
 
 def dice(first: Volume, second: Volume) -> float:
     """The overlap of two masks on one grid."""
-    shared = np.count_nonzero(paint(first, second) & second.array)
+    shared = np.count_nonzero(resample_mask(first, second) & second.array)
     return float(2 * shared / (np.count_nonzero(first.array) + np.count_nonzero(second.array)))

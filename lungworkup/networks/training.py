@@ -22,19 +22,19 @@ def warm_cosine(progress: float) -> float:
 
 
 @dataclass(frozen=True)
-class Regime:
-    """`rate_share` takes the share of the steps that is done.
+class TrainConfig:
+    """`lr_schedule` takes the share of the steps that is done.
 
     Ending on fixed batch statistics fits the weights to the way that they will be run.
     """
 
     optimizers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimizers_for
-    rate_share: Callable[[float], float] = warm_cosine
+    lr_schedule: Callable[[float], float] = warm_cosine
     fixed_statistics_share: float = 0.15
-    longest_gradient: float = 1.0
+    max_grad_norm: float = 1.0
 
 
-USUAL_REGIME = Regime()
+DEFAULT_CONFIG = TrainConfig()
 
 
 def fit(
@@ -46,25 +46,25 @@ def fit(
     checkpoint: Path,
     run_id: str,
     on_step: Callable[[int, float], None],
-    regime: Regime = USUAL_REGIME,
+    config: TrainConfig = DEFAULT_CONFIG,
     stopping: EarlyStopping | None = None,
 ) -> None:
     """Train in place, going on from `checkpoint` if the same run left one there.
 
     `loss_at(step)` draws that step's batch. `on_step` gets the number of steps done and the loss.
     """
-    optimizers = regime.optimizers(network)
+    optimizers = config.optimizers(network)
     start = _resume(checkpoint, run_id, network, optimizers, stopping) if checkpoint.exists() else 0
     saved_at = time.monotonic()
     for step in range(start, steps):
         progress = (step + 0.5) / steps
-        network.train(progress < 1 - regime.fixed_statistics_share)
+        network.train(progress < 1 - config.fixed_statistics_share)
         network.zero_grad()
         loss = loss_at(step)
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), regime.longest_gradient)
+        nn.utils.clip_grad_norm_(network.parameters(), config.max_grad_norm)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate * regime.rate_share(progress)
+            optimizer.param_groups[0]["lr"] = learning_rate * config.lr_schedule(progress)
             optimizer.step()
         is_last = (stopping is not None and stopping.is_due(network, step + 1)) or step + 1 == steps
         if is_last or time.monotonic() - saved_at > CHECKPOINT_SECONDS:

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from lungworkup.anatomy.side import side_of
-from lungworkup.images.masks import Segment, fingerprint, largest_part, on_grid, paint, pieces, tight
+from lungworkup.images.masks import (
+    Segment,
+    connected_components,
+    crop_to_bbox,
+    fingerprint,
+    largest_part,
+    on_grid,
+    resample_mask,
+)
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.diameters import Axes, Surface, largest
@@ -62,7 +70,7 @@ class Nodule:
 
     @property
     def detection_score(self) -> float | None:
-        return self.segment.reading.get("detection_score")
+        return self.segment.annotations.get("detection_score")
 
     @property
     def values(self) -> dict[str, Value]:
@@ -101,16 +109,16 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     if (extent := mask.size_mm.max()) > MAX_NODULE_MM:
         raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
     ct = scan.hu.around(mask, SURROUNDINGS_MM)
-    inside = paint(mask, ct)
+    inside = resample_mask(mask, ct)
     solid = _edited_solid_part(segment, ct)
     is_edited = solid is not None
     solid = find_solid_part(ct.array, inside, ct.spacing, solid_threshold_hu) if solid is None else solid & inside
 
-    main, *strays = pieces(mask)
+    main, *strays = connected_components(mask)
     surface = Surface(main)
     by_plane = surface.axes_by_plane()
     axes = largest(by_plane)
-    solid_axes = axes if np.array_equal(solid, inside) else _solid_axes(ct.with_array(solid & paint(main, ct)))
+    solid_axes = axes if np.array_equal(solid, inside) else _solid_axes(ct.with_array(solid & resample_mask(main, ct)))
     calipers = {
         "long_axis_mm": axes.long,
         "short_axis_mm": axes.short,
@@ -144,7 +152,7 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     }
     missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
     findings = Findings(values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)))
-    solid_mask = tight(ct.with_array(solid))
+    solid_mask = crop_to_bbox(ct.with_array(solid))
     found_as = None if is_edited else fingerprint(solid_mask)
     return Nodule(replace(segment, mask=mask, solid=solid_mask, solid_found_as=found_as), findings)
 
@@ -152,13 +160,13 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
 def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:
     if segment.solid is None or fingerprint(segment.solid) == segment.solid_found_as:
         return None
-    return paint(segment.solid, ct)
+    return resample_mask(segment.solid, ct)
 
 
 def _solid_axes(solid: Volume) -> Axes | None:
     if not solid.array.any():
         return None
-    return largest(Surface(tight(solid.with_array(largest_part(solid.array)))).axes_by_plane())
+    return largest(Surface(crop_to_bbox(solid.with_array(largest_part(solid.array)))).axes_by_plane())
 
 
 def _attenuation(hu: Array, voxel_mm3: float) -> dict[str, Value]:

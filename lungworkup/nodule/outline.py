@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from lungworkup.images.masks import largest_part, tight
+from lungworkup.images.masks import crop_to_bbox, largest_part
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.segmenter.windows import (
     FAR_LOOK_MM,
@@ -155,14 +155,14 @@ def _look(ct: Volume, window: Window, click: Array, network: Network, views: int
 
 def _on_scan(sighting: Sighting, ct: Volume) -> Volume:
     window = Volume(sighting.logits, ct.affine @ sighting.window.to_scan)
-    box = ct.box_around(tight(window.with_array(window.array > FAINTEST_LOGIT)), sighting.window.voxel_mm)
+    box = ct.box_around(crop_to_bbox(window.with_array(window.array > FAINTEST_LOGIT)), sighting.window.voxel_mm)
     grid = ct.crop(box)
     shift = np.eye(4)
     shift[:3, 3] = [side.start for side in box]
     to_window = np.linalg.inv(sighting.window.to_scan) @ shift
     logits = ndimage.affine_transform(window.array, to_window, output_shape=grid.shape, order=1, cval=-20)
     inside = largest_part(logits > EDGE_LOGIT)
-    return tight(grid.with_array(ndimage.binary_fill_holes(inside)))
+    return crop_to_bbox(grid.with_array(ndimage.binary_fill_holes(inside)))
 
 
 def _typed(point: ArrayLike) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.images.masks import paint, tight
+from lungworkup.images.masks import crop_to_bbox, resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.detector.field import Field, as_levels
@@ -70,9 +70,9 @@ def search_field(scan: Scan) -> Field:
     if not lung.array.any():
         raise InputError("No lung was found in the image, so it cannot be searched for nodules.")
     from_lung = ndimage.distance_transform_edt(~lung.array, sampling=lung.spacing).astype(np.float32)
-    return Field(as_levels(scan.hu.around(tight(lung), CONTEXT_MM)), lung.with_array(from_lung))
+    return Field(as_levels(scan.hu.around(crop_to_bbox(lung), CONTEXT_MM)), lung.with_array(from_lung))
 
 
 def _is_same(first: Volume, second: Volume) -> bool:
-    shared = np.count_nonzero(paint(first, second) & second.array)
+    shared = np.count_nonzero(resample_mask(first, second) & second.array)
     return bool(shared > SAME_NODULE_OVERLAP * min(np.count_nonzero(first.array), np.count_nonzero(second.array)))

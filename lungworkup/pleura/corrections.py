@@ -7,7 +7,7 @@ from itertools import pairwise
 from lungworkup.pleura.evidence import evidence_for
 from lungworkup.schema import pleura as names
 from lungworkup.schema.measurements import GROUND_GLASS, PLEURAL_MEASUREMENTS, Value
-from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFindings, Reading, Trace
+from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, Annotations, PleuralFindings, Trace
 from lungworkup.schema.results import Findings
 
 TO_BE_DRAWN = "drag its line into place"
@@ -15,8 +15,8 @@ _FOLLOW_FROM_THE_RELATION = (names.ARC, names.SOLID_ARC, "contact_area_mm2", "ar
 
 
 class _Draft:
-    def __init__(self, proposed: PleuralFindings, reading: Reading) -> None:
-        self.signs, self._dragged = reading.get("signs", {}), reading.get("traces", {})
+    def __init__(self, proposed: PleuralFindings, annotations: Annotations) -> None:
+        self.signs, self._dragged = annotations.get("signs", {}), annotations.get("traces", {})
         self._proposed = proposed
         self.values: dict[str, Value] = {**proposed.values, **self.signs}
         self.missing = dict(proposed.missing)
@@ -55,15 +55,15 @@ class _Draft:
             self.omit(TO_BE_DRAWN, name)
 
 
-def corrected(proposed: PleuralFindings, nodule: Findings, reading: Reading) -> PleuralFindings:
-    draft = _Draft(proposed, reading)
+def corrected(proposed: PleuralFindings, nodule: Findings, annotations: Annotations) -> PleuralFindings:
+    draft = _Draft(proposed, annotations)
     _settle_relation(draft, proposed)
     _settle_contact(draft, proposed, nodule)
     _settle_tags(draft, proposed)
     _settle_indentation(draft)
     if draft.values["pleural_relation"] is None:
         draft.omit(draft.missing["pleural_relation"], *_FOLLOW_FROM_THE_RELATION)
-    values, missing, evidence = evidence_for(draft.values, nodule, reading.get("cancer", False))
+    values, missing, evidence = evidence_for(draft.values, nodule, annotations.get("cancer", False))
     draft.values |= values
     reasons = draft.missing | missing
     return replace(

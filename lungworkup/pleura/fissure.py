@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.interpolate import RBFInterpolator
 
 from lungworkup.anatomy.sheet import Sheet, fit_quadratic, frame_around, quadratic_terms
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.resample import padded
 from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.neighbourhood import REACH_MM, Neighbourhood
@@ -68,7 +68,7 @@ def lobe_boundary(around: Neighbourhood, lobes: Sequence[Volume]) -> Array:
     """Points between the two lobes that meet nearest to the nodule."""
     labels = np.zeros(around.hu.shape, np.uint8)
     for label, lobe in enumerate(lobes, 1):
-        labels[paint(lobe.around(around.hu, 2), around.hu)] = label
+        labels[resample_mask(lobe.around(around.hu, 2), around.hu)] = label
     near = around.hu.with_array(labels)
     points, pairs = [np.empty((0, 3))], [np.empty(0, int)]
     for axis in range(3):

@@ -28,7 +28,7 @@ NARROWEST_MARGIN_MM = 3
 
 def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> PleuralFindings:
     """For a measured nodule. Values that are lengths of traces are left to `corrections.corrected`."""
-    found = examine(scan, nodule.mask, lobes, nodule.reading.get("fissure_points", ()))
+    found = examine(scan, nodule.mask, lobes, nodule.annotations.get("fissure_points", ()))
     at_fissure, main_tag = found.fissure_relation, next(iter(found.tags), None)
     relation = relation_from(at_fissure.name if at_fissure else NONE, bool(found.contacts), bool(found.tags))
     contacts = [at_fissure.contact] if relation == FISSURE and at_fissure and at_fissure.contact else found.contacts

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungworkup.images.masks import depth_mm, paint, tight
+from lungworkup.images.masks import crop_to_bbox, depth_mm, resample_mask
 from lungworkup.images.volume import Array, Volume
 from lungworkup.radiomics.region import NotMeasurableError
 
@@ -15,12 +15,12 @@ WIDEST_VESSEL_RADIUS_MM = 3.0
 def shell_around(nodule: Volume, ct: Volume, thickness_mm: float) -> Volume:
     """`nodule` is on the voxels of `ct`, which is in Hounsfield units."""
     near = ct.around(nodule, thickness_mm + 3 * WIDEST_VESSEL_RADIUS_MM)
-    inside, spacing = paint(nodule, near), near.spacing
+    inside, spacing = resample_mask(nodule, near), near.spacing
     outside_mm = ndimage.distance_transform_edt(~inside, sampling=spacing)
     shell = _lung(near.array, ndimage.binary_fill_holes(inside), spacing) & (outside_mm <= thickness_mm)
     if not shell.any():
         raise NotMeasurableError("no lung lies around the nodule")
-    return tight(near.with_array(shell))
+    return crop_to_bbox(near.with_array(shell))
 
 
 def _lung(hu: Array, nodule: Array, spacing: Array) -> Array:

@@ -39,7 +39,7 @@ def _of_bone_model(plan: Plan, scan: Scan) -> ModelOutput:
     from lungworkup.bone.search import searched  # torch, only when it is needed
 
     found, search = searched(scan, load_bone_model(plan.model_file))
-    scores = [segment.reading["bone"]["score"] or 0.0 for segment in found]
+    scores = [segment.annotations["bone"]["score"] or 0.0 for segment in found]
     outlines = [Segment(f"{one.name}, score {score:.2f}", one.mask) for one, score in zip(found, scores, strict=True)]
     probability = search.case_probability
     lines = [f"Candidates: {len(found)}.", *([] if probability is None else [f"Case probability: {probability:.2f}."])]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.resample import resampled
 from lungworkup.images.volume import Array, Box, Volume, axial_affine
 from lungworkup.nodule.measure import Nodule
@@ -156,7 +156,7 @@ def _placed(view: _View, image: Image.Image) -> str:
 
 
 def _edge(view: _View, mask: Volume, style: str) -> str:
-    inside = np.pad(view.plane(paint(mask, view.grid)), 1)
+    inside = np.pad(view.plane(resample_mask(mask, view.grid)), 1)
     dx, dy = view.pixel_mm
     level = (f"M{(x - 1.5) * dx:.2f} {(y - 0.5) * dy:.2f}h{dx:.2f}" for y, x in np.argwhere(np.diff(inside, axis=0)))
     upright = (f"M{(x - 0.5) * dx:.2f} {(y - 1.5) * dy:.2f}v{dy:.2f}" for y, x in np.argwhere(np.diff(inside, axis=1)))

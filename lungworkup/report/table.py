@@ -79,7 +79,7 @@ def rules_summary(nodules: list[Nodule]) -> list[str]:
         for name, answer in nodule.assessment.in_order() if nodule.assessment else ():
             if answer.value is not None:
                 lines.append(f"{nodule.name}: {RULES[name].label}: {answer.text}.")
-            elif answer.needs and "prior" not in answer.needs and nodule.segment.reading.get("facts"):
+            elif answer.needs and "prior" not in answer.needs and nodule.segment.annotations.get("facts"):
                 lines.append(f"{nodule.name}: {RULES[name].label} needs {', '.join(answer.needs)}.")
     return lines
 

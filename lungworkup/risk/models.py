@@ -34,7 +34,7 @@ class ChosenModels:
     risk: list[Path]
 
 
-def sorted_models(paths: str | Path | Iterable[str | Path] | None, *, predictions: bool = True) -> ChosenModels:
+def resolve_models(paths: str | Path | Iterable[str | Path] | None, *, predictions: bool = True) -> ChosenModels:
     """The bundled risk model comes first, unless one of the files predicts the same."""
     by_job: dict[tuple[str, str], Path] = {}
     for path in map(existing, [paths] if isinstance(paths, str | Path) else paths or ()):

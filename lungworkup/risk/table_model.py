@@ -17,7 +17,7 @@ from lungworkup.schema.prediction import Prediction, usual_meaning
 class TableModel(InvasivenessModel):
     def predict_nodule(self, scan: Scan, nodule: Nodule, _site: str = "") -> Prediction:
         """A column such as age or sex comes from the facts that were stated for the published rules."""
-        facts = checked_facts(nodule.segment.reading.get("facts", {}))
+        facts = checked_facts(nodule.segment.annotations.get("facts", {}))
         if "lobe" in self.columns and "lobe" not in facts:
             found = nodule["side"] and lobe_at(scan, nodule.findings.centre, nodule["side"])
             facts["lobe"] = found[0] if found else None

@@ -35,7 +35,7 @@ NEAR_FISSURE_MM, PERIPHERAL_MM = 10, 10
 
 def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change | None]) -> list[Nodule]:
     """The facts come from the nodules' readings, where one about the patient counts for all."""
-    stated = [checked_facts(nodule.segment.reading.get("facts", {})) for nodule in nodules]
+    stated = [checked_facts(nodule.segment.annotations.get("facts", {})) for nodule in nodules]
     patient = {name: value for facts in stated for name, value in of_the_patient(facts).items()}
     counted = [
         nodule
@@ -58,7 +58,7 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
     lobe, lobe_note = _proposed_lobe(scan, nodule)
     values: dict[str, Any] = {
         **nodule.values,
-        "presumed_cancer": YES if nodule.segment.reading.get("cancer") else NO,
+        "presumed_cancer": YES if nodule.segment.annotations.get("cancer") else NO,
     }
     proposed = {"lobe": lobe, "nodule_count": max(len(counted), 1), **_following_from(values | facts)}
     values |= proposed | facts

@@ -4,7 +4,7 @@ import base64
 import zlib
 from typing import Any, Literal, NotRequired, TypedDict
 
-from lungworkup.schema.pleura import Reading
+from lungworkup.schema.pleura import Annotations
 
 # Starts each reply, since libraries print to the same stream.
 REPLY_MARK = "LungWorkup reply: "
@@ -25,7 +25,7 @@ class PackedSegment(TypedDict):
     mask: PackedMask
     solid: PackedMask | None
     solid_found_as: str | None
-    reading: Reading
+    annotations: Annotations
     lobes: NotRequired[list[PackedMask]]
 
 

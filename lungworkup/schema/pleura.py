@@ -34,7 +34,7 @@ MAIN_TAG, DEPTH, CHORD = "tag_length_mm", "indentation_depth_mm", "indentation_c
 OTHER_TAG = "other_tag_"
 
 
-class Reading(TypedDict, total=False):
+class Annotations(TypedDict, total=False):
     """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS."""
 
     signs: dict[str, Value]
@@ -98,20 +98,20 @@ def trace_label(name: str) -> str:
     return "Other tag" if name.startswith(OTHER_TAG) else PLEURAL_MEASUREMENTS[name].label
 
 
-def check_reading(reading: Reading) -> None:
+def check_annotations(annotations: Annotations) -> None:
     """A reading may come from a file or a script."""
     try:
-        checked_facts(reading.get("facts", {}))
-        if "prior" in reading:
-            check_prior(reading["prior"])
-        for name, value in reading.get("signs", {}).items():
+        checked_facts(annotations.get("facts", {}))
+        if "prior" in annotations:
+            check_prior(annotations["prior"])
+        for name, value in annotations.get("signs", {}).items():
             if value not in SIGNS.get(name, ()):
                 raise InputError(f"{value!r} is not a value of a pleural sign named '{name}'.")
-        for name, value in reading.get("ct_signs", {}).items():
+        for name, value in annotations.get("ct_signs", {}).items():
             if name not in CT_SIGNS or value not in (YES, NO):
                 raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
-        traces = list(reading.get("traces", {}).values())
-        points = [point for trace in [*traces, reading.get("fissure_points", ())] for point in trace]
+        traces = list(annotations.get("traces", {}).values())
+        points = [point for trace in [*traces, annotations.get("fissure_points", ())] for point in trace]
         is_sound = all(len(trace) > 1 for trace in traces) and all(
             math.isfinite(math.dist(p, (0, 0, 0))) for p in points
         )

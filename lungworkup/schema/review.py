@@ -1,4 +1,4 @@
-"""What is kept with a bone lesion besides its outline, as `bone` in its segment's Reading."""
+"""What is kept with a bone lesion besides its outline, as `bone` in its segment's annotations."""
 
 from typing import TypedDict
 

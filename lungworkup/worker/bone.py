@@ -1,4 +1,4 @@
-"""The jobs of BoneMetSeg. A segment's `reading["bone"]` is its review."""
+"""The jobs of BoneMetSeg. A segment's `annotations["bone"]` is its review."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +12,7 @@ from lungworkup.bone.search import searched
 from lungworkup.bone.sites import bones_of
 from lungworkup.bone.training.training_set import add_to_training_set
 from lungworkup.images.dicom.source import default_title
-from lungworkup.images.masks import Segment, nodules_in, paint, tight
+from lungworkup.images.masks import Segment, crop_to_bbox, nodules_in, resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.schema.bone import ACCEPTED, Search, checked
 from lungworkup.schema.errors import InputError
@@ -31,7 +31,7 @@ def search(scan: Scan, job: Job) -> Reply:
 
 def outline(scan: Scan, job: Job) -> Reply:
     mask, is_seen = outline_at(scan, job["point"], load_bone_model(job["model"]))
-    segment = Segment("", mask, reading={"bone": {"status": ACCEPTED}})
+    segment = Segment("", mask, annotations={"bone": {"status": ACCEPTED}})
     if other := next((other for other in _segments(job) if _overlap(segment, other)), None):
         raise InputError(f"That would overlap '{other.name}', so accept or correct that one instead.")
     return {"result": {"segments": [_packed(scan, segment)], "is_seen": is_seen}}
@@ -55,7 +55,7 @@ def measure(scan: Scan, job: Job) -> Reply:
 
 
 def skeleton(scan: Scan, _job: Job) -> Reply:
-    bones = tight(bones_of(scan))
+    bones = crop_to_bbox(bones_of(scan))
     return {"result": packed_mask(bones, bones) if bones.array.size else None}
 
 
@@ -88,9 +88,9 @@ def _offered(scan: Scan, segments: list[Segment], job: Job) -> dict[str, Any]:
 
 
 def _overlap(segment: Segment, other: Segment) -> bool:
-    return bool((paint(other.mask, segment.mask) & segment.mask.array).any())
+    return bool((resample_mask(other.mask, segment.mask) & segment.mask.array).any())
 
 
 def _packed(scan: Scan, segment: Segment) -> dict[str, Any]:
     mask = packed_mask(segment.mask, scan.as_stored.around(segment.mask))
-    return {"name": segment.name, "mask": mask, "review": checked(segment.reading.get("bone", {}))}
+    return {"name": segment.name, "mask": mask, "review": checked(segment.annotations.get("bone", {}))}

@@ -13,9 +13,9 @@ from lungworkup.nodule import measure as measuring
 from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.proposal import propose
 from lungworkup.radiomics.extract import extract_radiomics
-from lungworkup.risk.models import load_risk_model, sorted_models, with_predictions
+from lungworkup.risk.models import load_risk_model, resolve_models, with_predictions
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
-from lungworkup.schema.pleura import PleuralFindings, check_reading
+from lungworkup.schema.pleura import PleuralFindings, check_annotations
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
 from lungworkup.workup.folder import check_dicom_source, write_results
 from lungworkup.workup.pipeline import assessed, clicked_segment, warm_up, with_pleura, with_signs
@@ -29,7 +29,7 @@ def prepare(scan: Scan, job: Job) -> Reply:
     """Find the lungs, and with the key `model` load the networks too."""
     if "model" in job:
         warm_up(job["model"])
-        for path in sorted_models(None).risk:
+        for path in resolve_models(None).risk:
             load_risk_model(path)
     lungs_of(scan)
     return {}
@@ -83,7 +83,7 @@ def dicom_files_among(paths: list[str]) -> list[Path]:
 
 def worked_up(scan: Scan, job: Job) -> list[Nodule]:
     """With the predictions of the bundled model, and of the job's `risk_models`."""
-    models = sorted_models(job.get("risk_models")).risk
+    models = resolve_models(job.get("risk_models")).risk
     return [with_predictions(scan, nodule, models) for nodule in examined(scan, job)]
 
 
@@ -106,8 +106,8 @@ def _reply(scan: Scan, nodules: list[Nodule]) -> Reply:
 
 
 def _with_pleura(scan: Scan, nodule: Nodule, packed: PackedSegment) -> Nodule:
-    check_reading(packed["reading"])
-    lobes, points = packed.get("lobes", []), packed["reading"].get("fissure_points")
+    check_annotations(packed["annotations"])
+    lobes, points = packed.get("lobes", []), packed["annotations"].get("fissure_points")
     inputs = repr([packed["mask"], packed["solid"], nodule["solid_threshold_hu"], lobes, points])
     kept = _proposals.setdefault(scan, {})
     kept[inputs] = kept.pop(inputs) if inputs in kept else propose(scan, nodule.segment, list(map(mask_from, lobes)))

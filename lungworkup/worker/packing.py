@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lungworkup.images.dicom.series import check_modality, header_of, read_headers
-from lungworkup.images.masks import Segment, paint
+from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import Nodule
@@ -33,11 +33,15 @@ def mask_from(packed: jobs.PackedMask) -> Volume:
 
 def segment_from(packed: jobs.PackedSegment) -> Segment:
     solid = mask_from(packed["solid"]) if packed["solid"] else None
-    return Segment(packed["name"], mask_from(packed["mask"]), solid, packed["solid_found_as"], packed["reading"])
+    return Segment(packed["name"], mask_from(packed["mask"]), solid, packed["solid_found_as"], packed["annotations"])
 
 
 def packed_mask(mask: Volume, grid: Volume) -> jobs.PackedMask:
-    return {"shape": list(grid.shape), "affine": grid.affine.tolist(), "voxels": jobs.pack(paint(mask, grid).tobytes())}
+    return {
+        "shape": list(grid.shape),
+        "affine": grid.affine.tolist(),
+        "voxels": jobs.pack(resample_mask(mask, grid).tobytes()),
+    }
 
 
 def packed_nodule(scan: Scan, nodule: Nodule) -> jobs.Measured:
@@ -49,7 +53,7 @@ def packed_nodule(scan: Scan, nodule: Nodule) -> jobs.Measured:
             "mask": packed_mask(segment.mask, grid),
             "solid": packed_mask(segment.solid, grid) if segment.solid else None,
             "solid_found_as": segment.solid_found_as,
-            "reading": segment.reading,
+            "annotations": segment.annotations,
         },
         "findings": asdict(nodule.findings),
         "pleura": vars(nodule.pleura) if nodule.pleura else {},

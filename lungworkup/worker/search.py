@@ -11,7 +11,7 @@ from lungworkup.worker.packing import packed_nodule
 def find(scan: Scan, job: Job) -> Reply:
     """`arguments` are keywords of `find_nodules`. The result is a caution about the whole search, or None."""
     segments = [
-        Segment("", found.mask, reading={"detection_score": found.score})
+        Segment("", found.mask, annotations={"detection_score": found.score})
         for found in find_nodules(scan, **job["arguments"])
     ]
     nodules = [packed_nodule(scan, measure(scan, segment, job["solid_threshold_hu"])) for segment in segments]

@@ -22,14 +22,14 @@ from lungworkup.nodule.search import find_nodules
 from lungworkup.nodule.signs.proposal import read_signs
 from lungworkup.pleura.corrections import corrected
 from lungworkup.pleura.proposal import propose
-from lungworkup.risk.models import ChosenModels, sorted_models, with_predictions
+from lungworkup.risk.models import ChosenModels, resolve_models, with_predictions
 from lungworkup.rules.assess import with_rules
 from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.change import kept
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import Facts, check_facts, facts_by_nodule
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
-from lungworkup.schema.pleura import PleuralFindings, Reading, check_reading
+from lungworkup.schema.pleura import Annotations, PleuralFindings, check_annotations
 from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
 
 Masks = str | Path | Iterable[str | Path | Segment]
@@ -66,7 +66,7 @@ def measure_nodules(
     said = _said(cancer, [_point(point) for point in fissure_points])
     check_solid_threshold(solid_threshold_hu)
     check_facts(facts or {})
-    models = sorted_models(model, predictions=predictions)
+    models = resolve_models(model, predictions=predictions)
     source = Path(ct) if isinstance(ct, str | Path) else None
     if out is not None:
         inputs = [Path(path) for path in (*masks, source, lobes) if isinstance(path, str | Path)]
@@ -105,13 +105,13 @@ def with_all_findings(
     solid_threshold_hu: float,
     models: ChosenModels,
     *,
-    said: Reading,
+    said: Annotations,
     facts: Mapping[str, object] | None,
     pleura: bool = True,
     lobes: Sequence[Volume] = (),
 ) -> list[Nodule]:
     nodules = [
-        measure(scan, replace(segment, reading=_merged(segment.reading, said, own)), solid_threshold_hu)
+        measure(scan, replace(segment, annotations=_merged(segment.annotations, said, own)), solid_threshold_hu)
         for segment, own in zip(segments, facts_by_nodule(facts or {}, len(segments)), strict=True)
     ]
     if pleura:
@@ -122,7 +122,7 @@ def with_all_findings(
 
 def assessed(scan: Scan, nodules: Sequence[Nodule]) -> list[Nodule]:
     """With their lobes, the published rules, and the change of those whose readings tell of a prior scan."""
-    priors = [(nodule.segment.reading.get("prior"), kept(nodule.findings)) for nodule in nodules]
+    priors = [(nodule.segment.annotations.get("prior"), kept(nodule.findings)) for nodule in nodules]
     return with_rules(scan, nodules, [change_since(prior, now) if prior else None for prior, now in priors])
 
 
@@ -135,11 +135,11 @@ def clicked_segment(scan: Scan, point: Sequence[float], name: str, model: str | 
 
 
 def with_pleura(nodule: Nodule, proposed: PleuralFindings) -> Nodule:
-    return replace(nodule, pleura=corrected(proposed, nodule.findings, nodule.segment.reading))
+    return replace(nodule, pleura=corrected(proposed, nodule.findings, nodule.segment.annotations))
 
 
 def with_signs(scan: Scan, nodule: Nodule) -> Nodule:
-    return replace(nodule, signs=read_signs(scan.hu, nodule.segment.mask, nodule.pleura, nodule.segment.reading))
+    return replace(nodule, signs=read_signs(scan.hu, nodule.segment.mask, nodule.pleura, nodule.segment.annotations))
 
 
 def warm_up(model: str | Path | None) -> None:
@@ -168,7 +168,7 @@ def _nodules_in(mask: str | Path | Segment, scan: Scan) -> list[Segment]:
 def _searched(scan: Scan, models: ChosenModels) -> list[Segment]:
     found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
     return [
-        Segment(f"Nodule {number}", detection.mask, reading={"detection_score": detection.score})
+        Segment(f"Nodule {number}", detection.mask, annotations={"detection_score": detection.score})
         for number, detection in enumerate(found, 1)
     ]
 
@@ -185,17 +185,17 @@ def _point(point: ArrayLike) -> list[float]:
     return np.asarray(point, float).tolist()
 
 
-def _said(cancer: bool, fissure_points: list[list[float]]) -> Reading:
-    reading: Reading = {"cancer": True} if cancer else {}
+def _said(cancer: bool, fissure_points: list[list[float]]) -> Annotations:
+    annotations: Annotations = {"cancer": True} if cancer else {}
     if fissure_points:
         if np.linalg.matrix_rank(np.subtract(fissure_points, fissure_points[0]), tol=1) < 2:
             raise InputError("A fissure needs at least three points that are not in one line.")
-        reading["fissure_points"] = fissure_points
-    return reading
+        annotations["fissure_points"] = fissure_points
+    return annotations
 
 
-def _merged(stored: Reading, said: Reading, facts: Facts) -> Reading:
-    check_reading(stored)
+def _merged(stored: Annotations, said: Annotations, facts: Facts) -> Annotations:
+    check_annotations(stored)
     merged = stored | said
     if facts:
         merged["facts"] = stored.get("facts", {}) | facts

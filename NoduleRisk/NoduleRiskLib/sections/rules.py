@@ -45,7 +45,7 @@ class RulesSection(AssessedSection):
     def fill(self, assessed: Assessed | None) -> None:
         store, segment_id = self.store, self.nodule.segment_id if self.nodule else None
         self.tabs.enabled, self.of_nodule.widget.enabled = store is not None, segment_id is not None
-        self.cancer_box.checked = bool(store and segment_id and store.reading(segment_id).get("cancer"))
+        self.cancer_box.checked = bool(store and segment_id and store.annotations(segment_id).get("cancer"))
         assessment = assessed.nodules.get(segment_id or "") if assessed else None
         # While the next answers are worked out, the last stay in grey, or the panel would jump at each fact.
         self.answers.enabled = assessment is not None

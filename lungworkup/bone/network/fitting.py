@@ -16,10 +16,10 @@ from lungworkup.bone.network.losses import cascade_loss
 from lungworkup.bone.network.sampler import Case, draw_batch
 from lungworkup.bone.network.sites import SITE_MM
 from lungworkup.networks.device import best_device, fastest_precision
-from lungworkup.networks.training import USUAL_REGIME, Regime, fit
+from lungworkup.networks.training import DEFAULT_CONFIG, TrainConfig, fit
 
 # The statistics of a few windows would overwrite those that the starting weights were fitted to.
-FINE_TUNING = Regime(fixed_statistics_share=1)
+FINE_TUNING = TrainConfig(fixed_statistics_share=1)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def fit_windows(
     checkpoint: Path,
     run_id: str,
     on_step: Callable[[int, float], None],
-    regime: Regime = USUAL_REGIME,
+    config: TrainConfig = DEFAULT_CONFIG,
 ) -> None:
     """A cascade, whose cases have lesion masks for labels; or the site network, whose cases have sites."""
     device = best_device()
@@ -59,7 +59,7 @@ def fit_windows(
         checkpoint=checkpoint,
         run_id=run_id,
         on_step=on_step,
-        regime=regime,
+        config=config,
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.bone import SITES
@@ -20,7 +20,7 @@ class Host:
 
     def __init__(self, ct: Volume, skeleton: Volume) -> None:
         self.ct = ct
-        skeleton = skeleton.around(tight(skeleton), 15)
+        skeleton = skeleton.around(crop_to_bbox(skeleton), 15)
         bone, spacing = skeleton.array > 0, skeleton.spacing
         outside, nearest = ndimage.distance_transform_edt(~bone, spacing, return_indices=True)
         inside = ndimage.distance_transform_edt(bone, spacing)

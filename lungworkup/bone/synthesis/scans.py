@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from lungworkup.bone.synthesis import lesions, mimics
 from lungworkup.bone.synthesis.host import Host, Patch
-from lungworkup.images.masks import largest_part, tight
+from lungworkup.images.masks import crop_to_bbox, largest_part
 from lungworkup.images.volume import Array, Volume
 
 SITE_SHARES = {"spine": 42, "rib": 28, "sternum": 7, "clavicle": 5, "scapula": 11, "limb": 7, "pelvis": 25}
@@ -116,7 +116,7 @@ def _try_lesion(
     if not group.conspicuity[0] <= _conspicuity(patch.ct, inside, float(difference.mean())) < group.conspicuity[1]:
         return None
     ct.array[patch.box] = np.rint(patch.scanned(change.kept, change.added_hu))
-    mask = tight(patch.ct.with_array(inside))
+    mask = crop_to_bbox(patch.ct.with_array(inside))
     taken[ct.box_around(mask, GAP_MM)] = True
     return mask, float(difference.mean())
 

@@ -14,7 +14,7 @@ from lungworkup.bone.outlines import outlined_lesions
 from lungworkup.bone.training.training_set import voxel_digest
 from lungworkup.cohort import Row
 from lungworkup.cohort.splits import scan_of
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import regridded
 from lungworkup.images.scan import Scan
@@ -63,7 +63,7 @@ def training_cases(rows: Sequence[Row], cache: Path) -> tuple[list[Case], int, s
         hu, labels, voxels = np.rint(grid.array).astype(np.int16), np.zeros(grid.shape, np.uint8), []
         for lesion in lesions:
             box = grid.box_around(lesion)
-            labels[box] |= paint(lesion, grid.crop(box))
+            labels[box] |= resample_mask(lesion, grid.crop(box))
             points = lesion.to_physical(rng.choice(np.argwhere(lesion.array), VOXELS_KEPT_PER_LESION))
             voxels.append(grid.nearest_voxel(points))
         checksum = zlib.crc32(labels.data, zlib.crc32(hu.data, checksum))

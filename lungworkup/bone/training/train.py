@@ -22,7 +22,7 @@ from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_
 from lungworkup.images.files import existing
 from lungworkup.model_file import Card
 from lungworkup.networks.device import best_device
-from lungworkup.networks.training import USUAL_REGIME
+from lungworkup.networks.training import DEFAULT_CONFIG
 from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.runtime.progress import Progress
@@ -172,8 +172,8 @@ def _trained(
         progress(done, schedule.steps, f"loss {fmean(losses):.3f}")
 
     run_id = repr((network.architecture, schedule, (checksum, parent)))
-    regime = FINE_TUNING if parent and schedule.batch_size < FEWEST_WINDOWS_FOR_STATISTICS else USUAL_REGIME
-    fit_windows(network, cases, schedule, stem.with_suffix(".pt"), run_id, on_step, regime)
+    config = FINE_TUNING if parent and schedule.batch_size < FEWEST_WINDOWS_FOR_STATISTICS else DEFAULT_CONFIG
+    fit_windows(network, cases, schedule, stem.with_suffix(".pt"), run_id, on_step, config)
     threshold = parent["threshold"] if parent else UNVALIDATED_THRESHOLD
     card = {"architecture": network.architecture, "threshold": threshold, "synthetic": synthetic}
     write_model(

@@ -23,7 +23,7 @@ def add_to_training_set(scan: Scan, segments: Sequence[Segment], folder: Path, p
 
     Files are named after the voxels, and hold no header, so that no name of the patient's gets into the folder.
     """
-    statuses = [checked(segment.reading.get("bone", {})).get("status", ACCEPTED) for segment in segments]
+    statuses = [checked(segment.annotations.get("bone", {})).get("status", ACCEPTED) for segment in segments]
     if unread := statuses.count(CANDIDATE):
         raise InputError(f"Accept or reject the remaining {counted_as(unread, CANDIDATE)} first.")
     accepted = [segment for segment, status in zip(segments, statuses, strict=True) if status == ACCEPTED]

@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 
 from lungworkup.images.files import check_size
-from lungworkup.images.masks import Segment, tight
+from lungworkup.images.masks import Segment, crop_to_bbox
 from lungworkup.images.volume import Volume
 from lungworkup.schema.errors import InputError
 
@@ -41,9 +41,9 @@ def read_dicom_seg(path: Path, frame_of_reference: str | None) -> list[Segment]:
             description = seg.get_segment_description(number)
             solid = SOLID_PART.fullmatch(description.get("SegmentDescription") or "")
             if solid and (whole := int(solid[1])) in segments:
-                segments[whole] = replace(segments[whole], solid=tight(mask), solid_found_as=solid[2])
+                segments[whole] = replace(segments[whole], solid=crop_to_bbox(mask), solid_found_as=solid[2])
             else:
-                segments[int(number)] = Segment(str(description.segment_label), tight(mask), label=int(number))
+                segments[int(number)] = Segment(str(description.segment_label), crop_to_bbox(mask), label=int(number))
     except InputError:
         raise
     except Exception as error:  # highdicom has no one error for a broken file

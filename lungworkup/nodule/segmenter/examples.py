@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.volume import Array, Volume
 
 SURROUNDINGS_MM = 35
@@ -42,7 +42,7 @@ def nodule_example(ct: Volume, mask: Volume, every_mask: list[Volume], weight: f
     patch = ct.around(mask, SURROUNDINGS_MM)
     # An outline includes its cavities, though readers often leave them out.
     filled = mask.with_array(np.stack([ndimage.binary_fill_holes(plane) for plane in mask.array]))
-    painted = paint(filled, patch)
+    painted = resample_mask(filled, patch)
     others = _voxels([other for other in every_mask if other is not mask], patch)
     return NoduleExample(patch.with_array(patch.array.astype(np.int16)), painted, np.argwhere(painted), others, weight)
 

@@ -8,7 +8,7 @@ from lungworkup.nodule.signs.lucencies import lucencies
 from lungworkup.nodule.signs.scores import fitted_scores
 from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.measurements import CT_SIGNS, SIGN_MEASUREMENTS, Value
-from lungworkup.schema.pleura import NO, YES, PleuralFindings, Reading
+from lungworkup.schema.pleura import NO, YES, Annotations, PleuralFindings
 
 CONVERGING_VESSELS = 3
 # The score was fitted on scans that seldom resolve single spicules, and is too doubtful where a scan does.
@@ -16,7 +16,7 @@ UNMISTAKABLE_SPICULES = 10
 IRREGULAR_MISFIT = 0.15
 
 
-def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, reading: Reading) -> CtSigns:
+def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, annotations: Annotations) -> CtSigns:
     view = close_up(ct, mask)
     descriptors, air, outgrowths = describe(view), lucencies(view), branches(view)
     scores = {name: score(descriptors) for name, score in fitted_scores().items()}
@@ -33,7 +33,7 @@ def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, reading
     if pleura and not why_not:
         found["pleural_traction"] = bool(pleura["tag_count"]) or pleura["pleural_indentation"] == YES
     proposed: dict[str, Value] = {name: (YES if found[name] else NO) if name in found else None for name in CT_SIGNS}
-    said = reading.get("ct_signs", {})
+    said = annotations.get("ct_signs", {})
     values = {**proposed, **said, **{f"{name}_score": score for name, score in scores.items()}}
     return CtSigns(
         {name: values[name] for name in SIGN_MEASUREMENTS},

@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from skimage.color import rgb2lab
 
 from lungworkup.images.dicom.seg import solid_part_description
-from lungworkup.images.masks import paint
+from lungworkup.images.masks import resample_mask
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.dicom.codes import as_label, own_code, site_of
@@ -43,7 +43,7 @@ def segmentation(source: Source, nodules: Sequence[Nodule]) -> hd.seg.Segmentati
         on = [index for index, plane in enumerate(planes) if _is_on(mask, plane)]
         if not on:
             raise InputError(f"'{description.SegmentLabel}' lies between the CT's DICOM slices.")
-        layer[on] = [paint(mask, planes[index])[0] for index in on]
+        layer[on] = [resample_mask(mask, planes[index])[0] for index in on]
     row_mm, column_mm = planes[0].spacing[1:]
     thickness_mm = float(images[0].get("SliceThickness") or source.spacing_mm)
     return hd.seg.Segmentation(
@@ -59,7 +59,7 @@ def segmentation(source: Source, nodules: Sequence[Nodule]) -> hd.seg.Segmentati
 
 
 def _is_on(mask: Volume, plane: Volume) -> bool:
-    return bool(paint(mask, plane.around(mask)).any())
+    return bool(resample_mask(mask, plane.around(mask)).any())
 
 
 def _description(number: int, nodule: Nodule, name: str, colour: Colour) -> hd.seg.SegmentDescription:

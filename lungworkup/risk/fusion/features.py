@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lungworkup.images.files import to_sitk
 from lungworkup.images.grids import grid_around, smoothly_painted
-from lungworkup.images.masks import tight
+from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -56,7 +56,7 @@ def case_of(
     seen, segment = prepared(scan, nodule.segment, preparation)
     if seen is not scan or nodule["solid_threshold_hu"] != SOLID_THRESHOLD_HU or nodule.signs is None:
         again = measure(seen, segment, SOLID_THRESHOLD_HU)
-        signs = read_signs(seen.hu, again.segment.mask, nodule.pleura, segment.reading)
+        signs = read_signs(seen.hu, again.segment.mask, nodule.pleura, segment.annotations)
         nodule = replace(again, pleura=nodule.pleura, signs=signs)
     mask = nodule.segment.mask
     features = _findings(nodule) | _pleural(nodule) | _radiomics(seen.hu, mask, _settings_for(wanted))
@@ -115,7 +115,7 @@ def _radiomics(ct: Volume, mask: Volume, settings: Settings) -> dict[str, float]
     if not settings.columns:
         return {}
     grid = grid_around(mask, RADIOMICS_SPACING_MM, FILTER_MARGIN_MM)
-    inside = tight(grid.with_array(smoothly_painted(mask, grid)))
+    inside = crop_to_bbox(grid.with_array(smoothly_painted(mask, grid)))
     image = to_sitk(resampled(ct.around(grid, ct.spacing.max()), grid), grid.affine)
     try:
         values = Engine(image, settings).extract(grid.box_around(inside), inside.array).values

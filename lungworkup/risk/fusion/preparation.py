@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lungworkup.images.grids import centred_grid, smoothly_painted
-from lungworkup.images.masks import Segment, tight
+from lungworkup.images.masks import Segment, crop_to_bbox
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -52,4 +52,4 @@ def _carried(mask: Volume | None, ct: Volume) -> Volume | None:
     if mask is None or not mask.array.size:
         return mask
     grid = ct.around(mask, mask.spacing.max())
-    return tight(grid.with_array(smoothly_painted(mask, grid)))
+    return crop_to_bbox(grid.with_array(smoothly_painted(mask, grid)))

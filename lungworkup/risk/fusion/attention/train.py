@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from lungworkup.images.volume import Array
 from lungworkup.networks.device import best_device, fastest_precision
 from lungworkup.networks.early_stopping import EarlyStopping
-from lungworkup.networks.training import USUAL_REGIME, Regime, fit
+from lungworkup.networks.training import DEFAULT_CONFIG, TrainConfig, fit
 from lungworkup.risk.fusion.attention.batches import batch_at
 from lungworkup.risk.fusion.attention.inference import Patches, outputs_of
 from lungworkup.risk.fusion.attention.network import AttentionNetwork, attention_loss
@@ -68,20 +68,20 @@ def trained_network(
         checkpoint=checkpoints / f"{run_id}.pt",
         run_id=run_id,
         on_step=lambda done, _loss: on_step(done, preset.epochs * per_epoch),
-        regime=regime_of(preset),
+        config=regime_of(preset),
         stopping=stopping,
     )
     return network
 
 
-def regime_of(preset: Preset) -> Regime:
+def regime_of(preset: Preset) -> TrainConfig:
     if not preset.milestones:
-        return USUAL_REGIME
-    return Regime(
+        return DEFAULT_CONFIG
+    return TrainConfig(
         optimizers=lambda network: [torch.optim.Adam(network.parameters(), weight_decay=WEIGHT_DECAY)],
-        rate_share=lambda progress: RATE_DROP ** sum(progress * preset.epochs >= at for at in preset.milestones),
+        lr_schedule=lambda progress: RATE_DROP ** sum(progress * preset.epochs >= at for at in preset.milestones),
         fixed_statistics_share=0,
-        longest_gradient=math.inf,
+        max_grad_norm=math.inf,
     )
 
 
