@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from lungworkup.schema import tags
+from lungworkup.schema.annotations import Annotations, check_annotations
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
-from lungworkup.schema.pleura import Annotations, PleuralFindings, check_annotations
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
 from LungWorkupLib.display.calipers import draw_calipers
 from LungWorkupLib.display.drawings import NODULES_OF, remove_orphans

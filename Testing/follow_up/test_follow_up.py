@@ -16,7 +16,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
-from lungworkup.schema.pleura import check_annotations
+from lungworkup.schema.annotations import check_annotations
 from Testing.builders import reordered, write_dicom
 from Testing.follow_up.two_scans import DAYS, GROWN, NEW, POINTS, SHIFT, STABLE, VANISHED, two_chests
 

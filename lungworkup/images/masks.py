@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from lungworkup.images.volume import Array, Volume
+from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.pleura import Annotations
 
 CORNER_CONNECTED = np.ones((3, 3, 3), bool)
 PIECE_GAP_MM = 5

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from lungworkup.pleura.evidence import evidence_for
 from lungworkup.schema import pleura as names
+from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.measurements import GROUND_GLASS, PLEURAL_MEASUREMENTS, Value
-from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, Annotations, PleuralFindings, Trace
+from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFindings, Trace
 from lungworkup.schema.results import Findings
 
 TO_BE_DRAWN = "drag its line into place"

@@ -4,7 +4,7 @@ import base64
 import zlib
 from typing import Any, Literal, NotRequired, TypedDict
 
-from lungworkup.schema.pleura import Annotations
+from lungworkup.schema.annotations import Annotations
 
 # Starts each reply, since libraries print to the same stream.
 REPLY_MARK = "LungWorkup reply: "

@@ -1,16 +1,11 @@
-"""A nodule's pleural findings, and what a reader can say about them."""
+"""A nodule's pleural findings."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from lungworkup.schema.change import Prior, check_prior
-from lungworkup.schema.errors import InputError
-from lungworkup.schema.facts import Facts, checked_facts
-from lungworkup.schema.measurements import CT_SIGNS, PLEURAL_MEASUREMENTS, Value
+from lungworkup.schema.measurements import PLEURAL_MEASUREMENTS, Value
 from lungworkup.schema.planes import hung_plane
-from lungworkup.schema.review import Review
 
 Trace = Sequence[Sequence[float]]
 
@@ -32,20 +27,6 @@ DISTANCE, SOLID_DISTANCE = "pleural_distance_mm", "solid_pleural_distance_mm"
 ARC, SOLID_ARC = "attachment_distance_mm", "solid_attachment_distance_mm"
 MAIN_TAG, DEPTH, CHORD = "tag_length_mm", "indentation_depth_mm", "indentation_chord_mm"
 OTHER_TAG = "other_tag_"
-
-
-class Annotations(TypedDict, total=False):
-    """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS."""
-
-    signs: dict[str, Value]
-    ct_signs: dict[str, Value]
-    traces: dict[str, Trace]
-    cancer: bool
-    detection_score: float
-    fissure_points: Trace
-    facts: Facts
-    prior: Prior
-    bone: Review
 
 
 class Mesh(TypedDict):
@@ -96,26 +77,3 @@ class PleuralFindings:
 
 def trace_label(name: str) -> str:
     return "Other tag" if name.startswith(OTHER_TAG) else PLEURAL_MEASUREMENTS[name].label
-
-
-def check_annotations(annotations: Annotations) -> None:
-    """A reading may come from a file or a script."""
-    try:
-        checked_facts(annotations.get("facts", {}))
-        if "prior" in annotations:
-            check_prior(annotations["prior"])
-        for name, value in annotations.get("signs", {}).items():
-            if value not in SIGNS.get(name, ()):
-                raise InputError(f"{value!r} is not a value of a pleural sign named '{name}'.")
-        for name, value in annotations.get("ct_signs", {}).items():
-            if name not in CT_SIGNS or value not in (YES, NO):
-                raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
-        traces = list(annotations.get("traces", {}).values())
-        points = [point for trace in [*traces, annotations.get("fissure_points", ())] for point in trace]
-        is_sound = all(len(trace) > 1 for trace in traces) and all(
-            math.isfinite(math.dist(p, (0, 0, 0))) for p in points
-        )
-    except (AttributeError, TypeError):
-        is_sound = False
-    if not is_sound:
-        raise InputError("A pleural reading is damaged: each of its lines needs two or more points of three numbers.")

@@ -14,8 +14,9 @@ from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.proposal import propose
 from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.risk.models import load_risk_model, resolve_models, with_predictions
+from lungworkup.schema.annotations import check_annotations
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
-from lungworkup.schema.pleura import PleuralFindings, check_annotations
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
 from lungworkup.workup.folder import check_dicom_source, write_results
 from lungworkup.workup.pipeline import assessed, clicked_segment, warm_up, with_pleura, with_signs

@@ -25,11 +25,12 @@ from lungworkup.pleura.proposal import propose
 from lungworkup.risk.models import ChosenModels, resolve_models, with_predictions
 from lungworkup.rules.assess import with_rules
 from lungworkup.runtime.loading import quick_import
+from lungworkup.schema.annotations import Annotations, check_annotations
 from lungworkup.schema.change import kept
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import Facts, check_facts, facts_by_nodule
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
-from lungworkup.schema.pleura import Annotations, PleuralFindings, check_annotations
+from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
 
 Masks = str | Path | Iterable[str | Path | Segment]

@@ -6,9 +6,10 @@ from lungworkup.nodule.signs.close_up import close_up
 from lungworkup.nodule.signs.descriptors import describe
 from lungworkup.nodule.signs.lucencies import lucencies
 from lungworkup.nodule.signs.scores import fitted_scores
+from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.measurements import CT_SIGNS, SIGN_MEASUREMENTS, Value
-from lungworkup.schema.pleura import NO, YES, Annotations, PleuralFindings
+from lungworkup.schema.pleura import NO, YES, PleuralFindings
 
 CONVERGING_VESSELS = 3
 # The score was fitted on scans that seldom resolve single spicules, and is too doubtful where a scan does.

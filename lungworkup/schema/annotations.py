@@ -1,0 +1,67 @@
+"""The record of all that a reader has said about one nodule or lesion."""
+
+import math
+from collections.abc import Sequence
+from typing import TypedDict
+
+from lungworkup.schema.change import Prior, check_prior
+from lungworkup.schema.errors import InputError
+from lungworkup.schema.facts import Facts, checked_facts
+from lungworkup.schema.measurements import CT_SIGNS, Value
+from lungworkup.schema.pleura import NO, SIGNS, YES, Trace
+from lungworkup.schema.review import Review
+
+
+class Annotations(TypedDict, total=False):
+    """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS.
+
+    `corrections` are the clicks on the outline, in order: x, y, z, and 1 to include or 0 to exclude.
+    """
+
+    signs: dict[str, Value]
+    ct_signs: dict[str, Value]
+    traces: dict[str, Trace]
+    cancer: bool
+    detection_score: float
+    fissure_points: Trace
+    facts: Facts
+    prior: Prior
+    bone: Review
+    corrections: list[list[float]]
+
+
+def check_annotations(annotations: Annotations) -> None:
+    """Refuse annotations that are not well formed. They may come from a file or a script."""
+    try:
+        checked_facts(annotations.get("facts", {}))
+        if "prior" in annotations:
+            check_prior(annotations["prior"])
+        for name, value in annotations.get("signs", {}).items():
+            if value not in SIGNS.get(name, ()):
+                raise InputError(f"{value!r} is not a value of a pleural sign named '{name}'.")
+        for name, value in annotations.get("ct_signs", {}).items():
+            if name not in CT_SIGNS or value not in (YES, NO):
+                raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
+        traces = list(annotations.get("traces", {}).values())
+        points = [point for trace in [*traces, annotations.get("fissure_points", ())] for point in trace]
+        is_sound = all(len(trace) > 1 for trace in traces) and all(map(_is_point, points))
+    except (AttributeError, TypeError):
+        is_sound = False
+    if not is_sound:
+        raise InputError("A pleural reading is damaged: each of its lines needs two or more points of three numbers.")
+    corrections = annotations.get("corrections", [])
+    if not isinstance(corrections, list) or not all(map(_is_correction, corrections)):
+        raise InputError(
+            "An outline's corrections are damaged: each needs three coordinates, then 1 to include or 0 to exclude."
+        )
+
+
+def _is_point(point: Sequence[float]) -> bool:
+    try:
+        return len(point) == 3 and all(map(math.isfinite, point))
+    except TypeError:
+        return False
+
+
+def _is_correction(click: object) -> bool:
+    return isinstance(click, list | tuple) and len(click) == 4 and _is_point(click[:3]) and click[3] in (0, 1)
