@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 
 from lungworkup.anatomy.side import side_of
+from lungworkup.images.files import to_sitk
 from lungworkup.images.masks import (
     Segment,
     connected_components,
@@ -24,6 +26,7 @@ from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
+    GROUND_GLASS,
     MEASUREMENTS,
     PART_SOLID,
     SOLID,
@@ -50,14 +53,26 @@ WHY_MISSING = {
 
 @dataclass(frozen=True)
 class Nodule:
-    """A segment on the CT's voxels, with its solid part, and what was measured on it."""
+    """A segment on the CT's voxels, with its solid part, and what was measured on it.
+
+    `nodule["long_axis_mm"]` gives a value by its column in nodules.csv. `grid` has the CT's geometry and no voxels.
+    """
 
     segment: Segment
     findings: Findings
+    grid: Volume
     pleura: PleuralFindings | None = None
     signs: CtSigns | None = None
     predictions: Mapping[str, Prediction] = field(default_factory=dict)
     assessment: Assessment | None = None
+
+    def __repr__(self) -> str:
+        return f"<Nodule {self.name!r}: {self.findings.synopsis}>"
+
+    def to_image(self, *, solid_part: bool = False) -> sitk.Image:
+        """Return the outline, or its solid part, as an image of 0 and 1 on the CT's own grid."""
+        mask = self.segment.solid if solid_part and self.segment.solid else self.segment.mask
+        return to_sitk(resample_mask(mask, self.grid).view(np.uint8), self.grid.affine)
 
     @property
     def name(self) -> str:
@@ -66,7 +81,17 @@ class Nodule:
     @property
     def cautions(self) -> tuple[str, ...]:
         of_models = (f"{found.label}: {text}" for found in self.predictions.values() for text in found.cautions)
-        return *self.findings.cautions, *(self.pleura.cautions if self.pleura else ()), *of_models
+        of_pleura = self.pleura.cautions if self.pleura else ()
+        return *filter(None, [self.why_staged]), *self.findings.cautions, *of_pleura, *of_models
+
+    @property
+    def why_staged(self) -> str:
+        """The sentence that says that the program, and not the reader, chose this nodule as the cancer."""
+        annotations = self.segment.annotations
+        if not (annotations.get("cancer") and (count := annotations.get("most_suspicious_of"))):
+            return ""
+        which = "the only finding" if count == 1 else f"the most suspicious of the {count} findings"
+        return f"It is taken to be the cancer because it is {which}."
 
     @property
     def detection_score(self) -> float | None:
@@ -88,7 +113,7 @@ class Nodule:
 
     @property
     def set_by_reader(self) -> list[str]:
-        return [name for part in (self.pleura, self.signs, self.assessment) if part for name in part.set_by_reader]
+        return [name for part in self._parts for name in part.set_by_reader]
 
     @property
     def as_stored(self) -> Segment:
@@ -110,9 +135,12 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
     ct = scan.hu.around(mask, SURROUNDINGS_MM)
     inside = resample_mask(mask, ct)
+    stated_type = segment.annotations.get("type")
     solid = _edited_solid_part(segment, ct)
     is_edited = solid is not None
     solid = find_solid_part(ct.array, inside, ct.spacing, solid_threshold_hu) if solid is None else solid & inside
+    if stated_type in (SOLID, GROUND_GLASS):
+        solid, is_edited = inside if stated_type == SOLID else np.zeros_like(inside), False
 
     main, *strays = connected_components(mask)
     surface = Surface(main)
@@ -127,7 +155,7 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         **({"solid_long_axis_mm": solid_axes.long} if solid_axes else {}),
     }
     centre = mask.to_physical(np.argwhere(mask.array).mean(axis=0))
-    kind = nodule_type(inside, solid)
+    kind = stated_type or nodule_type(inside, solid)
     too_thick_for = _too_thick_for(scan.slice_thickness_mm, axes.mean_mm, kind)
     values: dict[str, Value] = {
         "type": kind,
@@ -151,10 +179,13 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         "too_thick_for": ", ".join(too_thick_for) or "none",
     }
     missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
-    findings = Findings(values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)))
+    findings = Findings(
+        values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)), ("type",) if stated_type else ()
+    )
     solid_mask = crop_to_bbox(ct.with_array(solid))
     found_as = None if is_edited else fingerprint(solid_mask)
-    return Nodule(replace(segment, mask=mask, solid=solid_mask, solid_found_as=found_as), findings)
+    grid = scan.as_stored.with_array(np.broadcast_to(False, scan.as_stored.shape))
+    return Nodule(replace(segment, mask=mask, solid=solid_mask, solid_found_as=found_as), findings, grid)
 
 
 def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:

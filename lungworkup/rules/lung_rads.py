@@ -44,7 +44,7 @@ def _category(given: Given) -> str:
     if _is_typical_juxtapleural(given, kind, size):
         return "2"
     if prior is None or kind == GROUND_GLASS:
-        return _at_baseline(kind, size, solid)
+        return baseline_category(kind, size, solid)
     if kind == SOLID:
         return BY_SIZE[bisect_right((4, 6, 8), size)]
     return "3" if size < 6 else _with_new_or_growing_solid_part(solid)
@@ -56,7 +56,7 @@ def _known_before(given: Given, kind: str, size: float, solid: float) -> str:
     growth, solid_growth = rounded(size - size_before, 1), rounded(solid - solid_before, 1)
     if {kind, kind_before} == {SOLID, PART_SOLID} and given.peek("solid_long_axis_mm_verdict") == STABLE:
         solid_growth = 0  # only its type has flipped
-    now, then = _at_baseline(kind, size, solid), _at_baseline(*before)
+    now, then = baseline_category(kind, size, solid), baseline_category(*before)
 
     def is_fast(mm: float) -> bool:
         return mm > GROWTH_MM * (1 if days <= ANNUAL_ROUND_DAYS else days / 365)
@@ -89,7 +89,7 @@ def _sizes(given: Given, when: str = "") -> tuple[str, float, float]:
     return kind, rounded(size, 1), rounded(solid, 1)
 
 
-def _at_baseline(kind: str, size: float, solid: float) -> str:
+def baseline_category(kind: str, size: float, solid: float) -> str:
     if kind == SOLID:
         return BY_SIZE[bisect_right((6, 8, 15), size)]
     if kind == GROUND_GLASS:

@@ -29,12 +29,16 @@ def brock(given: Given) -> Result:
         + 0.6011 * (sex == "female")
         + 0.2961 * (family == YES)
         + 0.2953 * (emphysema == YES)
-        - 5.3854 * ((diameter / 10) ** -0.5 - 1.58113883)
-        + BROCK_TYPE[kind]
         + 0.6581 * (lobe in UPPER_LOBES)
         - 0.0824 * (count - 4)
-        + 0.7729 * (spiculation == YES)
+        + brock_nodule_terms(diameter, kind, spiculation)
     )
+
+
+def brock_nodule_terms(diameter_mm: float, kind: str, spiculation: str | None) -> float:
+    """The part of Brock's log-odds that comes from the nodule's size, type and margin."""
+    size_term = 1 / math.sqrt(diameter_mm / 10) - 1.58113883
+    return -5.3854 * size_term + BROCK_TYPE[kind] + 0.7729 * (spiculation == YES)
 
 
 def mayo(given: Given) -> Result:

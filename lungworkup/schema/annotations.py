@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from lungworkup.schema.change import Prior, check_prior
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.facts import Facts, checked_facts
-from lungworkup.schema.measurements import CT_SIGNS, Value
+from lungworkup.schema.facts import MARKS, Facts, checked_facts
+from lungworkup.schema.measurements import CT_SIGNS, TYPES, Value
 from lungworkup.schema.pleura import NO, SIGNS, YES, Trace
 from lungworkup.schema.review import Review
 
@@ -16,12 +16,15 @@ class Annotations(TypedDict, total=False):
     """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS.
 
     `corrections` are the clicks on the outline, in order: x, y, z, and 1 to include or 0 to exclude.
+    `most_suspicious_of` is the number of findings among which this one was chosen as the cancer.
     """
 
     signs: dict[str, Value]
     ct_signs: dict[str, Value]
     traces: dict[str, Trace]
+    type: str
     cancer: bool
+    most_suspicious_of: int
     detection_score: float
     fissure_points: Trace
     facts: Facts
@@ -30,10 +33,25 @@ class Annotations(TypedDict, total=False):
     corrections: list[list[float]]
 
 
+def with_facts(annotations: Annotations, stated: Facts) -> Annotations:
+    """Add one nodule's share of `facts_by_nodule` to its annotations."""
+    merged = annotations.copy()
+    if "cancer" in stated:
+        merged["cancer"] = stated["cancer"] == YES
+        merged.pop("most_suspicious_of", None)
+    if "type" in stated:
+        merged["type"] = str(stated["type"])
+    if facts := {name: value for name, value in stated.items() if name not in MARKS}:
+        merged["facts"] = annotations.get("facts", {}) | facts
+    return merged
+
+
 def check_annotations(annotations: Annotations) -> None:
     """Refuse annotations that are not well formed. They may come from a file or a script."""
     try:
         checked_facts(annotations.get("facts", {}))
+        if "type" in annotations and annotations["type"] not in TYPES:
+            raise InputError(f"{annotations['type']!r} is not a nodule's type, which is one of {', '.join(TYPES)}.")
         if "prior" in annotations:
             check_prior(annotations["prior"])
         for name, value in annotations.get("signs", {}).items():

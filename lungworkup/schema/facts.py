@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.measurements import Value
+from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, TYPES, Value
 
 Facts = dict[str, Value]
 
@@ -19,7 +19,24 @@ LOBES = {
     "LUL": "left upper lobe",
     "LLL": "left lower lobe",
 }
-_SHORT_FORMS = {"y": "yes", "1": "yes", "true": "yes", "n": "no", "0": "no", "false": "no", "f": "female", "m": "male"}
+_SYNONYMS = {
+    "yes": ("y", "1", "true"),
+    "no": ("n", "0", "false"),
+    "female": ("f",),
+    "male": ("m",),
+    PART_SOLID: ("partsolid", "partly-solid", "semi-solid", "semisolid", "mixed", "psn", "mggn", "mggo", "mixed-ggn"),
+    GROUND_GLASS: (
+        "groundglass",
+        "pure-ground-glass",
+        "non-solid",
+        "nonsolid",
+        "ggn",
+        "ggo",
+        "pggn",
+        "pggo",
+        "pure-ggn",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -34,10 +51,12 @@ class Fact:
     unit: str = ""
 
     def parsed(self, given: object) -> Value:
+        """Return the value in its declared spelling, or raise InputError."""
         text = str(given).strip().lower()
         if self.choices:
+            spelling = "-".join(text.replace("_", " ").split())
             for choice in self.choices:
-                if choice.lower() in (text.replace(" ", "-"), _SHORT_FORMS.get(text)):
+                if spelling in (choice.lower(), *_SYNONYMS.get(choice, ())):
                     return choice
             raise InputError(f"The fact {self.name} is '{given}', and must be one of {', '.join(self.choices)}.")
         try:
@@ -81,15 +100,20 @@ NODULE_FACTS = _by_name(
     Fact("pleural_invasion", "Pleural invasion", "If known: PL1 or PL2, or PL3.", ("none", "visceral", "parietal")),
 )
 FACTS = PATIENT_FACTS | NODULE_FACTS
+# Stated like facts, but kept as annotations of their own, because more than the rules depends on them.
+MARKS = _by_name(
+    Fact("cancer", "Known or presumed cancer", "The nodule is staged."),
+    Fact("type", "Type", "Replaces the proposed type.", TYPES),
+)
 
 
-def checked_facts(given: Mapping[str, object]) -> Facts:
-    """In their declared spelling. None or an empty text states nothing."""
+def checked_facts(given: Mapping[str, object], known: Mapping[str, Fact] = FACTS) -> Facts:
+    """Return the facts in their declared spelling, without those that are None or empty."""
     if not isinstance(given, Mapping):
         raise InputError("The facts are damaged: each needs a name and a value.")
-    if unknown := [name for name in given if name not in FACTS]:
-        raise InputError(f"There is no fact named '{unknown[0]}'; the facts are {', '.join(FACTS)}.")
-    return {name: FACTS[name].parsed(value) for name, value in given.items() if value not in (None, "")}
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"There is no fact named '{unknown[0]}'; the facts are {', '.join(known)}.")
+    return {name: known[name].parsed(value) for name, value in given.items() if value not in (None, "")}
 
 
 def of_the_patient(facts: Facts) -> Facts:
@@ -97,8 +121,9 @@ def of_the_patient(facts: Facts) -> Facts:
 
 
 def facts_by_nodule(given: Mapping[str, object], count: int) -> list[Facts]:
-    """A name such as "2:lobe" is for the second nodule alone, and a plain name for all."""
-    each = [checked_facts({key: value for key, value in given.items() if ":" not in key}) for _ in range(count)]
+    """Share out facts and marks: a name such as "2:lobe" is for the second nodule alone, and a plain name for all."""
+    for_all = checked_facts({key: value for key, value in given.items() if ":" not in key}, FACTS | MARKS)
+    each = [for_all.copy() for _ in range(count)]
     for key, value in given.items():
         number, is_numbered, name = key.partition(":")
         if is_numbered:
@@ -106,11 +131,11 @@ def facts_by_nodule(given: Mapping[str, object], count: int) -> list[Facts]:
                 raise InputError(f"The fact '{key}' needs a nodule's number from 1 to {count} before its colon.")
             if name in PATIENT_FACTS:
                 raise InputError(f"The fact {name} is about the patient, so give it without a nodule's number.")
-            each[int(number) - 1] |= checked_facts({name: value})
+            each[int(number) - 1] |= checked_facts({name: value}, FACTS | MARKS)
     return each
 
 
 def check_facts(given: Mapping[str, object]) -> None:
-    """As far as can be told before the nodules are counted."""
+    """Refuse unknown names and impossible values, before the nodules are counted."""
     for key, value in given.items():
-        checked_facts({key.rpartition(":")[2]: value})
+        checked_facts({key.rpartition(":")[2]: value}, FACTS | MARKS)

@@ -6,7 +6,7 @@ from lungworkup.schema.errors import InputError
 
 Value = float | int | str | None
 
-SOLID, PART_SOLID, GROUND_GLASS = "solid", "part-solid", "ground-glass"
+TYPES = SOLID, PART_SOLID, GROUND_GLASS = "solid", "part-solid", "ground-glass"
 SOLID_THRESHOLD_HU = -300.0
 SOLID_THRESHOLD_RANGE_HU = (-700, 0)
 CTRV_THRESHOLDS_HU = tuple(range(-500, -50, 50))

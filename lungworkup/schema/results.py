@@ -39,6 +39,7 @@ class Findings:
     calipers: Mapping[str, Caliper]
     missing: Mapping[str, str]
     cautions: tuple[str, ...]
+    set_by_reader: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -68,4 +69,5 @@ class Findings:
             name: Caliper(line["plane"], tuple(line["start"]), tuple(line["end"]))
             for name, line in stored["calipers"].items()
         }
-        return cls(stored["values"], calipers, stored["missing"], tuple(stored["cautions"]))
+        cautions, set_by_reader = tuple(stored["cautions"]), tuple(stored.get("set_by_reader", ()))
+        return cls(stored["values"], calipers, stored["missing"], cautions, set_by_reader)
