@@ -15,6 +15,7 @@ from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.rounding import rounded_geometry
 from lungworkup.schema.version import __version__
 
 CHOOSING_COLUMNS = ("series", "segment", "x", "y", "z", ERROR_COLUMN)
@@ -73,8 +74,7 @@ def _wish(row: Row, scan: Scan) -> object:
 
 
 def _place(volume: Volume) -> object:
-    # The odd offset keeps round numbers away from where rounding tips.
-    return volume.shape, np.rint(16 * volume.corners() + 0.123).astype(int).tolist()
+    return volume.shape, rounded_geometry(volume.corners(), steps_per_mm=16)
 
 
 def _files_of(path: Path) -> list[Path]:

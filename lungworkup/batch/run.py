@@ -16,6 +16,7 @@ from lungworkup.batch.record import inputs_of, read_record
 from lungworkup.runtime.cluster import connect, map_on_cluster
 from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.runtime.pool import check_limits, map_cases
+from lungworkup.runtime.progress import Progress
 from lungworkup.schema.batch import Batch, Case, DamagedError, Settings, read_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
@@ -40,7 +41,6 @@ def run_batch(
     workers: int | None = None,
     memory_gb: float | None = None,
     scheduler: str | None = None,
-    on_progress: Callable[[int, int, str], None] = lambda *_: None,
 ) -> Batch:
     """Measure every case of a table or a folder of patients, except those that `out` has up to date.
 
@@ -73,19 +73,20 @@ def run_batch(
         with suppress(DamagedError):
             batch.table_digest = earlier.table_digest if (earlier := read_batch(out)) else ""
         write_batch(batch, out)
-        _measure(batch, out, mapper, on_progress)
+        _measure(batch, out, mapper)
         write_overview(batch, out, note_on_unusable(row for case in batch.cases for row in rows_of(case, batch.source)))
     return batch
 
 
-def _measure(batch: Batch, out: Path, mapper: Mapper, on_progress: Callable[[int, int, str], None]) -> None:
+def _measure(batch: Batch, out: Path, mapper: Mapper) -> None:
     by_scan = defaultdict(list)
     for case in batch.cases:
         if not attempt(partial(_is_current, batch=batch, out=out), case)[0]:
             by_scan[case.cells[0]["ct"] or case.name, case.cells[0].get("series")].append(case)
     groups = list(by_scan.values())
     total, failed = len(batch.cases), 0
-    on_progress(done := total - sum(map(len, groups)), total, "")
+    progress = Progress("Cases")
+    progress(done := total - sum(map(len, groups)), total, "")
     work = partial(measure_cases, source=batch.source, settings=batch.settings, out=out)
     while groups:
         outcomes, groups = mapper(work, groups), []
@@ -98,7 +99,7 @@ def _measure(batch: Batch, out: Path, mapper: Mapper, on_progress: Callable[[int
                 for case, failure in zip(outcome.item, outcome.result or [outcome.failure], strict=True):
                     case.failure = failure
                     done, failed = done + 1, failed + bool(failure)
-                on_progress(done, total, f"{failed} failed" if failed else "")
+                progress(done, total, f"{failed} failed" if failed else "")
 
 
 def _is_current(case: Case, batch: Batch, out: Path) -> bool:

@@ -1,17 +1,15 @@
 """The output folder of one scan's bone lesions, written whole or not at all."""
 
-import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from lungworkup.bone.measure import Lesion
 from lungworkup.bone.page import report_html
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
-from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.runtime.output_folder import LESIONS, check_folder, check_targets, staged_report
 from lungworkup.schema import bone, results
-from lungworkup.schema.measurements import Value
 
 
 def check_writable(out: Path, inputs: Sequence[Path] = ()) -> None:
@@ -22,7 +20,7 @@ def check_writable(out: Path, inputs: Sequence[Path] = ()) -> None:
 def write_results(
     scan: Scan, lesions: Sequence[Lesion], search: bone.Search | None, out: Path, *, title: str, reviewed: bool
 ) -> None:
-    """Once `reviewed`, the totals count what was accepted. A rejected candidate is in the table only."""
+    """Write the tables, outlines and report. Once `reviewed`, the totals count only the accepted lesions."""
     status = bone.ACCEPTED if reviewed else bone.CANDIDATE
     totals = bone.totals((lesion.values for lesion in lesions), status)
     rows = [[lesion.name, *(lesion[column] for column in bone.COLUMNS), lesion.caution] for lesion in lesions]
@@ -36,8 +34,3 @@ def write_results(
         )
         write_seg_nrrd(outlines, scan.hu, folder / bone.SEGMENTS_FILE, noun="Lesion")
         (folder / results.REPORT_FILE).write_text(report_html(scan, lesions, search, title, status), encoding="utf-8")
-
-
-def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Value]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(map(never_a_formula, row) for row in (header, *rows))

@@ -5,13 +5,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from lungworkup.cohort.numbers import decimal_marks
-from lungworkup.cohort.rows import Header, Row, Table, key_of
-from lungworkup.cohort.sheets import UNCLOSED, Line, Sheet, sheets_in
+from lungworkup.cohort.rows import DATA_FRAME, Header, Row, Table, key_of
+from lungworkup.cohort.sheets import UNCLOSED, Line, Sheet, sheet_of_frame, sheets_in
 from lungworkup.images.files import existing
 from lungworkup.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+TableSource: TypeAlias = "str | Path | DataFrame"
 
 HEADER_WITHIN_LINES = 50
 COLUMNS_QUOTED = 12
@@ -30,10 +37,24 @@ class Candidate:
     body: Iterator[Line]
 
 
-def read_table(path: str | Path, required: Sequence[str] = ()) -> Table:
-    """A CSV or xlsx file. The header is the first line that names the required columns, in any letter case."""
-    path = existing(path)
-    candidates = [candidate for sheet in sheets_in(path) if (candidate := _candidate(sheet, required))]
+def table_path(source: TableSource) -> Path:
+    """Give a table's file, or for a DataFrame the name that stands for one in messages and reports."""
+    if isinstance(source, str | PathLike):
+        return Path(source).expanduser()
+    if not hasattr(source, "itertuples"):
+        raise InputError(f"A table is a path or a pandas DataFrame, and this is a {type(source).__name__}.")
+    return DATA_FRAME
+
+
+def read_table(source: TableSource, required: Sequence[str] = ()) -> Table:
+    """Read a CSV file, an xlsx workbook or a pandas DataFrame.
+
+    The header is the first line that names the required columns, in any letter case. Paths in a DataFrame are relative
+    to the working folder.
+    """
+    path = table_path(source)
+    sheets = sheets_in(existing(source)) if isinstance(source, str | PathLike) else [sheet_of_frame(source)]
+    candidates = [candidate for sheet in sheets if (candidate := _candidate(sheet, required))]
     if not candidates:
         raise InputError(f"{path} is empty.")
     best = min(candidates, key=lambda found: (len(found.lacking), -sum(map(_is_a_name, found.columns))))

@@ -12,6 +12,7 @@ from pathlib import Path
 from lungworkup.cohort.numbers import readings
 from lungworkup.schema.errors import InputError
 
+DATA_FRAME = Path("DataFrame")
 MISSING = {
     *("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", "-", "--", "–", "—", "/", ".", "?"),
     *("unknown", "missing", "not collected", "not assessed", "not available", "not recorded"),
@@ -122,7 +123,13 @@ class Row:
         return self.table.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's raises for "~scan.nii")
 
     def error(self, sentence: str) -> InputError:
-        return InputError(f"{self.table}, line {self.line}: {sentence}")
+        return InputError(f"{self.place}: {sentence}")
+
+    @property
+    def place(self) -> str:
+        if self.table.name == DATA_FRAME.name:
+            return f"DataFrame, row {self.line}"
+        return f"{self.table}, line {self.line}"
 
 
 class Table(list[Row]):

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lungworkup.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_BYTES = 500_000_000
 MAX_WORKBOOK_CELLS = 10_000_000
@@ -51,6 +55,15 @@ def sheets_in(path: Path) -> list[Sheet]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not CSV in UTF-8: save it as 'CSV UTF-8' or as xlsx.") from error
     return [Sheet(_csv_lines(lines, separator), separator=separator) for separator in SEPARATORS]
+
+
+def sheet_of_frame(frame: "DataFrame") -> Sheet:
+    """Number the rows by position, from 0, under the names of the columns and of any named index."""
+    if index_names := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(index_names)
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    lines = enumerate(chain([frame.columns], rows), -1)
+    return Sheet((number, [_text(value) for value in values]) for number, values in lines)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -109,17 +122,19 @@ def _worksheet_lines(path: Path, sheet: Any) -> Iterator[Line]:
         for row in range(span.min_row, span.max_row + 1)
     }
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield number, [_text(merged.get((number, cell.column), cell)) for cell in cells]
+        yield (
+            number,
+            [_text(cell.value, cell.number_format) for cell in (merged.get((number, c.column), c) for c in cells)],
+        )
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
+def _text(value: object, number_format: str = "") -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
         if value % 1 or abs(value) >= 1e16:
             return StoredNumber(value)
-        padded = re.fullmatch("0+", cell.number_format)
+        padded = re.fullmatch("0+", number_format)
         return str(int(value)).zfill(len(padded[0]) if padded else 0)
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")

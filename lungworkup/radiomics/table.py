@@ -1,10 +1,9 @@
 """Radiomic features as a CSV file, at full precision."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.runtime.staging import is_an_input, staged
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import FeatureRow
@@ -21,9 +20,10 @@ def check_table_path(out: Path, inputs: Iterable[Path]) -> None:
 
 def write_feature_table(rows: Sequence[FeatureRow], out: Path) -> None:
     diagnostics = dict.fromkeys(key for row in rows for key in row.diagnostics)
-    with staged(out.parent) as folder, (folder / out.name).open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(["segment", "region", "not_measured", *diagnostics, *rows[0].values])
-        for row in rows:
-            cells = [row.segment, row.region, row.not_measured, *map(row.diagnostics.get, diagnostics)]
-            table.writerow([*map(never_a_formula, cells), *row.values.values()])
+    header = ["segment", "region", "not_measured", *diagnostics, *rows[0].values]
+    lines = (
+        [row.segment, row.region, row.not_measured, *map(row.diagnostics.get, diagnostics), *row.values.values()]
+        for row in rows
+    )
+    with staged(out.parent) as folder:
+        write_rows(folder / out.name, header, lines)

@@ -1,25 +1,18 @@
 """Nodules as rows: at full precision for a file, and rounded for the terminal."""
 
-import csv
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from lungworkup.nodule.measure import Nodule
+from lungworkup.runtime.csv_file import _safe_cell, write_rows
 from lungworkup.schema.measurements import HEADLINE, MEASUREMENTS, PLEURAL_MEASUREMENTS, Measurement, Value
 from lungworkup.schema.prediction import DECLARED, SUSPICION
 from lungworkup.schema.rules import RULES
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-SIGNS_OR_A_NUMBER = re.compile(r"[+-]+|[+-][\d.,]+([eE][+-]?\d+)?")
-
 
 def write_csv(nodules: list[Nodule], path: Path) -> None:
     columns = columns_of(nodules)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file)
-        table.writerow(map(never_a_formula, columns))
-        table.writerows([never_a_formula(row.get(column)) for column in columns] for row in map(row_of, nodules))
+    write_rows(path, columns, (map(row.get, columns) for row in map(row_of, nodules)))
 
 
 def row_of(nodule: Nodule) -> dict[str, Value]:
@@ -89,7 +82,4 @@ def aligned(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def never_a_formula(value: Value) -> Value:
-    if not isinstance(value, str) or SIGNS_OR_A_NUMBER.fullmatch(value):
-        return value
-    return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value
+never_a_formula = _safe_cell  # until its last users write with runtime.csv_file

@@ -1,4 +1,4 @@
-"""Whose an output folder is. Every command writes a report.html, which ends by saying who wrote which files."""
+"""Which command an output folder belongs to. Its report.html ends by naming that command and the files it wrote."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lungworkup.runtime.staging import is_an_input, staged
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.results import REPORT_FILE, SEGMENTS_FILE
+from lungworkup.schema.results import REPORT_FILE
 
 A_BATCH, NODULES, LESIONS = "a batch", "a case's nodules", "a case's bone lesions"
 EVALUATION, PREDICTION, READER_STUDY = "'evaluate'", "'predict'", "a reader study"
@@ -19,7 +19,7 @@ def training_of(kind: str) -> str:
 
 
 def check_folder(out: Path, writer: str = "", inputs: Iterable[Path] = ()) -> list[Path]:
-    """Before any long work. A `writer` may replace its own results, and gets their files."""
+    """Refuse an output folder that holds another command's report, and list the files of the `writer`'s own."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and the output needs a folder.")
     owner, files = _signature_in(out)
@@ -30,6 +30,7 @@ def check_folder(out: Path, writer: str = "", inputs: Iterable[Path] = ()) -> li
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse results whose paths are folders or inputs."""
     inputs = list(inputs)
     for target in targets:
         if target.is_dir():
@@ -48,7 +49,7 @@ def check_none_is_the_users(out: Path, names: Iterable[str]) -> None:
 
 @contextmanager
 def staged_report(out: Path, writer: str, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """A folder for a report and its files. They replace all of the earlier report's, so that none is left outdated."""
+    """Give a folder for a report and its files, which replace all of the earlier report's so that none is outdated."""
     inputs = list(inputs)
     with staged(out, outdated=check_folder(out, writer, inputs)) as folder:
         yield folder
@@ -64,5 +65,5 @@ def _signature_in(out: Path) -> tuple[str, list[Path]]:
     except OSError:
         return "", []
     if not (signed := re.search(SIGNATURE.format("(.+)", "(.+)") + r"\s*\Z", page)):
-        return NODULES if (out / SEGMENTS_FILE).exists() else "", []
+        return "", []
     return signed[1], [file for file in out.iterdir() if file.name in signed[2].split()]

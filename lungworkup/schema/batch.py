@@ -9,6 +9,7 @@ from typing import Any
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.schema.radiomics import SHELL_MM
+from lungworkup.schema.stored import check_format_version
 
 FORMAT_VERSION = 1
 BATCH_FILE = "batch.json"
@@ -130,11 +131,10 @@ def read_json(path: Path) -> dict[str, Any]:
     """One of a batch's own files, without its format number."""
     try:
         stored = json.loads(path.read_bytes())
-        is_newer = stored.pop("format") > FORMAT_VERSION
+        version = int(stored.pop("format"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedError(f"{path} is damaged.") from error
-    if is_newer:
-        raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
+    check_format_version(version, FORMAT_VERSION, path)
     return stored
 
 

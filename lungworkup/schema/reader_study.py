@@ -1,7 +1,6 @@
 """A reader study as its readers get it: numbered scans and what the model said, but neither names nor the truth."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import Point
+from lungworkup.schema.stored import check_format_version, write_atomically
 
 FORMAT_VERSION = 1
 READERS_FOLDER, KEY_FOLDER, REPORT_FOLDER, STUDY_FILE = "for-readers", "key", "report", "study.json"
@@ -101,12 +101,8 @@ def as_point(values: Any) -> Point:
 def store(path: Path, content: Mapping[str, Any]) -> None:
     """Whole or not at all, and on the disk before it returns."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".part")
-    with partial.open("w", encoding="utf-8") as file:
-        print(json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False, indent=1), file=file)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False, indent=1)
+    write_atomically(path, f"{text}\n")
 
 
 @contextmanager
@@ -114,8 +110,7 @@ def stored(path: Path) -> Iterator[dict[str, Any]]:
     """Around the code that takes a file's content apart."""
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
+        check_format_version(content["format_version"], FORMAT_VERSION, path)
         yield content
     except InputError:
         raise

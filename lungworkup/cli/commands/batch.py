@@ -32,7 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from lungworkup.batch.run import run_batch
-    from lungworkup.runtime.progress import Progress
 
     batch = run_batch(
         options.cohort,
@@ -49,7 +48,6 @@ def run(options: argparse.Namespace) -> None:
         workers=options.workers,
         memory_gb=options.memory,
         scheduler=options.scheduler,
-        on_progress=Progress("Cases"),
     )
     problems = [f"{case.name}: {problem}" for case in batch.cases for problem in case.problems]
     if len(problems) > PROBLEMS_SHOWN:
