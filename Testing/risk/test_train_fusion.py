@@ -176,9 +176,9 @@ def test_a_damaged_or_foreign_model_is_refused_and_runs_nothing(trained, tmp_pat
         "huge": (arrays, card | {"architecture": card["architecture"] | {"shape": [10**4] * 3}}),
         "networks": (arrays, card | {"networks": 4}),
     }.items():
-        save_file(own_arrays, tmp_path / name, {"card": json.dumps(own_card)})
+        save_file(own_arrays, tmp_path / name, {"card": json.dumps(own_card | {"format_version": 1})})
     for path in list(tmp_path.iterdir()):
-        with pytest.raises(InputError, match="not a LungWorkup model file, or it is damaged"):
+        with pytest.raises(InputError, match="damaged"):
             load_risk_model(path)
     assert not (tmp_path / "ran").exists()
     with pytest.raises(InputError, match="is a segmenter model"):

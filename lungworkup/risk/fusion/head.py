@@ -50,6 +50,12 @@ class Head:
     sites: Sites
     form: Form
 
+    @property
+    def is_plausible(self) -> bool:
+        """Only features that vary are kept, so a flat scale means that a file's bytes were lost."""
+        lines = (self.scales.knots, self.scales.scores)
+        return all(np.ptp(line, axis=1).all() for line in lines) and bool((self.sites.stretch > 0).all())
+
     def scaled(self, table: Array, sites: Array) -> Array:
         return np.where(np.isnan(table), 0, self.sites.harmonised(self.scales(table), sites))
 

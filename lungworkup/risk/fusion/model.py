@@ -1,5 +1,6 @@
 """A trained fused model: its file, and what it says of a nodule."""
 
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
@@ -25,8 +26,8 @@ from lungworkup.schema.prediction import NETWORK, Attention, Prediction
 
 KIND = "fusion"
 MODEL_FILE = f"{KIND}.safetensors"
-# Several times the paper's, and small enough that a foreign card cannot ask for all the memory.
-MOST_VOXELS_TIMES_CHANNELS, MOST_LAYERS = 10**8, 200
+# Above the paper's, and small enough that a foreign card cannot ask for all the memory.
+MAX_PATCH_MM, MAX_PATCH_VOXELS, MAX_ACTIVATIONS, MAX_LAYERS = 250, 3 * 10**6, 4 * 10**7, 100
 VIEWS = 2
 
 
@@ -93,7 +94,7 @@ class FusionModel:
         arrays, card = read_arrays(path, KIND)
         with refusing_damage(path):
             architecture = Architecture(**{name: tuple(values) for name, values in card["architecture"].items()})
-            _check_size(architecture, card["networks"], arrays)
+            _check_size(architecture, card["networks"])
             networks = [_network(architecture, arrays, f"{number}.") for number in range(card["networks"])]
             model = cls(card, architecture, networks, Head.from_arrays(list(card["columns"]), arrays))
             model._try_out()
@@ -104,7 +105,7 @@ class FusionModel:
         features = dict.fromkeys((name for group in COLUMNS.values() for name in group), 1.0)
         case = Case(features, np.zeros((2, *self.architecture.shape), np.int16), np.eye(4))
         found = self.predict(case, 1.0, *self.card["sites"][-1:])
-        is_sound = 0 <= found.threshold <= 1 and 0 <= (found.probability or 0) <= 1
+        is_sound = 0 <= found.threshold <= 1 and 0 <= (found.probability or 0) <= 1 and self.head.is_plausible
         if not (
             is_sound and found.label.strip() and found.meaning.strip() and self.card["preparation"] in PREPARATIONS
         ):
@@ -123,15 +124,21 @@ def _attention(coarse: Array, case: Case) -> Attention:
     return {"voxels": voxels.tolist(), "affine": (case.patch_affine @ to_patch).tolist()}
 
 
-def _check_size(architecture: Architecture, networks: int, arrays: dict[str, Array]) -> None:
+def _check_size(architecture: Architecture, networks: int) -> None:
+    """Refuse a card whose networks would take more time or memory than any real ones."""
+    shape, channels = architecture.shape, architecture.channels
+    strides, depths = architecture.strides, architecture.depths
     is_sound = (
-        len(architecture.shape) == len(architecture.spacing_mm) == 3
+        len(shape) == len(architecture.spacing_mm) == 3
+        and all(isinstance(count, int) for count in (networks, *shape, *channels, *strides, *depths))
+        and min(*shape, *channels, *strides) > 0
+        and min(networks, *depths) >= 0
+        and networks * (len(depths) + sum(depths)) <= MAX_LAYERS
         and all(0.1 <= spacing <= 5 for spacing in architecture.spacing_mm)
-        and np.prod(architecture.shape, dtype=float) * architecture.channels[0] <= MOST_VOXELS_TIMES_CHANNELS
-        and networks * (len(architecture.depths) + sum(architecture.depths)) <= MOST_LAYERS
-        and all(np.isfinite(array).all() for array in arrays.values())
+        and max(np.multiply(shape, architecture.spacing_mm)) <= MAX_PATCH_MM
+        and math.prod(shape) <= MAX_PATCH_VOXELS
     )
-    if not is_sound:
+    if not is_sound or max(math.prod(shape) / np.cumprod([1.0, *strides]) ** 3 * channels) > MAX_ACTIVATIONS:
         raise ValueError("the card does not make a network")
 
 

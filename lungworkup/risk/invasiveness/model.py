@@ -20,6 +20,7 @@ from lungworkup.stats.variables import Variable
 KIND = "invasiveness"
 MODEL_FILE = f"{KIND}.safetensors"
 ORDERS = 8
+MAX_COLUMNS, MAX_WEIGHT = 2000, 1e6
 
 
 def write_model(path: Path, encoding: Encoding, predictor: Predictor, card: Card) -> None:
@@ -51,7 +52,7 @@ class InvasivenessModel:
             self._outcome, self._threshold = str(self.card["outcome"]), float(self.card["threshold"])
             self._missing, self._subsolid_only = [*map(str, self.card["missing_texts"])], self.card["subsolid_only"]
             self._solid_thresholds = [*map(float, self.card["solid_thresholds_hu"])]
-            self._check(arrays)
+            self._check()
 
     def predict(self, values: Mapping[str, Value] | Row) -> Prediction:
         """A table's Row knows its decimal mark. In a mapping's text, a point is the decimal mark."""
@@ -113,18 +114,24 @@ class InvasivenessModel:
             )
         return tuple(cautions)
 
-    def _check(self, arrays: dict[str, Array]) -> None:
+    def _check(self) -> None:
         typical = self._encoding.typical
         is_sound = (
-            all(np.isfinite(array).all() for array in arrays.values())
-            and typical.shape == (len(self.columns),)
+            typical.shape == (len(self.columns),)
+            and max(len(self.columns), len(self._encoding.source)) <= MAX_COLUMNS
             and 0 <= self._threshold <= 1
             and (self._encoding.scale > 0).all()
-            and (not isinstance(self._predictor, Trees) or self._predictor.feature.max() < len(self._encoding.source))
+            and self._is_predictor_plausible()
             and np.isfinite(self._log_odds(np.stack([typical, typical]))).tolist() == [True, True]
         )
         if not is_sound:
             raise ValueError("the arrays do not make a model")
+
+    def _is_predictor_plausible(self) -> bool:
+        predictor = self._predictor
+        if not isinstance(predictor, Trees):
+            return bool(0 < np.abs(predictor.weights).max() < MAX_WEIGHT)
+        return bool(predictor.value.any() and predictor.feature.max() < len(self._encoding.source))
 
 
 def _as_row(values: Mapping[str, Value]) -> Row:
