@@ -87,7 +87,7 @@ def _follow_sform(image: sitk.Image, path: Path) -> None:
         )
 
 
-def check_placed(image: sitk.Image, path: Path, *, default_may_be_true: bool) -> None:
+def check_placed(image: sitk.Image, path: str | Path, *, default_may_be_true: bool) -> None:
     """An array that was saved without its geometry gets a default one, and so does an Analyze file."""
     codes = {image.GetMetaData(key) for key in ("qform_code", "sform_code") if image.HasMetaDataKey(key)}
     has_default = image.GetSpacing() == (1, 1, 1) and not any(image.GetOrigin())
@@ -126,5 +126,9 @@ def to_sitk(array: Array, affine: Array) -> sitk.Image:
     return image
 
 
-def write_volume(volume: Volume, path: Path) -> None:
-    sitk.WriteImage(to_sitk(volume.array, volume.affine), str(path))
+def write_image(image: sitk.Image, path: Path, *, compress: bool = False) -> None:
+    sitk.WriteImage(image, str(path), useCompression=compress, compressionLevel=1)
+
+
+def write_volume(volume: Volume, path: Path, *, compress: bool = False) -> None:
+    write_image(to_sitk(volume.array, volume.affine), path, compress=compress)

@@ -1,36 +1,51 @@
 """Label maps, and Slicer's .seg.nrrd with its named segments on overlapping layers."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from lungworkup.images.files import affine_of, to_sitk
+from lungworkup.images.files import affine_of, to_sitk, write_image
+from lungworkup.images.mask_values import as_labels
 from lungworkup.images.masks import Segment, crop_to_bbox, resample_mask
+from lungworkup.images.segment_choice import Entry, MaskFile
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema import tags
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
 
-MAX_LABELS = 250
+
+def label_map_file(image: sitk.Image, name: str) -> MaskFile:
+    segments = segments_in(image, name)
+    return MaskFile(
+        name,
+        [Entry(segment.name, segment.label, partial(replace, segment)) for segment in segments],
+        is_ours=image.HasMetaDataKey("Segment0_Tags") and tags.FORMAT in image.GetMetaData("Segment0_Tags"),
+    )
 
 
-def segments_in(image: sitk.Image, path: Path) -> list[Segment]:
+def segments_in(image: sitk.Image, path: str | Path) -> list[Segment]:
     layers = sitk.GetArrayViewFromImage(image).reshape(*image.GetSize()[::-1], -1)
     affine = affine_of(image)
     if image.HasMetaDataKey("Segment0_ID"):
         return _named_segments({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}, layers, affine, path)
-    used = Volume(layers[..., 0], affine)
-    used = used.around(crop_to_bbox(used))
-    labels = np.unique(used.array[used.array != 0])
-    if layers.shape[3] > 1 or len(labels) > MAX_LABELS or np.any(labels < 0) or np.any(labels % 1 != 0):
-        raise InputError(f"{path} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels.")
-    return [Segment(f"Label {n:.0f}", crop_to_bbox(used.with_array(used.array == n)), label=int(n)) for n in labels]
+    if layers.shape[3] > 1:
+        raise InputError(f"{path} is not a mask: it has several values per voxel, and no segments that name them.")
+    whole = Volume(layers[..., 0], affine)
+    used = whole.around(crop_to_bbox(whole))
+    if not used.array.size:
+        return []
+    labels = as_labels(used.array, str(path))
+    return [
+        Segment(f"Label {int(label)}", crop_to_bbox(used.with_array(labels == label)), label=int(label))
+        for label in np.unique(labels[labels != 0])
+    ]
 
 
-def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: Path) -> list[Segment]:
+def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: str | Path) -> list[Segment]:
     outlines, solid_parts = {}, {}
     for number in takewhile(lambda n: f"Segment{n}_ID" in fields, count()):
         prefix = f"Segment{number}_"
@@ -97,4 +112,4 @@ def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path, noun: str = 
     image = to_sitk(np.stack(layers, axis=-1) if len(layers) > 1 else layers[0], ct.affine)
     for key, value in fields.items():
         image.SetMetaData(key, value)
-    sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+    write_image(image, path, compress=True)

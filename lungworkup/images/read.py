@@ -3,37 +3,63 @@
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from lungworkup.images.dicom.headers import is_dicom
-from lungworkup.images.dicom.seg import read_dicom_seg
+from lungworkup.images.dicom.outlines import read_dicom_outlines
 from lungworkup.images.dicom.series import read_dicom
 from lungworkup.images.files import affine_of, check_placed, existing, from_sitk, read_image
-from lungworkup.images.labelmaps import segments_in
+from lungworkup.images.labelmaps import label_map_file
 from lungworkup.images.masks import Segment
-from lungworkup.images.scan import Scan
+from lungworkup.images.scan import Header, Scan
+from lungworkup.images.segment_choice import MaskFile, SegmentNames, chosen_segments
 from lungworkup.images.volume import Volume
 from lungworkup.schema.errors import InputError
 
+CtSource = str | Path | sitk.Image | Scan
+MaskSource = str | Path | sitk.Image
+
+# No scanner has 1 mm pixels on its whole matrix, but a resampled scan or a crop may well.
 SCANNER_MATRIX = 512
 
 
-def read_ct(path: str | Path, *, series: str | None = None) -> Scan:
-    """A DICOM folder, NIfTI, NRRD or MetaImage. `series` picks one of several by number or UID."""
-    path = existing(path)
-    if is_dicom_source(path):
-        return read_dicom(path, series)
-    image = read_image(path)
-    # No scanner has 1 mm pixels on its whole matrix, but a resampled scan or a crop may well.
-    check_placed(image, path, default_may_be_true=sorted(image.GetSize())[1] < SCANNER_MATRIX)
-    return Scan(from_sitk(image), name=str(path))
+def read_ct(path: CtSource, *, series: str | None = None) -> Scan:
+    """Reads a DICOM folder, NIfTI, NRRD, MetaImage or SimpleITK image. `series` picks one by its number or UID."""
+    if isinstance(path, Scan):
+        return path
+    if not isinstance(path, sitk.Image) and is_dicom_source(existing(path)):
+        return read_dicom(Path(path), series)
+    image, name = _image_and_name(path, "The image")
+    check_placed(image, name, default_may_be_true=sorted(image.GetSize())[1] < SCANNER_MATRIX)
+    return Scan(from_sitk(image), name=name)
 
 
-def read_lobes(path: str | Path, scan: Scan) -> list[Volume]:
-    lobes = [segment.mask for segment in read_segments(path, scan)]
+def read_tumours(
+    mask: MaskSource, scan: Scan | Volume | None, segment: SegmentNames = None, *, may_be_empty: bool = False
+) -> list[Segment]:
+    """Reads the tumours of a mask, without its organs, or else the segments that `segment` gives by name or label.
+
+    Raises SegmentChoiceError, which has the segments' names, if the file leaves the choice open.
+    """
+    file = _mask_file(mask, scan)
+    segments = chosen_segments(file, segment) if file.entries else []
+    return segments if may_be_empty else _not_empty(segments, file)
+
+
+def read_segments(mask: MaskSource, scan: Scan | Volume | None, *, may_be_empty: bool = False) -> list[Segment]:
+    """Reads every segment of a label map, .seg.nrrd, DICOM SEG or RTSTRUCT that belongs to the scan."""
+    file = _mask_file(mask, scan)
+    segments = [entry.load() for entry in file.entries]
+    return segments if may_be_empty else _not_empty(segments, file)
+
+
+def read_lobes(mask: MaskSource, scan: Scan) -> list[Volume]:
+    file = _mask_file(mask, scan)
+    lobes = [segment.mask for segment in _not_empty([entry.load() for entry in file.entries], file)]
     if len(lobes) < 2:
-        raise InputError(f"{path} has one label, and a fissure lies between two lobes.")
+        raise InputError(f"{file.name} has one label, and a fissure lies between two lobes.")
     if not all(scan.hu.around(lobe).array.size for lobe in lobes):
-        raise InputError(f"The lobes in {path} lie outside the CT, so they may belong to another scan.")
+        raise InputError(f"The lobes in {file.name} lie outside the CT, so they may belong to another scan.")
     return lobes
 
 
@@ -41,20 +67,28 @@ def is_dicom_source(path: Path) -> bool:
     return path.is_dir() or is_dicom(path)
 
 
-def read_segments(path: str | Path, scan: Scan | None, *, may_be_empty: bool = False) -> list[Segment]:
-    """The segments of a label map, .seg.nrrd or DICOM SEG that belongs to the scan."""
-    path = existing(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, and a mask is one file.")
-    if is_dicom(path):
-        segments = read_dicom_seg(path, scan.header.frame_of_reference if scan else None)
-    else:
-        image = read_image(path)
-        if scan and image.GetDimension() == 3:
-            is_its_array = sorted(image.GetSize()) == sorted(scan.hu.shape)
-            is_on_its_grid = np.allclose(affine_of(image), scan.as_stored.affine)
-            check_placed(image, path, default_may_be_true=is_on_its_grid or not is_its_array)
-        segments = segments_in(image, path)
-    if not may_be_empty and not (segments := [segment for segment in segments if segment.mask.array.size]):
-        raise InputError(f"The mask {path} is empty.")
-    return segments
+def _mask_file(mask: MaskSource, scan: Scan | Volume | None) -> MaskFile:
+    ct, header = (scan.as_stored, scan.header) if isinstance(scan, Scan) else (scan, Header())
+    if not isinstance(mask, sitk.Image) and is_dicom_source(existing(mask)):
+        return read_dicom_outlines(Path(mask), ct, header)
+    image, name = _image_and_name(mask, "The mask image")
+    if ct:
+        is_its_array = sorted(image.GetSize()) == sorted(ct.shape)
+        check_placed(image, name, default_may_be_true=np.allclose(affine_of(image), ct.affine) or not is_its_array)
+    return label_map_file(image, name)
+
+
+def _image_and_name(source: str | Path | sitk.Image, name_in_memory: str) -> tuple[sitk.Image, str]:
+    if not isinstance(source, sitk.Image):
+        return read_image(Path(source)), str(source)
+    if source.GetDimension() != 3:
+        raise InputError(f"{name_in_memory} is a {source.GetDimension()}D image, and a 3D one is needed.")
+    return source, name_in_memory
+
+
+def _not_empty(segments: list[Segment], file: MaskFile) -> list[Segment]:
+    if not (drawn := [segment for segment in segments if segment.mask.array.size]):
+        if segments and len(segments) < len(file.entries):
+            raise InputError(f"The segment '{segments[0].name}' of {file.name} is empty.")
+        raise InputError(f"The mask {file.name.removeprefix('The mask ')} is empty.")
+    return drawn

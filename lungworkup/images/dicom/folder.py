@@ -37,7 +37,7 @@ class Series:
 
 def list_series(source: Path) -> list[Series]:
     """Scouts, dose reports, other modalities and stray files are passed over."""
-    if not (images := read_headers(_files(source))):
+    if not (images := read_headers(files_under(source))):
         raise InputError(f"{source} holds no DICOM images{_other_images(source)}.")
     check_modality(images, source)
     if not (slices := [image for image in images if _is_ct_slice(image)]):
@@ -73,7 +73,7 @@ def check_modality(images: list[Slice], source: object) -> None:
         raise InputError(f"{source} is not a CT: its DICOM modality is {', '.join(sorted(modalities))}.")
 
 
-def _files(source: Path) -> list[Path]:
+def files_under(source: Path) -> list[Path]:
     if source.is_file() and source.name.upper() != "DICOMDIR":
         return [source]
     files: list[Path] = []
@@ -92,7 +92,7 @@ def _unless_a_system_folder(error: OSError) -> None:
 
 def _other_images(source: Path) -> str:
     others = (
-        file for file in _files(source) if file.name.lower().endswith((".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"))
+        file for file in files_under(source) if file.name.lower().endswith((".nii", ".nii.gz", ".nrrd", ".mha", ".mhd"))
     )
     return f"; to read {other.name}, give that file itself" if (other := next(others, None)) else ""
 

@@ -14,12 +14,12 @@ from lungworkup.schema.errors import InputError
 
 def enhanced_frames(image: pydicom.Dataset, path: Path, uid: bytes, syntax: str, offset: int | None) -> list[Slice]:
     check_size([int(image.NumberOfFrames), image.Rows, image.Columns], path)
-    shared = values_in([image, *_macros(image.get("SharedFunctionalGroupsSequence") or [])])
+    shared = values_in([image, *macros_of(image.get("SharedFunctionalGroupsSequence") or [])])
     agents = image.get("ContrastBolusAgentSequence") or []
     shared.setdefault("ContrastBolusAgent", agents[0].get("CodeMeaning") if agents else None)
     slices = []
     for frame, groups in enumerate(image.PerFrameFunctionalGroupsSequence):
-        values = shared | values_in(_macros([groups]))
+        values = shared | values_in(macros_of([groups]))
         position = numbers_in(values.get("ImagePositionPatient"))
         slices.append(Slice(path, kind_from(values, syntax), uid, frame + 1, position, offset, frame))
     return slices
@@ -38,5 +38,5 @@ def plain_frames(image: pydicom.Dataset, first: Slice) -> list[Slice]:
     ]
 
 
-def _macros(groups: Iterable[pydicom.Dataset]) -> list[pydicom.Dataset]:
+def macros_of(groups: Iterable[pydicom.Dataset]) -> list[pydicom.Dataset]:
     return [item for group in groups for macro in group if macro.VR == "SQ" and macro.keyword for item in macro.value]

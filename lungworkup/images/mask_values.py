@@ -1,0 +1,46 @@
+"""What the values of a label map mean: labels, or shares of one outline whose edge was blurred."""
+
+import numpy as np
+from scipy import ndimage
+
+from lungworkup.images.volume import Array
+from lungworkup.schema.errors import InputError
+
+MAX_LABELS = 250
+# Labels up to this may lie in thin layers, as ground glass does around a solid part.
+MAX_LAYERED_LABEL = 15
+
+
+def as_labels(values: Array, name: str) -> Array:
+    """Whole labels. A mask that was scaled, interpolated or saved as probabilities is cut at half its full value."""
+    low, top = float(values.min()), float(values.max())
+    if not np.isfinite(low + top):
+        raise InputError(f"The mask {name} has voxels that are not numbers (NaN or infinite).")
+    labels = np.rint(values) if values.dtype.kind == "f" else values
+    is_whole = low > -0.5 and top > 0.5 and (labels is values or bool(np.abs(values - labels).max() < 0.02))
+    if is_whole and top <= MAX_LAYERED_LABEL:
+        return labels
+    if top > 0 and np.all((values == 0) | (values == top)):
+        return labels if is_whole else values > 0
+    # Cubic interpolation overshoots both ways.
+    if low > -0.3 * top:
+        if top < 1.5:
+            return values >= 0.5
+        if top > MAX_LAYERED_LABEL and _is_blurred_edge(values, top):
+            return values >= (255 if 200 < top < 330 else top) / 2
+    if not is_whole or len(np.unique(labels)) > MAX_LABELS + 1:
+        raise InputError(
+            f"{name} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels. Several labels "
+            "must be resampled by the nearest neighbour."
+        )
+    return labels
+
+
+def _is_blurred_edge(values: Array, top: float) -> bool:
+    """Whether the middle values all rise towards the top. Labels are flat, and an image's noise has peaks."""
+    middle = (values > 0.05 * top) & (values < 0.75 * top)
+    if not middle.any():
+        middle = (values > 0) & (values < top)
+    rising = ndimage.maximum_filter(values, 3)[middle] > values[middle]
+    # A small outline may be blurred to a peak of its own.
+    return bool(np.count_nonzero(~rising) <= 0.01 * rising.size + (rising.size > 50))
