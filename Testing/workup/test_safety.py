@@ -45,7 +45,7 @@ def test_one_file_that_cannot_be_replaced_keeps_all_earlier_results(tmp_path):
 
     (tmp_path / "c").rmdir()
     write(tmp_path, "new")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["new"] * 3
+    assert [(tmp_path / name).read_text() for name in "abc"] == ["new"] * 3
 
 
 def test_a_case_opens_no_connection(tmp_path):

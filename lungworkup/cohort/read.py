@@ -40,7 +40,7 @@ class Candidate:
 def table_path(source: TableSource) -> Path:
     """Give a table's file, or for a DataFrame the name that stands for one in messages and reports."""
     if isinstance(source, str | PathLike):
-        return Path(source).expanduser()
+        return Path(source)
     if not hasattr(source, "itertuples"):
         raise InputError(f"A table is a path or a pandas DataFrame, and this is a {type(source).__name__}.")
     return DATA_FRAME
