@@ -4,27 +4,38 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from lungworkup.anatomy.airways import central_airways, hila_of, is_hilar
-from lungworkup.anatomy.morphology import dilated, eroded
+from lungworkup.anatomy.lung_air import body_of, crop_shows_lung, enclosed_by, lung_cores, room_in_crop
+from lungworkup.anatomy.morphology import dilated
 from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
+from lungworkup.schema.errors import InputError
 
 CELL_MM = 3.0
-AIR_HU, PADDING_HU = -500, -1020
+AIR_HU, PADDING_HU, BONE_HU = -500, -1020, 200
 # Tissue counts as wall if a ball of this radius fits in it, which no vessel within the lung allows.
 WALL_RADIUS_MM = 8.0
 WHOLE_CHEST_MM = 150
-SMALLEST_LUNG_ML = 100
+# A smaller crop shows too little to say that it holds no lung.
+LARGE_CROP_MM = 125
+# A scan that cuts off less lung than this has lost only the tip of a recess.
+SMALLEST_CUT_MM2 = 1000
+# How far above or below all aerated lung a point of a tumour may lie, as in a collapsed lobe.
+BEYOND_LUNG_MM = 100
+VERTEBRA_MM = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Lungs:
-    """`from_wall` is in millimetres, and negative in the chest wall, mediastinum and abdomen.
+    """The aerated lungs. `from_wall` is in millimetres, and negative in the chest wall, mediastinum and abdomen.
 
     `other_air` is the trachea, bowel gas and the room. `pleura` holds LPS points about a cell apart.
+    `is_whole_chest` says that the image is as wide as a body, and not a crop. Only then are the spine's
+    `midline_x` and `cut_off` known: the area of lung, in mm², at the image's "top", "bottom" and "side".
     """
 
     other_air: Volume
@@ -32,9 +43,32 @@ class Lungs:
     hila: Array
     pleura: Array
     is_whole_chest: bool
+    has_lung: bool
+    midline_x: float | None
+    cut_off: dict[str, float]
 
     def is_hilar(self, points: Array) -> Array:
         return is_hilar(points, self.hila)
+
+    @property
+    def coverage_caution(self) -> str | None:
+        """A sentence for a scan that leaves out part of the lungs. None for whole lungs, and for a crop."""
+        edges = [edge for edge, area in self.cut_off.items() if area >= SMALLEST_CUT_MM2]
+        if not edges:
+            return None
+        where = " and ".join([", ".join(edges[:-1]), edges[-1]]) if len(edges) > 1 else edges[0]
+        return f"The scan covers only part of the lungs: they go on beyond the {where} of the image."
+
+    def require_lung(self, point: ArrayLike | None = None) -> None:
+        """Refuse an image with no lung, and an LPS point that lies far above or below the lungs."""
+        if not self.has_lung:
+            raise InputError("The image shows no lung, so it cannot be read for lung nodules. Give a CT of the chest.")
+        if point is None or not self.is_whole_chest or not len(self.pleura):
+            return
+        height, levels = np.asarray(point)[2], self.pleura[:, 2]
+        for gap_mm, where in ((height - levels.max(), "above"), (levels.min() - height, "below")):
+            if gap_mm > BEYOND_LUNG_MM:
+                raise InputError(f"That place is {gap_mm:.0f} mm {where} the lungs, so it is not a lung nodule.")
 
     def surface_name(self, point: Array, inward: Array) -> str | None:
         """Which pleura a point is on, given its normal into the lung. None in a crop."""
@@ -62,31 +96,50 @@ def lungs_of(scan: Scan) -> Lungs:
 
 
 def _find_lungs(ct: Volume) -> Lungs:
-    cells, is_padding = _cells(ct)
-    is_whole_chest = bool(ct.size_mm[1:].min() >= WHOLE_CHEST_MM)
+    cells, highest = _cells(ct)
+    width_mm = ct.size_mm[1:].min()
+    is_whole_chest = bool(width_mm >= WHOLE_CHEST_MM)
+    is_padding = highest <= PADDING_HU
+    if is_whole_chest:
+        # Some scanners fill the corners outside the field of view with air's own value.
+        is_padding |= highest.max(axis=0) <= -1000
     air = (cells.array < AIR_HU) & ~is_padding
-    lung, hila = _lung_air(cells, air, is_padding, is_whole_chest)
-    box = (
-        cells.box_around(crop_to_bbox(cells.with_array(lung)), 2 * WALL_RADIUS_MM)
-        if lung.any()
-        else np.s_[0:1, 0:1, 0:1]
-    )
+    if is_whole_chest:
+        body = body_of(cells)
+        lung, hila = _lung_and_hila(cells, air, enclosed_by(body))
+        has_lung, cut_off = bool(lung.any()), _cut_off(lung, is_padding, cells.spacing)
+        midline_x = _midline_x(cells.with_array(body), highest > BONE_HU, lung)
+    else:
+        lung, hila = air & ~dilated(room_in_crop(cells, air, is_padding), steps=2), np.empty((0, 3))
+        has_lung, cut_off, midline_x = bool(width_mm < LARGE_CROP_MM or crop_shows_lung(cells, air)), {}, None
+
+    box = np.s_[0:1, 0:1, 0:1]
+    if lung.any():
+        box = cells.box_around(crop_to_bbox(cells.with_array(lung)), 2 * WALL_RADIUS_MM)
     grid, lung, air, is_padding = cells.crop(box), lung[box], air[box], is_padding[box]
     if (dilated(lung, steps=2) & is_padding).any():
         # The edge of the field of view is not a pleura: the lung goes on beyond it.
         unsure = dilated(is_padding)
         lung = lung[tuple(ndimage.distance_transform_edt(unsure, return_distances=False, return_indices=True))]
     from_wall = _from_wall(lung, grid.spacing)
-    on_pleura = (from_wall <= 0) & dilated(from_wall > 0) & ~is_padding
-    pleura = grid.to_physical(np.argwhere(on_pleura))
-    other_air = (air | is_padding) & ~dilated(lung)
+    pleura = grid.to_physical(np.argwhere((from_wall <= 0) & dilated(from_wall > 0) & ~is_padding))
     return Lungs(
-        grid.with_array(other_air), grid.with_array(from_wall), hila, pleura[~is_hilar(pleura, hila)], is_whole_chest
+        other_air=grid.with_array((air | is_padding) & ~dilated(lung)),
+        from_wall=grid.with_array(from_wall),
+        hila=hila,
+        pleura=pleura[~is_hilar(pleura, hila)],
+        is_whole_chest=is_whole_chest,
+        has_lung=has_lung,
+        midline_x=midline_x,
+        cut_off=cut_off,
     )
 
 
 def _cells(ct: Volume) -> tuple[Volume, Array]:
-    """Each cell is the mean of eight samples, so the cost hardly grows with the scan's resolution."""
+    """The scan on a coarse grid, and each cell's highest value.
+
+    A cell is the mean of eight samples, so the cost hardly grows with the scan's resolution.
+    """
     stride = np.clip(np.rint(CELL_MM / 2 / ct.spacing), 1, np.array(ct.shape) // 2).astype(int)
     samples = ct.array[:: stride[0], :: stride[1], :: stride[2]]
     pairs = np.where(ct.spacing < CELL_MM * 0.7, 2, 1)
@@ -98,46 +151,45 @@ def _cells(ct: Volume) -> tuple[Volume, Array]:
         np.maximum(highest, part, out=highest)
     to_ct = np.diag([*stride * pairs, 1.0])
     to_ct[:3, 3] = stride * (pairs - 1) / 2
-    return Volume(total / pairs.prod(), ct.affine @ to_ct), highest <= PADDING_HU
+    return Volume(total / pairs.prod(), ct.affine @ to_ct), highest
 
 
-def _lung_air(cells: Volume, air: Array, is_padding: Array, is_whole_chest: bool) -> tuple[Array, Array]:
-    """The air in the lungs, and the hila."""
-    no_hila = np.empty((0, 3))
-    cores, count = ndimage.label(eroded(air))
-    is_room = _is_room(cells.array, cores, count, is_padding, is_whole_chest)
-    if is_room[1:].all():
-        return air, no_hila
-    air = air & ~dilated(is_room[cores], steps=2)
-    if not is_whole_chest:
-        return air, no_hila
-    sizes = np.bincount(cores[air], minlength=count + 1)
-    sizes[0] = 0
-    is_lung = sizes >= min(0.15 * sizes.max(), 1000 * SMALLEST_LUNG_ML / cells.voxel_mm3)
-    airways = central_airways(cells, air)
-    air &= ~dilated(airways)
-    return dilated(is_lung[cores] & air, steps=4, within=air), hila_of(cells.with_array(airways))
+def _lung_and_hila(cells: Volume, air: Array, enclosed: Array) -> tuple[Array, Array]:
+    """The air in a body scan's lungs, without the central airways, and the hila in LPS."""
+    cores, others = lung_cores(cells, air, enclosed)
+    if not cores.any():
+        return cores, np.empty((0, 3))
+    box = cells.box_around(crop_to_bbox(cells.with_array(cores)), 15)
+    chest, cores, air, lung = cells.crop(box), cores[box], air[box], np.zeros_like(air)
+    airways = central_airways(chest, air & enclosed[box])
+    air = air & ~dilated(airways) & (cores | ~dilated(others[box]))
+    lung[box] = dilated(cores & air, steps=4, within=air)
+    return lung, hila_of(chest.with_array(airways))
 
 
-def _is_room(hu: Array, cores: Array, count: int, is_padding: Array, is_whole_chest: bool) -> Array:
-    """For each core of air, whether it is around the patient. A lung can reach the image's edge too."""
+def _cut_off(lung: Array, is_padding: Array, spacing: Array) -> dict[str, float]:
+    """The area of lung at each edge of the image, in mm²."""
+    # Padding that is in every slice is the edge of the field of view. Emphysema can be as dark in places.
+    at_side = ndimage.binary_dilation(is_padding.all(axis=0), iterations=2, border_value=1)
+    depth, height, width = spacing.tolist()
+    return {
+        "top": np.count_nonzero(lung[-1]) * height * width,
+        "bottom": np.count_nonzero(lung[0]) * height * width,
+        "side": np.count_nonzero(lung[:, at_side]) * depth * width / 2,
+    }
 
-    def share(cells: Array) -> Array:
-        return np.bincount(cores[cells], minlength=count + 1) / np.maximum(np.bincount(cores.ravel()), 1)
 
-    at_edge = dilated(is_padding, steps=3)
-    at_edge[:, [0, -1]] = at_edge[:, :, [0, -1]] = True
-    body = eroded(hu > AIR_HU)
-    between = [
-        np.maximum.accumulate(body, axis) & np.flip(np.maximum.accumulate(np.flip(body, axis), axis), axis)
-        for axis in (1, 2)
-    ]
-    # Even an emphysematous lung has vessels; but the room has clothes and cushions.
-    is_empty = share(hu > -960) < 0.15
-    is_outside = (share(between[0] | between[1]) < 0.5) & (share(hu > -900) < 0.5)
-    is_room = (share(at_edge) > 0) & (is_outside if is_whole_chest else is_empty)
-    is_room[0] = False
-    return is_room
+def _midline_x(body: Volume, bone: Array, lung: Array) -> float | None:
+    """Where the spine runs: the column near the body's middle that has the most bone, at the lungs' levels."""
+    levels = lung.any(axis=(1, 2))
+    tissue = body.array[levels].sum(axis=0)
+    if not tissue.any():
+        return None
+    row, column = ndimage.center_of_mass(tissue)
+    behind = (bone & body.array)[levels, int(row) :].sum(axis=(0, 1), dtype=float)
+    behind = ndimage.gaussian_filter1d(behind, VERTEBRA_MM / 3 / body.spacing[2])
+    behind[np.abs(np.arange(len(behind)) - column) * body.spacing[2] > 2 * VERTEBRA_MM] = 0
+    return float(body.to_physical([np.flatnonzero(levels).mean(), row, behind.argmax() if behind.any() else column])[0])
 
 
 def _from_wall(lung: Array, spacing: Array) -> Array:
