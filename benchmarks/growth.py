@@ -22,14 +22,15 @@ from lungworkup.nodule.measure import measure
 from lungworkup.schema.change import Change, kept
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.schema.results import Findings
-from lungworkup.workup.pipeline import clicked_segment
+from lungworkup.workup.outlines import outline_prompt
+from lungworkup.workup.prompts import Click
 
 DAYS, LARGEST_MM = 120, 20
 
 
 def clicked(ct: Volume, point: Array) -> Findings:
     scan = Scan(ct)
-    return measure(scan, clicked_segment(scan, point.tolist(), "", None), SOLID_THRESHOLD_HU).findings
+    return measure(scan, outline_prompt(scan, Click(point.tolist())), SOLID_THRESHOLD_HU).findings
 
 
 def again(ct: Volume, centre: Array, before: Findings, volume_ratio: float, rng: np.random.Generator) -> Change:

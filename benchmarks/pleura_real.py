@@ -27,7 +27,8 @@ from lungworkup.nodule.measure import measure
 from lungworkup.pleura.fissure import find_fissure
 from lungworkup.pleura.neighbourhood import Neighbourhood
 from lungworkup.pleura.proposal import propose
-from lungworkup.workup.pipeline import clicked_segment
+from lungworkup.workup.outlines import outline_prompt
+from lungworkup.workup.prompts import Click
 
 SIGNS = (
     "pleural_relation",
@@ -82,7 +83,7 @@ def stability(corpus: Path) -> None:
         others = {"the scan is rotated": rotated(ct, mask, rng)}
         try:
             click = mask.to_physical(rng.choice(np.argwhere(mask.array))).tolist()
-            others["the outline comes from a click"] = ct, clicked_segment(Scan(ct), click, "", None).mask
+            others["the outline comes from a click"] = ct, outline_prompt(Scan(ct), Click(click)).mask
         except NoNoduleError:
             pass
         for name, other in others.items():

@@ -24,7 +24,8 @@ from lungworkup.nodule.signs.descriptors import describe
 from lungworkup.nodule.signs.scores import FILE, Score
 from lungworkup.schema.errors import NoNoduleError
 from lungworkup.stats.auc import delong_auc
-from lungworkup.workup.pipeline import clicked_segment
+from lungworkup.workup.outlines import outline_prompt
+from lungworkup.workup.prompts import Click
 
 Descriptors = dict[str, float]
 NOT_CALCIFIED, PENALTY = 6, 30
@@ -59,7 +60,7 @@ def main(corpus: Path, write: bool) -> None:
     for nodule in (rated := rated_nodules("train", min_readers=2)):
         scan = Scan(nodule.crop(corpus)[0])
         try:
-            described.append(describe(close_up(scan.hu, clicked_segment(scan, nodule.point, "", None).mask)))
+            described.append(describe(close_up(scan.hu, outline_prompt(scan, Click(nodule.point)).mask)))
             nodules.append(nodule)
         except NoNoduleError:
             continue

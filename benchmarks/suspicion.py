@@ -22,7 +22,7 @@ from lungworkup.schema.errors import NoNoduleError
 from lungworkup.schema.prediction import SUSPICION
 from lungworkup.stats.auc import delong_auc, paired_delong
 from lungworkup.stats.calibration import calibration
-from lungworkup.workup.pipeline import measure_nodules
+from lungworkup.workup.api import measure_nodules
 
 
 def held_out_figures(corpus: Path, out: Path, split: str) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lungworkup.risk.fusion.training.train import train_fusion
     from lungworkup.risk.invasiveness.training.train import train_invasiveness
     from lungworkup.risk.validation.predict import predict
-    from lungworkup.workup.pipeline import measure_nodules
+    from lungworkup.workup.api import measure_nodules
 
 
 __all__ = [
@@ -55,7 +55,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "extract_radiomics": "radiomics.extract",
     "find_bone_lesions": "bone.search",
-    "measure_nodules": "workup.pipeline",
+    "measure_nodules": "workup.api",
     "predict": "risk.validation.predict",
     "read_ct": "images.read",
     "recalibrate": "risk.fusion.training.recalibrate",

@@ -36,10 +36,11 @@ class PythonSteps:
             lungworkup.read_ct(self.case.ct)
 
     def outline(self, watch: Watch) -> None:
-        from lungworkup.workup.pipeline import clicked_segment
+        from lungworkup.workup.outlines import outline_prompt
+        from lungworkup.workup.prompts import Click
 
         with watch:
-            clicked_segment(self.scan, self.case.point, "", None)
+            outline_prompt(self.scan, Click(self.case.point))
 
     def measurements(self, watch: Watch) -> None:
         with watch:

@@ -14,18 +14,20 @@ from lungworkup.risk.fusion.model import FusionModel
 from lungworkup.risk.models import BUNDLED
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import write_results
-from lungworkup.workup.pipeline import assessed, clicked_segment, with_pleura, with_signs
+from lungworkup.workup.outlines import outline_prompt
+from lungworkup.workup.pipeline import assessed, with_pleura, with_signs
+from lungworkup.workup.prompts import Click
 
 REPEATS = 3
 
 
 def timed(case: Case) -> dict[str, float]:
     scan, model = read_ct(case.ct), FusionModel.read(BUNDLED)
-    (nodule,), outline = measure_nodules(scan, at=[case.point]), clicked_segment(scan, case.point, "", None)
+    (nodule,), outline = measure_nodules(scan, at=[case.point]), outline_prompt(scan, Click(case.point))
     described = (scan, nodule, model.card["preparation"], model.architecture, set(model.head.columns))
     features = case_of(*described)
     stages: dict[str, Callable[[], object]] = {
-        "Outline": lambda: clicked_segment(scan, case.point, "", None),
+        "Outline": lambda: outline_prompt(scan, Click(case.point)),
         "Measurements": lambda: measure(scan, outline, SOLID_THRESHOLD_HU),
         "Pleural findings": lambda: with_pleura(nodule, propose(scan, nodule.segment, [])),
         "CT findings": lambda: with_signs(scan, nodule),

@@ -16,7 +16,9 @@ from lungworkup.risk.models import ChosenModels, resolve_models
 from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
-from lungworkup.workup.pipeline import measure_nodules, outlines_of
+from lungworkup.workup.api import measure_nodules
+from lungworkup.workup.outlines import outlines_of
+from lungworkup.workup.prompts import Click, Mask
 
 NO_NODULE = "none"
 UID = re.compile(r"\d+(\.\d+){2,}")
@@ -59,9 +61,9 @@ def outlines_for(row: Row, scan: Scan, models: ChosenModels) -> list[Segment]:
     if row["mask"].lower() == NO_NODULE:
         return []
     if mask_of(row):
-        return [_checked(segment) for segment in outlines_of(scan, [], chosen_segments(row, scan), models)]
+        return [_checked(segment) for segment in outlines_of(scan, list(map(Mask, chosen_segments(row, scan))), models)]
     point = point_of(row)
-    return outlines_of(scan, [point] if point else [], [], models)
+    return outlines_of(scan, [Click(point)] if point else [], models)
 
 
 def _checked(segment: Segment) -> Segment:

@@ -38,8 +38,8 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import of_the_patient
 from lungworkup.schema.prediction import SUSPICION
 from lungworkup.schema.results import SEGMENTS_FILE
+from lungworkup.workup.api import measure_nodules
 from lungworkup.workup.folder import write_results
-from lungworkup.workup.pipeline import measure_nodules
 
 Found = list[tuple[int | None, Segment]]
 

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -24,22 +25,30 @@ MARGIN_MM = 15
 VIEWS = {1: ("From the front", "R", "L"), 2: ("From the left", "A", "P")}
 
 
-def projections_html(scan: Scan, numbered: Sequence[tuple[int, Lesion]]) -> str:
+@dataclass(frozen=True)
+class Projection:
+    svg: str
+    caption: str
+    width_mm: float
+    font_size: float
+
+
+def projections(scan: Scan, numbered: Sequence[tuple[int, Lesion]]) -> list[Projection]:
     bones = bones_of(scan)
     corners = [
         mask.corners() for mask in (crop_to_bbox(bones), *(lesion.mask for _, lesion in numbered)) if mask.array.size
     ]
     if not corners:
-        return ""
+        return []
     indices, margin = scan.hu.to_index(np.concatenate(corners)), MARGIN_MM / scan.hu.spacing
     low, high = np.clip([indices.min(axis=0) - margin, indices.max(axis=0) + margin], 0, scan.hu.shape).astype(int)
     ct = scan.hu.crop(tuple(map(slice, low, high)))
     pictures = _projected(ct, bones.with_array(ndimage.maximum_filter(bones.array, 3)))
-    return f'<div class="figures">{"".join(_figure(ct, pictures[axis], axis, numbered) for axis in VIEWS)}</div>'
+    return [_with_lesions(ct, pictures[axis], axis, numbered) for axis in VIEWS]
 
 
 def _projected(ct: Volume, bones: Volume) -> dict[int, Array]:
-    """Half the brightest voxel, which shows thin ribs, and half a radiograph, which shows depth."""
+    """Project the bones: half the brightest voxel, which shows thin ribs, and half a radiograph, which shows depth."""
     parts: dict[int, list[Array]] = {axis: [] for axis in VIEWS}
     for start in range(0, ct.shape[0], SLICES_AT_ONCE):
         slab = ct.crop((slice(start, start + SLICES_AT_ONCE), slice(0, None), slice(0, None)))
@@ -50,7 +59,7 @@ def _projected(ct: Volume, bones: Volume) -> dict[int, Array]:
     return {axis: np.concatenate(rows)[::-1] for axis, rows in parts.items()}
 
 
-def _figure(ct: Volume, picture: Array, axis: int, numbered: Sequence[tuple[int, Lesion]]) -> str:
+def _with_lesions(ct: Volume, picture: Array, axis: int, numbered: Sequence[tuple[int, Lesion]]) -> Projection:
     (caption, left, right), across = VIEWS[axis], 3 - axis
     width, height = ct.size_mm[across], ct.size_mm[0]
     colours = np.repeat(255 * picture[..., None] ** 0.8, 3, axis=2)
@@ -69,12 +78,11 @@ def _figure(ct: Volume, picture: Array, axis: int, numbered: Sequence[tuple[int,
         )
     encoded = io.BytesIO()
     Image.fromarray(colours.astype(np.uint8)).save(encoded, "PNG")
-    return (
-        f'<figure class="skeleton" style="flex:{width:.0f};font-size:{size:.1f}px">'
+    svg = (
         f'<svg viewBox="0 0 {width:.1f} {height:.1f}" role="img" aria-label="The skeleton {caption.lower()}">'
         f'<image width="{width:.1f}" height="{height:.1f}" preserveAspectRatio="none" '
         f'href="data:image/png;base64,{base64.b64encode(encoded.getvalue()).decode()}"/>{"".join(marks)}'
         f'<text x="{size:.1f}" y="{height - size:.1f}">{left}</text>'
         f'<text x="{width - size:.1f}" y="{height - size:.1f}">{right}</text></svg>'
-        f"<figcaption>{caption}</figcaption></figure>"
     )
+    return Projection(svg, caption, width, size)

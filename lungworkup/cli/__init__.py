@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import NoReturn
@@ -21,11 +22,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         claim_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    command = parser = _parser()
     try:
-        options = _parser().parse_args(_with_points_attached(sys.argv[1:] if arguments is None else arguments))
+        options = parser.parse_args(_with_points_attached(sys.argv[1:] if arguments is None else arguments))
+        command = options.command_parser
         options.run(options)
     except (InputError, OSError) as error:
-        print(f"lungworkup: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        message = error.worded(partial(_flag_of, command)) if isinstance(error, InputError) else str(error)
+        print(f"lungworkup: {' '.join(message.splitlines())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("lungworkup: Interrupted.", file=sys.stderr)
@@ -38,11 +42,21 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see '{self.prog} --help').")
 
 
+def _flag_of(command: argparse.ArgumentParser, keyword: str) -> str:
+    """The flag of a Python keyword. Where the two are spelt differently, the option has the keyword as its `dest`."""
+    flags = {action.dest: action.option_strings[0] for action in command._actions if action.option_strings}
+    return flags.get(keyword, f"--{keyword.replace('_', '-')}")
+
+
 def _with_points_attached(arguments: Sequence[str]) -> list[str]:
     """argparse would take the -47.5,-30.4,-169.8 after --at for an option."""
     attached: list[str] = []
     for argument in arguments:
-        if attached and re.fullmatch(r"--(\w+-)?at", attached[-1]) and re.match(r"-[\d.]", argument):
+        if (
+            attached
+            and re.fullmatch(r"--(\w+-)?(at|across|include|exclude)", attached[-1])
+            and re.match(r"-[\d.]", argument)
+        ):
             attached[-1] = f"{attached[-1]}={argument}"
         else:
             attached.append(argument)
@@ -59,5 +73,5 @@ def _parser() -> argparse.ArgumentParser:
         group = models if name.startswith("train_") else top
         command = group.add_parser(name.removeprefix("train_").replace("_", "-"), help=module.__doc__)
         module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=module.run, command_parser=command)
     return parser

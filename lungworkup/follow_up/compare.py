@@ -5,26 +5,31 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
-import SimpleITK as sitk
 from numpy.typing import ArrayLike
 
+from lungworkup.follow_up.page import write_follow_up
 from lungworkup.follow_up.pairing import Link, link_nodules
 from lungworkup.follow_up.registration import register
 from lungworkup.follow_up.result import FollowUp, Pair
 from lungworkup.images.dicom.source import have_different_patient_ids, study_date
 from lungworkup.images.masks import Segment, on_grid
+from lungworkup.images.read import CtSource, read_ct
 from lungworkup.images.scan import Scan
+from lungworkup.images.segment_choice import SegmentNames
+from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.change import change_since
 from lungworkup.nodule.measure import Nodule, measure
 from lungworkup.risk.models import resolve_models
 from lungworkup.schema.change import Prior, check_days, kept
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.facts import check_facts
-from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
-from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
-from lungworkup.workup.pipeline import Masks, as_scan, clicked_segment, listed, outlines_of, with_all_findings
+from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
+from lungworkup.workup.folder import check_dicom_source, check_writable
+from lungworkup.workup.outlines import automatic_segment, is_automatic, outline_prompt, outlines_of, with_corrections
+from lungworkup.workup.pipeline import PleuraProposer, WorkupOptions, work_up
+from lungworkup.workup.prompts import Click, Masks, Prompt, corrections_from, files_of, prompts_from
 
 GOOD_AGREEMENT = 0.4
+UNLIKE_OUTLINES = "A given outline is compared with an automatic one, and the way of drawing alters volume."
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,22 @@ class Linked:
 
 
 def compare_scans(
-    prior: str | Path | Scan | sitk.Image,
-    current: str | Path | Scan | sitk.Image,
+    prior: CtSource,
+    current: CtSource,
     *,
     days: float | None = None,
-    at: Iterable[ArrayLike] = (),
+    at: Iterable[ArrayLike | Prompt] = (),
+    across: Iterable[ArrayLike] = (),
     mask: Masks = (),
-    prior_at: Iterable[ArrayLike] = (),
+    segment: SegmentNames = None,
+    include: Iterable[ArrayLike] = (),
+    exclude: Iterable[ArrayLike] = (),
+    prior_at: Iterable[ArrayLike | Prompt] = (),
+    prior_across: Iterable[ArrayLike] = (),
     prior_mask: Masks = (),
+    prior_segment: SegmentNames = None,
+    prior_include: Iterable[ArrayLike] = (),
+    prior_exclude: Iterable[ArrayLike] = (),
     out: str | Path | None = None,
     series: str | None = None,
     prior_series: str | None = None,
@@ -63,38 +76,54 @@ def compare_scans(
     the scans comes from their DICOM dates by default. The rest is as for `measure_nodules`, and so is what `out`
     gets, with follow-up.csv and prior.seg.nrrd as well.
     """
-    given = (list(prior_at), listed(prior_mask)), (list(at), listed(mask))
-    check_solid_threshold(solid_threshold_hu)
-    check_facts(facts or {})
+    prompts = prompts_from(at, across, mask, segment)
+    prior_prompts = prompts_from(prior_at, prior_across, prior_mask, prior_segment)
+    corrections, prior_corrections = corrections_from(include, exclude), corrections_from(prior_include, prior_exclude)
     models = resolve_models(model, predictions=predictions)
+    options = WorkupOptions(
+        solid_threshold_hu=solid_threshold_hu, risk_models=models.risk, cancer=cancer, facts=facts or {}
+    )
     if out is not None:
-        inputs = [path for path in (prior, current, *given[0][1], *given[1][1]) if isinstance(path, str | Path)]
-        check_writable(Path(out), map(Path, inputs), dicom=dicom, follow_up=True)
-    scans = as_scan(prior, prior_series), as_scan(current, series)
+        inputs = [Path(path) for path in (prior, current) if isinstance(path, str | Path)]
+        check_writable(Path(out), inputs + files_of([*prior_prompts, *prompts]), dicom=dicom, follow_up=True)
+
+    prior_scan, scan = read_ct(prior, series=prior_series), read_ct(current, series=series)
     if dicom:
-        check_dicom_source(scans[1])
-    days = days_between(*scans, days)
-    is_search = not any(points or masks for points, masks in given)
-    before, after = (
-        outlines_of(scan, points, masks, models) if points or masks or is_search else []
-        for scan, (points, masks) in zip(scans, given, strict=True)
+        check_dicom_source(scan)
+    days = days_between(prior_scan, scan, days)
+    is_search = not (prompts or prior_prompts)
+    before = outlines_of(prior_scan, prior_prompts, models) if prior_prompts or is_search else []
+    after = outlines_of(scan, prompts, models) if prompts or is_search else []
+    linked = link_scans(prior_scan, scan, before, after, models.segmenter)
+    linked = replace(
+        linked,
+        prior=with_corrections(prior_scan, linked.prior, prior_corrections, models.segmenter),
+        current=with_corrections(scan, linked.current, corrections, models.segmenter),
     )
-    linked = link_scans(*scans, before, after, models.segmenter)
-    cautions = list(linked.cautions)
-    if (given[0][1] and len(linked.current) > len(after)) or (given[1][1] and len(linked.prior) > len(before)):
-        cautions.append("A given outline is compared with an automatic one, and the way of drawing alters volume.")
-    earlier = [measure(scans[0], segment, solid_threshold_hu) for segment in linked.prior]
-    segments = [
-        replace(segment, annotations=segment.annotations | {"prior": _prior(link, earlier, days)})
-        for segment, link in zip(linked.current, linked.links, strict=False)
-    ]
-    nodules = with_all_findings(
-        scans[1], segments, solid_threshold_hu, models, said={"cancer": True} if cancer else {}, facts=facts
-    )
-    follow_up = FollowUp(scans[0], days, pairs_of(linked.links, earlier, nodules, days), cautions)
+    follow_up = work_up_follow_up(prior_scan, scan, linked, days, options)
     if out is not None:
-        write_results(scans[1], nodules, Path(out), title=title, dicom=dicom, follow_up=follow_up)
+        write_follow_up(scan, follow_up, Path(out), title=title, dicom=dicom)
     return follow_up
+
+
+def work_up_follow_up(
+    prior: Scan,
+    current: Scan,
+    linked: Linked,
+    days: float,
+    options: WorkupOptions,
+    proposers: Sequence[PleuraProposer] = (),
+) -> FollowUp:
+    """Measure the prior outlines, work up the current ones with what they were before, and pair them."""
+    earlier = [measure(prior, segment, options.solid_threshold_hu) for segment in linked.prior]
+    segments = list(linked.current)
+    for link in linked.links:
+        if link.current is not None:
+            segment = segments[link.current]
+            annotations = segment.annotations | {"prior": _prior(link, earlier, days)}
+            segments[link.current] = replace(segment, annotations=annotations)
+    workup = work_up(current, segments, options, proposers)
+    return FollowUp(prior, days, _pairs(linked.links, earlier, workup, days), linked.cautions, workup)
 
 
 def days_between(prior: Scan, current: Scan, stated: float | None) -> float:
@@ -103,37 +132,50 @@ def days_between(prior: Scan, current: Scan, stated: float | None) -> float:
         return float(stated)
     before, after = study_date(prior), study_date(current)
     if not (before and after):
-        raise InputError("The scans do not both have a DICOM study date, so give the days between them (--days).")
+        raise InputError("The scans do not both have a DICOM study date, so give the interval with `days`.")
     if before > after:
         raise InputError("The prior scan is dated after the current one, so swap them.")
     if before == after:
-        raise InputError("The scans have the same date, as after anonymising, so give the days between them (--days).")
+        raise InputError("The scans have the same date, as after anonymising, so give the interval with `days`.")
     return float((after - before).days)
 
 
 def link_scans(
     prior: Scan, current: Scan, before: Sequence[Segment], after: Sequence[Segment], segmenter: str | Path | None
 ) -> Linked:
+    """Register the scans and pair their outlines. A nodule without a match is sought on the other scan."""
+
+    def outline(scan: Scan, point: Array) -> Volume:
+        return outline_prompt(scan, Click(point.tolist()), model=segmenter).mask
+
     registration = register(prior, current)
-    masks = [on_grid(segment, prior.hu) for segment in before], [on_grid(segment, current.hu) for segment in after]
-    links = link_nodules(
-        (prior, current), masks, registration, lambda scan, at: clicked_segment(scan, at.tolist(), "", segmenter).mask
-    )
-    segments = list(before), list(after)
-    partners = {link.prior: link.current for link in links}, {link.current: link.prior for link in links}
-    for own, other, outlines, partner in zip(segments, (after, before), masks, partners, strict=True):
-        for index in range(len(own), len(outlines)):
-            names = chain([other[partner[index] or 0].name], (f"Nodule {number}" for number in count(index + 1)))
-            own.append(Segment(next(name for name in names if all(s.name != name for s in own)), outlines[index]))
+    prior_masks = [on_grid(segment, prior.hu) for segment in before]
+    current_masks = [on_grid(segment, current.hu) for segment in after]
+    links = link_nodules((prior, current), (prior_masks, current_masks), registration, outline)
+    pairs = [(link.prior, link.current) for link in links if link.prior is not None and link.current is not None]
+    earlier = _with_counterparts(before, prior_masks, {a: after[b].name for a, b in pairs if a >= len(before)})
+    later = _with_counterparts(after, current_masks, {b: before[a].name for a, b in pairs if b >= len(after)})
     cautions = []
     if have_different_patient_ids(prior, current):
         cautions.append("The scans have different patient IDs.")
     if registration.agreement < GOOD_AGREEMENT:
         cautions.append(f"Only {registration.agreement:.0%} of the lung matched clearly, so check each pair.")
-    return Linked(*segments, links, cautions)
+    if any(is_automatic(earlier[a]) != is_automatic(later[b]) for a, b in pairs):
+        cautions.append(UNLIKE_OUTLINES)
+    return Linked(earlier, later, links, cautions)
 
 
-def pairs_of(links: Sequence[Link], earlier: Sequence[Nodule], nodules: Sequence[Nodule], days: float) -> list[Pair]:
+def _with_counterparts(listed: Sequence[Segment], masks: Sequence[Volume], names: Mapping[int, str]) -> list[Segment]:
+    """Add the masks that follow the listed ones, each under its partner's name if that is free."""
+    segments = list(listed)
+    for index in range(len(listed), len(masks)):
+        taken = {segment.name for segment in segments}
+        choices = chain([names[index]], (f"Nodule {number}" for number in count(index + 1)))
+        segments.append(automatic_segment(next(name for name in choices if name not in taken), masks[index]))
+    return segments
+
+
+def _pairs(links: Sequence[Link], earlier: Sequence[Nodule], nodules: Sequence[Nodule], days: float) -> list[Pair]:
     pairs = []
     for link in links:
         prior = None if link.prior is None else earlier[link.prior]

@@ -1,19 +1,22 @@
 """A follow-up as a table, and as the first part of report.html."""
 
-import csv
 from collections.abc import Sequence
-from html import escape
 from pathlib import Path
 
 from lungworkup.follow_up.result import FollowUp, Pair
+from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
-from lungworkup.report.clinical import change_html, grid_html
-from lungworkup.report.pictures import place_svg, slice_svg
-from lungworkup.report.table import aligned, never_a_formula
+from lungworkup.report.html import render
+from lungworkup.report.pictures import place_svg
+from lungworkup.report.table import aligned
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.appearance import field_of_view_mm
-from lungworkup.schema.change import CHANGE_MEASUREMENTS, COMPARED
+from lungworkup.schema.change import CHANGE_MEASUREMENTS, COMPARED, FOLLOW_UP_FILE, PRIOR_SEGMENTS_FILE, ROW_HEADINGS
 from lungworkup.schema.measurements import Value
+from lungworkup.schema.results import REPORT_FILE
+from lungworkup.workup.folder import staged_results
+from lungworkup.workup.page import Figure, page_context, plane_figure
 
 OF_EACH_SCAN = ("type", *COMPARED.values(), "image_number")
 POSITION = ("x_mm", "y_mm", "z_mm")
@@ -27,27 +30,35 @@ COLUMNS = (
 )
 
 
-def write_follow_up_csv(follow_up: FollowUp, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        table = csv.DictWriter(file, COLUMNS)
-        table.writeheader()
-        for pair in follow_up.pairs:
-            table.writerow({column: never_a_formula(value) for column, value in _row(pair, follow_up).items()})
+def write_follow_up(scan: Scan, follow_up: FollowUp, out: Path, *, title: str, dicom: bool = False) -> None:
+    """Write the current scan's results, with the comparison and the prior scan's outlines."""
+    earlier = [pair.prior.as_stored for pair in follow_up.pairs if pair.prior]
+    with staged_results(scan, follow_up.nodules, out, dicom=dicom) as folder:
+        _write_csv(follow_up, folder / FOLLOW_UP_FILE)
+        write_seg_nrrd(earlier, follow_up.prior_scan.hu, folder / PRIOR_SEGMENTS_FILE)
+        (folder / REPORT_FILE).write_text(_report_html(scan, follow_up, title), encoding="utf-8")
+
+
+def _write_csv(follow_up: FollowUp, path: Path) -> None:
+    rows = (_row(pair, follow_up) for pair in follow_up.pairs)
+    write_rows(path, COLUMNS, (map(row.get, COLUMNS) for row in rows))
 
 
 def follow_up_summary(follow_up: FollowUp) -> str:
     lines = [f"Since the prior scan, {follow_up.days:g} days earlier:", *aligned(_overview(follow_up))]
     lines += [f"{pair.name}: {caution}" for pair in follow_up.pairs for caution in pair.change.cautions]
-    return "\n".join(lines + follow_up.cautions)
+    return "\n".join(lines + follow_up.cautions + follow_up.nodules.cautions)
 
 
-def follow_up_html(scan: Scan, follow_up: FollowUp) -> str:
-    cautions = "".join(f'<p class="caution">{escape(caution)}</p>' for caution in follow_up.cautions)
-    return (
-        f"<section><h2>Since the prior scan <span>{follow_up.days:g} days earlier</span></h2>{cautions}"
-        f"{grid_html(_overview(follow_up))}</section>"
-        + "".join(_pair_html(follow_up.prior_scan, scan, pair) for pair in follow_up.pairs)
-    )
+def _report_html(scan: Scan, follow_up: FollowUp, title: str) -> str:
+    context = page_context(scan, follow_up.nodules, title) | {
+        "paragraph": follow_up.nodules.paragraph(follow_up.only_on_prior),
+        "follow_up": follow_up,
+        "changes": _overview(follow_up),
+        "change_headings": ROW_HEADINGS,
+        "pairs": [(pair, _figures(follow_up.prior_scan, scan, pair)) for pair in follow_up.pairs],
+    }
+    return render("follow_up.html", **context)
 
 
 def _row(pair: Pair, follow_up: FollowUp) -> dict[str, Value]:
@@ -79,25 +90,17 @@ def _overview(follow_up: FollowUp) -> list[list[str]]:
     return [["Nodule", "Change", "Prior", "Current", "Diameter", "Volume", "Doubles in"], *rows]
 
 
-def _pair_html(prior: Scan, current: Scan, pair: Pair) -> str:
+def _figures(prior: Scan, current: Scan, pair: Pair) -> list[Figure]:
     side_mm = max(field_of_view_mm(nodule["long_axis_mm"]) for nodule in (pair.prior, pair.current) if nodule)
-    figures = (
+    return [
         _figure("Prior", prior, pair.prior, pair.link.prior_point, side_mm),
         _figure("Current", current, pair.current, pair.link.current_point, side_mm),
-    )
-    return (
-        f"<section><h2>{escape(pair.name)} <span>{pair['change']}</span></h2>"
-        f'<div class="pair">{"".join(figures)}<div>{change_html(pair.change)}</div></div></section>'
-    )
+    ]
 
 
-def _figure(when: str, scan: Scan, nodule: Nodule | None, point: Sequence[float] | None, side_mm: float) -> str:
+def _figure(when: str, scan: Scan, nodule: Nodule | None, point: Sequence[float] | None, side_mm: float) -> Figure:
     if nodule:
-        long, short = (nodule.findings.calipers[f"axial_{axis}_axis_mm"] for axis in ("long", "short"))
-        picture = slice_svg(scan.hu, nodule, {"long": long, "short": short}, side_mm)
-        caption = f"<b>{long.length_mm:.1f} × {short.length_mm:.1f} mm</b>"
-    elif point and scan.hu.contains(point):
-        picture, caption = place_svg(scan.hu, point, side_mm), "the same place"
-    else:
-        picture, caption = "", "outside the scan" if point else "not compared"
-    return f"<figure>{picture}<figcaption>{when}: {caption}</figcaption></figure>"
+        return plane_figure(scan, nodule, "axial", f"{when}:", side_mm)
+    if point and scan.hu.contains(point):
+        return Figure(place_svg(scan.hu, point, side_mm), f"{when}: the same place")
+    return Figure("", f"{when}: {'outside the scan' if point else 'not compared'}")

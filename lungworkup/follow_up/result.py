@@ -7,6 +7,7 @@ from lungworkup.follow_up.pairing import Link
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.schema.change import Change
+from lungworkup.workup.result import Workup
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,7 @@ class FollowUp:
     days: float
     pairs: list[Pair]
     cautions: list[str]
-
-    @property
-    def nodules(self) -> list[Nodule]:
-        return [pair.current for pair in self.pairs if pair.current]
+    nodules: Workup
 
     @property
     def only_on_prior(self) -> list[tuple[str, Change]]:

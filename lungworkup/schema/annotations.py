@@ -17,6 +17,7 @@ class Annotations(TypedDict, total=False):
 
     `corrections` are the clicks on the outline, in order: x, y, z, and 1 to include or 0 to exclude.
     `most_suspicious_of` is the number of findings among which this one was chosen as the cancer.
+    `outlined_as` is the fingerprint of the mask as the segmenter drew it.
     """
 
     signs: dict[str, Value]
@@ -31,6 +32,7 @@ class Annotations(TypedDict, total=False):
     prior: Prior
     bone: Review
     corrections: list[list[float]]
+    outlined_as: str
 
 
 def with_facts(annotations: Annotations, stated: Facts) -> Annotations:

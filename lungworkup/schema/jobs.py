@@ -72,6 +72,7 @@ class Reply(TypedDict, total=False):
     result: Any
     error: Literal["no nodule", "input", "fault"]
     message: str
+    warnings: list[str]
 
 
 def pack(voxels: bytes) -> str:

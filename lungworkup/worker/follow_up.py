@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-from lungworkup.follow_up.compare import days_between, link_scans, pairs_of
+from lungworkup.follow_up.compare import Linked, days_between, link_scans, work_up_follow_up
+from lungworkup.follow_up.page import write_follow_up
 from lungworkup.follow_up.pairing import Link
-from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import dicom_files_among, take_dicom_files, worked_up
+from lungworkup.worker.nodules import dicom_files_among, options_of, proposers_of, segments_of, take_dicom_files
 from lungworkup.worker.packing import packed_nodule, scan_from, segment_from
-from lungworkup.workup.folder import write_results
-from lungworkup.workup.pipeline import assessed
 
 
 def compare(scan: Scan, job: Job) -> Reply:
@@ -35,13 +33,11 @@ def compare(scan: Scan, job: Job) -> Reply:
 
 
 def write(scan: Scan, job: Job) -> Reply:
+    """Write the results of a comparison, whose `links` and `cautions` are as `compare` gave them or a reader set."""
     arguments, dicom = job["arguments"], take_dicom_files(scan, job)
-    prior, days = scan_from(arguments["prior_scan"]), arguments["days"]
-    earlier = [
-        measure(prior, segment_from(packed), job["solid_threshold_hu"]) for packed in arguments["prior_segments"]
-    ]
-    nodules = assessed(scan, worked_up(scan, job))
-    pairs = pairs_of([Link(**link) for link in arguments["links"]], earlier, nodules, days)
-    follow_up, title = FollowUp(prior, days, pairs, arguments["cautions"]), default_title(scan, job["title"])
-    write_results(scan, nodules, Path(job["out"]), title=title, dicom=dicom, follow_up=follow_up)
+    before = [segment_from(packed) for packed in arguments["prior_segments"]]
+    linked = Linked(before, segments_of(job), [Link(**link) for link in arguments["links"]], arguments["cautions"])
+    prior = scan_from(arguments["prior_scan"])
+    follow_up = work_up_follow_up(prior, scan, linked, arguments["days"], options_of(job), proposers_of(scan, job))
+    write_follow_up(scan, follow_up, Path(job["out"]), title=default_title(scan, job["title"]), dicom=dicom)
     return {}

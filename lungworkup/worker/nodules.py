@@ -1,6 +1,7 @@
 """The worker's actions on nodules."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -10,16 +11,19 @@ from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
 from lungworkup.nodule import measure as measuring
+from lungworkup.nodule import outline as outlining
 from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.proposal import propose
 from lungworkup.radiomics.extract import extract_radiomics
-from lungworkup.risk.models import load_risk_model, resolve_models, with_predictions
+from lungworkup.risk.models import load_risk_model, resolve_models
 from lungworkup.schema.annotations import check_annotations
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
 from lungworkup.workup.folder import check_dicom_source, write_results
-from lungworkup.workup.pipeline import assessed, clicked_segment, warm_up, with_pleura, with_signs
+from lungworkup.workup.outlines import corrected_segment, outline_prompt, segmenter
+from lungworkup.workup.pipeline import PleuraProposer, WorkupOptions, scan_cautions, with_pleura, work_up
+from lungworkup.workup.prompts import Click, Correction, Line
 
 # Kept by their inputs, so that dragging a line or stating a fact is instant.
 _proposals: WeakKeyDictionary[Scan, dict[str, PleuralFindings]] = WeakKeyDictionary()
@@ -27,44 +31,55 @@ MOST_PROPOSALS = 40
 
 
 def prepare(scan: Scan, job: Job) -> Reply:
-    """Find the lungs, and with the key `model` load the networks too."""
+    """Find the lungs, and with the key `model` load the networks too. The result is the cautions about the scan."""
     if "model" in job:
-        warm_up(job["model"])
+        if hasattr(outlining, "warm_up"):
+            outlining.warm_up(segmenter(job["model"]))
         for path in resolve_models(None).risk:
             load_risk_model(path)
     lungs_of(scan)
-    return {}
+    return {"result": scan_cautions(scan)}
 
 
 def outline(scan: Scan, job: Job) -> Reply:
-    return _reply(scan, _measured(scan, job, [clicked_segment(scan, job["point"], "", job.get("model"))]))
+    """Outline the nodule at `point`, or along the line whose two ends are the argument `across`."""
+    prompt = Click(job["point"]) if "point" in job else Line(*job["arguments"]["across"])
+    return _reply(scan, _measured(scan, job, [outline_prompt(scan, prompt, model=job.get("model"))]))
+
+
+def correct(scan: Scan, job: Job) -> Reply:
+    """Correct the job's one segment at `point`. The argument `include` says which way."""
+    (segment,) = segments_of(job)
+    correction = Correction(job["point"], job["arguments"]["include"])
+    return _reply(scan, _measured(scan, job, [corrected_segment(scan, segment, correction, job.get("model"))]))
 
 
 def adopt(scan: Scan, job: Job) -> Reply:
     """Split `segments` into nodules."""
-    parts = [part for segment in map(segment_from, job["segments"]) for part in nodules_in(segment, scan.hu)]
+    parts = [part for segment in segments_of(job) for part in nodules_in(segment, scan.hu)]
     return _reply(scan, _measured(scan, job, parts))
 
 
 def measure(scan: Scan, job: Job) -> Reply:
-    return _reply(scan, _measured(scan, job, map(segment_from, job["segments"])))
+    return _reply(scan, _measured(scan, job, segments_of(job)))
 
 
 def pleura(scan: Scan, job: Job) -> Reply:
-    return _reply(scan, _with_pleuras(scan, job))
+    return _reply(scan, with_pleuras(scan, job))
 
 
 def write(scan: Scan, job: Job) -> Reply:
     """`arguments` may name `dicom_files`, the scan's source, to have DICOM SEG and SR as well."""
     dicom = take_dicom_files(scan, job)
     title = default_title(scan, job["title"])
-    write_results(scan, assessed(scan, worked_up(scan, job)), Path(job["out"]), title=title, dicom=dicom)
+    workup = work_up(scan, segments_of(job), options_of(job), proposers_of(scan, job))
+    write_results(scan, workup, Path(job["out"]), title=title, dicom=dicom)
     return {}
 
 
 def radiomics(scan: Scan, job: Job) -> Reply:
     """`arguments` are keywords of `extract_radiomics`."""
-    segments = list(map(segment_from, job["segments"]))
+    segments = segments_of(job)
     rows = extract_radiomics(scan, segments, solid_threshold_hu=job["solid_threshold_hu"], **job["arguments"])
     return {"result": [vars(row) for row in rows]}
 
@@ -82,20 +97,22 @@ def dicom_files_among(paths: list[str]) -> list[Path]:
     return list(dict.fromkeys(one.path for one in read_headers(map(Path, paths))))
 
 
-def worked_up(scan: Scan, job: Job) -> list[Nodule]:
-    """With the predictions of the bundled model, and of the job's `risk_models`."""
-    models = resolve_models(job.get("risk_models")).risk
-    return [with_predictions(scan, nodule, models) for nodule in examined(scan, job)]
+def segments_of(job: Job) -> list[Segment]:
+    return [segment_from(packed) for packed in job["segments"]]
 
 
-def examined(scan: Scan, job: Job) -> list[Nodule]:
-    """The job's segments, measured, and with their pleura and signs."""
-    return [with_signs(scan, nodule) for nodule in _with_pleuras(scan, job)]
+def options_of(job: Job, *, predictions: bool = True) -> WorkupOptions:
+    risk_models = resolve_models(job.get("risk_models")).risk if predictions else []
+    return WorkupOptions(solid_threshold_hu=job["solid_threshold_hu"], risk_models=risk_models)
 
 
-def _with_pleuras(scan: Scan, job: Job) -> list[Nodule]:
-    nodules = _measured(scan, job, map(segment_from, job["segments"]))
-    return [_with_pleura(scan, *pair) for pair in zip(nodules, job["segments"], strict=True)]
+def proposers_of(scan: Scan, job: Job) -> list[PleuraProposer]:
+    return [partial(_kept_proposal, scan, packed, job["solid_threshold_hu"]) for packed in job["segments"]]
+
+
+def with_pleuras(scan: Scan, job: Job) -> list[Nodule]:
+    nodules, proposers = _measured(scan, job, segments_of(job)), proposers_of(scan, job)
+    return [with_pleura(nodule, proposer(nodule.segment)) for nodule, proposer in zip(nodules, proposers, strict=True)]
 
 
 def _measured(scan: Scan, job: Job, segments: Iterable[Segment]) -> list[Nodule]:
@@ -106,12 +123,12 @@ def _reply(scan: Scan, nodules: list[Nodule]) -> Reply:
     return {"nodules": [packed_nodule(scan, nodule) for nodule in nodules]}
 
 
-def _with_pleura(scan: Scan, nodule: Nodule, packed: PackedSegment) -> Nodule:
-    check_annotations(packed["annotations"])
-    lobes, points = packed.get("lobes", []), packed["annotations"].get("fissure_points")
-    inputs = repr([packed["mask"], packed["solid"], nodule["solid_threshold_hu"], lobes, points])
+def _kept_proposal(scan: Scan, packed: PackedSegment, solid_threshold_hu: float, measured: Segment) -> PleuralFindings:
+    check_annotations(annotations := packed["annotations"])
+    lobes, points = packed.get("lobes", []), annotations.get("fissure_points")
+    inputs = repr([packed["mask"], packed["solid"], solid_threshold_hu, annotations.get("type"), lobes, points])
     kept = _proposals.setdefault(scan, {})
-    kept[inputs] = kept.pop(inputs) if inputs in kept else propose(scan, nodule.segment, list(map(mask_from, lobes)))
+    kept[inputs] = kept.pop(inputs) if inputs in kept else propose(scan, measured, list(map(mask_from, lobes)))
     if len(kept) > MOST_PROPOSALS:
         del kept[next(iter(kept))]
-    return with_pleura(nodule, kept[inputs])
+    return kept[inputs]

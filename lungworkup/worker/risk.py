@@ -6,12 +6,13 @@ from lungworkup.images.scan import Scan
 from lungworkup.risk.models import BUNDLED, load_risk_model
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import examined
+from lungworkup.worker.nodules import with_pleuras
+from lungworkup.workup.pipeline import with_signs
 
 
 def predict(scan: Scan, job: Job) -> Reply:
     """By the job's one risk model, or else the bundled one. The signs come back even if the model cannot be used."""
-    (nodule,) = examined(scan, job)
+    (nodule,) = (with_signs(scan, examined) for examined in with_pleuras(scan, job))
     result = {"signs": vars(nodule.signs)}
     try:
         (path,) = job["risk_models"] or [str(BUNDLED)]

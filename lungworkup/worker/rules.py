@@ -4,20 +4,20 @@ from dataclasses import asdict
 
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
-from lungworkup.report.paragraph import paragraph
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import examined
-from lungworkup.workup.pipeline import assessed
+from lungworkup.worker.nodules import options_of, proposers_of, segments_of
+from lungworkup.workup.pipeline import work_up
 
 
 def assess(scan: Scan, job: Job) -> Reply:
     """`only_on_prior` has the name and record of each prior nodule without a match."""
-    nodules = assessed(scan, examined(scan, job))
+    workup = work_up(scan, segments_of(job), options_of(job, predictions=False), proposers_of(scan, job))
     only_on_prior = [(name, change_since(prior, None)) for name, prior in job["arguments"]["only_on_prior"]]
     return {
         "result": {
-            "assessments": [asdict(nodule.assessment) for nodule in nodules if nodule.assessment],
+            "assessments": [asdict(nodule.assessment) for nodule in workup if nodule.assessment],
             "only_on_prior": [asdict(change) for _, change in only_on_prior],
-            "paragraph": paragraph(nodules, only_on_prior),
+            "paragraph": workup.paragraph(only_on_prior),
+            "cautions": workup.cautions,
         }
     }

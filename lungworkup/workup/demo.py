@@ -5,15 +5,17 @@ from pathlib import Path
 from lungworkup.images.demo_chest import demo_chest
 from lungworkup.images.files import write_volume
 from lungworkup.images.scan import Scan
-from lungworkup.nodule.measure import Nodule
+from lungworkup.runtime.staging import staged
 from lungworkup.schema.demo import CLICKS
-from lungworkup.workup.pipeline import measure_nodules
+from lungworkup.workup.api import measure_nodules
+from lungworkup.workup.result import Workup
 
 PHANTOM_FILE = "phantom.nrrd"
 
 
-def run_demo(out: Path) -> list[Nodule]:
+def run_demo(out: Path) -> Workup:
     ct = demo_chest()
     nodules = measure_nodules(Scan(ct), at=CLICKS, out=out)
-    write_volume(ct, out / PHANTOM_FILE)
+    with staged(out) as folder:
+        write_volume(ct, folder / PHANTOM_FILE)
     return nodules

@@ -1,20 +1,19 @@
 """The output folder of one case, written whole or not at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from lungworkup.follow_up.page import write_follow_up_csv
-from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
-from lungworkup.nodule.measure import Nodule
 from lungworkup.report.table import write_csv
 from lungworkup.runtime.loading import quick_import
 from lungworkup.runtime.output_folder import NODULES, check_folder, check_targets, staged_report
-from lungworkup.schema.change import FOLLOW_UP_FILE, FOLLOW_UP_FILES, PRIOR_SEGMENTS_FILE
+from lungworkup.schema.change import FOLLOW_UP_FILES
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import DICOM_FILES, REPORT_FILE, RESULT_FILES, SEGMENTS_FILE, TABLE_FILE
 from lungworkup.workup.page import report_html
+from lungworkup.workup.result import Workup
 
 
 def check_writable(
@@ -30,21 +29,27 @@ def check_dicom_source(scan: Scan) -> None:
         raise InputError("DICOM results must refer to the CT's DICOM images, and this CT was not read from any.")
 
 
-def write_results(
-    scan: Scan, nodules: list[Nodule], out: Path, *, title: str, dicom: bool = False, follow_up: FollowUp | None = None
-) -> None:
-    """Without a nodule there are no DICOM objects, since a Segmentation needs a segment."""
+def write_results(scan: Scan, workup: Workup, out: Path, *, title: str, dicom: bool = False) -> None:
+    workup = workup if isinstance(workup, Workup) else Workup(workup)
+    with staged_results(scan, workup, out, dicom=dicom) as folder:
+        (folder / REPORT_FILE).write_text(report_html(scan, workup, title), encoding="utf-8")
+
+
+@contextmanager
+def staged_results(scan: Scan, workup: Workup, out: Path, *, dicom: bool) -> Iterator[Path]:
+    """Write the table, the outlines and any DICOM, and give the folder in which the caller adds the report."""
+    dicom_problem = None
     with staged_report(out, NODULES) as folder:
-        write_csv(nodules, folder / TABLE_FILE)
-        write_seg_nrrd([nodule.as_stored for nodule in nodules], scan.hu, folder / SEGMENTS_FILE)
-        (folder / REPORT_FILE).write_text(report_html(scan, nodules, title, follow_up), encoding="utf-8")
-        if follow_up:
-            write_follow_up_csv(follow_up, folder / FOLLOW_UP_FILE)
-            earlier = [pair.prior.as_stored for pair in follow_up.pairs if pair.prior]
-            write_seg_nrrd(earlier, follow_up.prior_scan.hu, folder / PRIOR_SEGMENTS_FILE)
-        if dicom and nodules:
+        write_csv(workup, folder / TABLE_FILE)
+        write_seg_nrrd([nodule.as_stored for nodule in workup], scan.hu, folder / SEGMENTS_FILE)
+        yield folder
+        if dicom and workup:  # a DICOM Segmentation needs a segment
             with quick_import():  # highdicom is slow to import
                 from lungworkup.report.dicom import write_dicom
 
-            check_dicom_source(scan)
-            write_dicom(scan, nodules, folder)
+            try:
+                write_dicom(scan, workup, folder)
+            except InputError as error:
+                dicom_problem = error
+    if dicom_problem:
+        raise InputError(f"The report and table are in {out}, without DICOM. {dicom_problem}") from dicom_problem

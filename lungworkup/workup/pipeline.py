@@ -1,138 +1,87 @@
-"""One CT from end to end. The panel, scripts and the command line all arrive here."""
+"""The one work-up of a scan's outlines. The panel, scripts, the command line and batches all call `work_up`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import SimpleITK as sitk
-from numpy.typing import ArrayLike
-
-from lungworkup.images.dicom.source import default_title
-from lungworkup.images.files import from_sitk
-from lungworkup.images.masks import Segment, nodules_in
-from lungworkup.images.read import read_ct, read_lobes, read_segments
+from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.change import change_since
 from lungworkup.nodule.measure import Nodule, measure
-from lungworkup.nodule.outline import VIEWS, Network, check_inside, outline_at
-from lungworkup.nodule.search import find_nodules
 from lungworkup.nodule.signs.proposal import read_signs
 from lungworkup.pleura.corrections import corrected
 from lungworkup.pleura.proposal import propose
-from lungworkup.risk.models import ChosenModels, resolve_models, with_predictions
+from lungworkup.risk.models import with_predictions
 from lungworkup.rules.assess import with_rules
-from lungworkup.runtime.loading import quick_import
-from lungworkup.schema.annotations import Annotations, check_annotations
+from lungworkup.rules.primary import with_most_suspicious_marked
+from lungworkup.schema.annotations import Annotations, check_annotations, with_facts
 from lungworkup.schema.change import kept
-from lungworkup.schema.errors import InputError
-from lungworkup.schema.facts import Facts, check_facts, facts_by_nodule
+from lungworkup.schema.facts import check_facts, facts_by_nodule
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.pleura import PleuralFindings
-from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
+from lungworkup.workup.prompts import Point
+from lungworkup.workup.result import Workup
 
-Masks = str | Path | Iterable[str | Path | Segment]
+PleuraProposer = Callable[[Segment], PleuralFindings]
 
 
-def measure_nodules(
-    ct: str | Path | Scan | sitk.Image,
-    *,
-    at: Iterable[ArrayLike] = (),
-    mask: Masks = (),
-    out: str | Path | None = None,
-    series: str | None = None,
-    solid_threshold_hu: float = SOLID_THRESHOLD_HU,
-    model: str | Path | Iterable[str | Path] | None = None,
-    predictions: bool = True,
-    pleura: bool = True,
-    cancer: bool = False,
-    lobes: str | Path | None = None,
-    fissure_points: Iterable[ArrayLike] = (),
-    facts: Mapping[str, object] | None = None,
-    dicom: bool = False,
-    title: str = "",
-) -> list[Nodule]:
-    """Measure the nodule at each LPS point of `at`, and then each nodule in `mask`. With neither, search the scan.
+@dataclass(frozen=True, kw_only=True)
+class WorkupOptions:
+    """What is said of all of a scan's nodules. What is said of one is in its segment's annotations."""
 
-    With `out`, also write nodules.csv, nodules.seg.nrrd and report.html there. `model` names model files: a
-    segmenter or detector replaces the bundled one, and a risk model adds its prediction. `cancer` marks the nodules as
-    known or presumed cancer. `lobes`, or three or more `fissure_points`, give fissures that the scan does not show.
-    `facts` are for the published rules, such as {"age": 65, "2:lobe": "RUL"}. `dicom` adds DICOM SEG and SR to `out`,
-    and `title` heads the report. Raises InputError, before writing anything.
+    solid_threshold_hu: float = SOLID_THRESHOLD_HU
+    risk_models: Sequence[Path] = ()
+    site: str = ""
+    cancer: bool = False
+    facts: Mapping[str, object] = field(default_factory=dict)
+    pleura: bool = True
+    lobes: Sequence[Volume] = ()
+    fissure_points: Sequence[Point] = ()
+
+    def __post_init__(self) -> None:
+        check_solid_threshold(self.solid_threshold_hu)
+        check_facts(self.facts)
+
+
+def work_up(
+    scan: Scan, segments: Sequence[Segment], options: WorkupOptions, proposers: Sequence[PleuraProposer] = ()
+) -> Workup:
+    """Measure each outline, examine its pleura and CT signs, and apply the risk models and the published rules.
+
+    `proposers`, one for each segment, let a caller reuse pleural proposals that it already has.
     """
-    points = [_point(point) for point in at]
-    masks = listed(mask)
-    said = _said(cancer, [_point(point) for point in fissure_points])
-    check_solid_threshold(solid_threshold_hu)
-    check_facts(facts or {})
-    models = resolve_models(model, predictions=predictions)
-    source = Path(ct) if isinstance(ct, str | Path) else None
-    if out is not None:
-        inputs = [Path(path) for path in (*masks, source, lobes) if isinstance(path, str | Path)]
-        check_writable(Path(out), inputs, dicom=dicom)
+    facts = facts_by_nodule(options.facts, len(segments))
+    proposers = proposers or [partial(propose, scan, lobes=options.lobes)] * len(segments)
+    # Whoever gives an outline means that nodule. A search also lists granulomas and lymph nodes.
+    is_search = any("detection_score" in segment.annotations for segment in segments)
+    common: Annotations = {"cancer": True} if options.cancer and not is_search else {}
+    if options.fissure_points:
+        common["fissure_points"] = options.fissure_points
 
-    scan = as_scan(ct, series)
-    if dicom:
-        check_dicom_source(scan)
-    lobe_masks = read_lobes(lobes, scan) if lobes else []
-    segments = outlines_of(scan, points, masks, models)
-    nodules = with_all_findings(
-        scan, segments, solid_threshold_hu, models, said=said, facts=facts, pleura=pleura, lobes=lobe_masks
-    )
-    if out is not None:
-        title = title or default_title(scan, source.resolve().name if source else "")
-        write_results(scan, nodules, Path(out), title=title, dicom=dicom)
-    return nodules
+    nodules: list[Nodule] = []
+    proposals: list[PleuralFindings] = []
+    for segment, own_facts, proposer in zip(segments, facts, proposers, strict=True):
+        check_annotations(segment.annotations)
+        annotated = replace(segment, annotations=with_facts(segment.annotations | common, own_facts))
+        nodule = measure(scan, annotated, options.solid_threshold_hu)
+        if options.pleura:
+            proposals.append(proposer(nodule.segment))
+            nodule = with_pleura(nodule, proposals[-1])
+        nodule = with_predictions(scan, with_signs(scan, nodule), options.risk_models, options.site)
+        nodules.append(_noting_repeat(nodule, nodules))
 
-
-def outlines_of(
-    scan: Scan, at: Sequence[ArrayLike], masks: Sequence[str | Path | Segment], models: ChosenModels
-) -> list[Segment]:
-    points = [_point(point) for point in at]
-    for point in points:
-        check_inside(scan.hu, point)
-    given = [nodule for source_mask in masks for nodule in _nodules_in(source_mask, scan)]
-    clicked = [
-        clicked_segment(scan, point, f"Nodule {number}", models.segmenter) for number, point in enumerate(points, 1)
-    ]
-    return clicked + given if points or masks else _searched(scan, models)
+    if options.cancer and is_search:
+        nodules = with_most_suspicious_marked(nodules)
+        if options.pleura:  # which has more to say of a cancer
+            nodules = list(map(with_pleura, nodules, proposals))
+    return Workup(assessed(scan, nodules), scan_cautions(scan))
 
 
-def with_all_findings(
-    scan: Scan,
-    segments: Sequence[Segment],
-    solid_threshold_hu: float,
-    models: ChosenModels,
-    *,
-    said: Annotations,
-    facts: Mapping[str, object] | None,
-    pleura: bool = True,
-    lobes: Sequence[Volume] = (),
-) -> list[Nodule]:
-    nodules = [
-        measure(scan, replace(segment, annotations=_merged(segment.annotations, said, own)), solid_threshold_hu)
-        for segment, own in zip(segments, facts_by_nodule(facts or {}, len(segments)), strict=True)
-    ]
-    if pleura:
-        nodules = [with_pleura(nodule, propose(scan, nodule.segment, lobes)) for nodule in nodules]
-    nodules = [with_predictions(scan, with_signs(scan, nodule), models.risk) for nodule in nodules]
-    return assessed(scan, [_noting_repeat(nodule, nodules[:index]) for index, nodule in enumerate(nodules)])
-
-
-def assessed(scan: Scan, nodules: Sequence[Nodule]) -> list[Nodule]:
-    """With their lobes, the published rules, and the change of those whose readings tell of a prior scan."""
-    priors = [(nodule.segment.annotations.get("prior"), kept(nodule.findings)) for nodule in nodules]
-    return with_rules(scan, nodules, [change_since(prior, now) if prior else None for prior, now in priors])
-
-
-def listed(mask: Masks) -> list[str | Path | Segment]:
-    return [mask] if isinstance(mask, str | Path) else list(mask)
-
-
-def clicked_segment(scan: Scan, point: Sequence[float], name: str, model: str | Path | None) -> Segment:
-    return Segment(name, outline_at(scan.hu, point, _segmenter(model)))
+def scan_cautions(scan: Scan) -> list[str]:
+    """Sentences about the whole scan: where a nodule could be without being seen."""
+    return list(filter(None, [scan.interpolation_caution(scan.hu)]))
 
 
 def with_pleura(nodule: Nodule, proposed: PleuralFindings) -> Nodule:
@@ -143,64 +92,10 @@ def with_signs(scan: Scan, nodule: Nodule) -> Nodule:
     return replace(nodule, signs=read_signs(scan.hu, nodule.segment.mask, nodule.pleura, nodule.segment.annotations))
 
 
-def warm_up(model: str | Path | None) -> None:
-    """Loads the network and lets it choose its kernels, so that the first click is like the rest."""
-    _warm_up_once(_segmenter(model))  # type: ignore[arg-type]
-
-
-@lru_cache(maxsize=1)
-def _warm_up_once(network: Network) -> None:
-    for size, views in VIEWS.items():
-        network.logits(np.zeros((size,) * 3), np.zeros(3), views=views)
-
-
-def _segmenter(model: str | Path | None) -> Network:
-    with quick_import():  # torch, only when it is needed
-        from lungworkup.nodule.segmenter.inference import load_segmenter
-
-    return load_segmenter(model)
-
-
-def _nodules_in(mask: str | Path | Segment, scan: Scan) -> list[Segment]:
-    segments = [mask] if isinstance(mask, Segment) else read_segments(mask, scan)
-    return [nodule for segment in segments for nodule in nodules_in(segment, scan.hu)]
-
-
-def _searched(scan: Scan, models: ChosenModels) -> list[Segment]:
-    found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
-    return [
-        Segment(f"Nodule {number}", detection.mask, annotations={"detection_score": detection.score})
-        for number, detection in enumerate(found, 1)
-    ]
-
-
-def as_scan(ct: str | Path | Scan | sitk.Image, series: str | None) -> Scan:
-    if isinstance(ct, sitk.Image):
-        return Scan(from_sitk(ct))
-    return ct if isinstance(ct, Scan) else read_ct(ct, series=series)
-
-
-def _point(point: ArrayLike) -> list[float]:
-    if np.shape(point) != (3,) or not np.isfinite(point).all():
-        raise InputError(f"Each point must be three finite numbers, and {point!r} is not.")
-    return np.asarray(point, float).tolist()
-
-
-def _said(cancer: bool, fissure_points: list[list[float]]) -> Annotations:
-    annotations: Annotations = {"cancer": True} if cancer else {}
-    if fissure_points:
-        if np.linalg.matrix_rank(np.subtract(fissure_points, fissure_points[0]), tol=1) < 2:
-            raise InputError("A fissure needs at least three points that are not in one line.")
-        annotations["fissure_points"] = fissure_points
-    return annotations
-
-
-def _merged(stored: Annotations, said: Annotations, facts: Facts) -> Annotations:
-    check_annotations(stored)
-    merged = stored | said
-    if facts:
-        merged["facts"] = stored.get("facts", {}) | facts
-    return merged
+def assessed(scan: Scan, nodules: Sequence[Nodule]) -> list[Nodule]:
+    """Add each nodule's lobe and the published rules, and its change if its annotations tell of a prior scan."""
+    priors = [(nodule.segment.annotations.get("prior"), kept(nodule.findings)) for nodule in nodules]
+    return with_rules(scan, nodules, [change_since(prior, now) if prior else None for prior, now in priors])
 
 
 def _noting_repeat(nodule: Nodule, earlier: list[Nodule]) -> Nodule:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from lungworkup.cli.commands.nodules import add_case_arguments, add_nodule_arguments, case_options
+from lungworkup.cli.prompts import prompts_of
 from lungworkup.schema.measurements import DISCLAIMER
 from lungworkup.schema.results import REPORT_FILE
 
@@ -29,8 +30,7 @@ def run(options: argparse.Namespace) -> None:
         options.prior,
         options.ct,
         days=options.days,
-        prior_at=options.prior_at,
-        prior_mask=options.prior_mask,
+        prior_at=prompts_of(options.prior_prompts, "prior-"),
         prior_series=options.prior_series,
         **case_options(options),
     )

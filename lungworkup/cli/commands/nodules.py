@@ -1,17 +1,17 @@
 """outline and measure nodules in a CT"""
 
 import argparse
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lungworkup.cli.prompts import add_prompt_arguments, parse_point, prompts_of
 from lungworkup.schema.facts import FACTS
 from lungworkup.schema.measurements import DISCLAIMER, SOLID_THRESHOLD_HU
 from lungworkup.schema.results import REPORT_FILE
 
 if TYPE_CHECKING:
-    from lungworkup.nodule.measure import Nodule
+    from lungworkup.workup.result import Workup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_case_arguments(parser)
     add = parser.add_argument
     add("--lobes", type=Path, metavar="FILE", help="a lobe segmentation, for fissures that the scan does not show")
-    add("--fissure-at", **_repeated(_point, "X,Y,Z"), help="or three or more points on such a fissure")
+    add("--fissure-at", **_repeated(parse_point, "X,Y,Z"), help="or three or more points on such a fissure")
 
 
 def add_nodule_arguments(parser: argparse._ActionsContainer, prefix: str = "") -> None:
-    add = parser.add_argument
-    add(f"--{prefix}at", **_repeated(_point, "X,Y,Z"), help="a point in a nodule, in LPS mm; repeatable")
-    add(f"--{prefix}mask", **_repeated(Path, "FILE"), help="a label map, .seg.nrrd or DICOM SEG; repeatable")
-    add(f"--{prefix}series", metavar="NUMBER", help="which DICOM series, where the folder has several")
+    add_prompt_arguments(parser, prefix)
+    parser.add_argument(f"--{prefix}series", metavar="NUMBER", help="which DICOM series, where the folder has several")
 
 
 def add_case_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,8 +43,9 @@ def add_case_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def case_options(options: argparse.Namespace) -> dict[str, Any]:
-    as_they_are = {name: getattr(options, name) for name in ("at", "mask", "series", "out", "model", "cancer", "dicom")}
+    as_they_are = {name: getattr(options, name) for name in ("series", "out", "model", "cancer", "dicom")}
     return as_they_are | {
+        "at": prompts_of(options.prompts),
         "solid_threshold_hu": options.solid_threshold,
         "predictions": not options.no_predictions,
         "facts": dict(options.fact),
@@ -57,7 +56,7 @@ def case_options(options: argparse.Namespace) -> dict[str, Any]:
 def run(options: argparse.Namespace) -> None:
     import SimpleITK as sitk
 
-    from lungworkup.workup.pipeline import measure_nodules
+    from lungworkup.workup.api import measure_nodules
 
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     nodules = measure_nodules(
@@ -66,24 +65,17 @@ def run(options: argparse.Namespace) -> None:
     show(nodules, options.out)
 
 
-def show(nodules: "list[Nodule]", out: Path) -> None:
+def show(workup: "Workup", out: Path) -> None:
     from lungworkup.report.table import summary
 
-    print(f"{summary(nodules)}\n\nReport: {out / REPORT_FILE}\n{DISCLAIMER}")
-
-
-def _point(text: str) -> tuple[float, ...]:
-    try:
-        point = tuple(map(float, text.strip("()[] ").replace("−", "-").split(",")))
-    except ValueError:
-        point = ()
-    if len(point) != 3 or not all(map(math.isfinite, point)):
-        raise argparse.ArgumentTypeError(f"'{text}' is not three numbers, such as 56.2,86.3,-116.1")
-    return point
+    print(summary(workup), *workup.cautions, sep="\n")
+    print(f"\nReport: {out / REPORT_FILE}\n{DISCLAIMER}")
 
 
 def _fact(text: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
+    name, has_value, value = text.partition("=")
+    if not has_value and name.strip().lower().endswith(":cancer"):
+        value = "yes"
     if not value:
         raise argparse.ArgumentTypeError(f"'{text}' is not a name and a value, such as age=65")
     return name.strip().lower().replace("-", "_"), value

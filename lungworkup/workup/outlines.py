@@ -1,0 +1,122 @@
+"""Outlines from a user's prompts, or from a search of the scan."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lungworkup.images.masks import Segment, fingerprint, nodules_in, on_grid
+from lungworkup.images.read import read_tumours
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Volume
+from lungworkup.nodule import outline
+from lungworkup.nodule.search import Detection, find_nodules
+from lungworkup.risk.models import ChosenModels
+from lungworkup.runtime.loading import quick_import
+from lungworkup.schema.errors import InputError, NoNoduleError
+from lungworkup.workup.prompts import Click, Correction, Line, Mask, Point, Prompt
+
+ModelFile = str | Path | None
+
+
+def outlines_of(
+    scan: Scan, prompts: Sequence[Prompt], models: ChosenModels, corrections: Sequence[Correction] = ()
+) -> list[Segment]:
+    """Outline each click and line, and then take each mask's nodules. With no prompt, search the scan.
+
+    Each of `corrections` goes to the outline nearest to its point.
+    """
+    for point in _points_of(prompts, corrections):
+        outline.check_inside(scan.hu, point)
+    # Masks are read first, so that a bad file is refused before the network loads.
+    given = [(mask, nodules_of_mask(scan, mask)) for mask in prompts if isinstance(mask, Mask)]
+    drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
+    outlined = [
+        (prompt, [outline_prompt(scan, prompt, f"Nodule {number}", models.segmenter)])
+        for number, prompt in enumerate(drawn, 1)
+    ]
+    segments = []
+    for prompt, own in [*outlined, *given]:
+        segments += with_corrections(scan, own, prompt.corrections, models.segmenter)
+    if not prompts:
+        found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
+        segments = [segment_of(detection, f"Nodule {number}") for number, detection in enumerate(found, 1)]
+    return with_corrections(scan, segments, corrections, models.segmenter)
+
+
+def outline_prompt(scan: Scan, prompt: Click | Line, name: str = "", model: ModelFile = None) -> Segment:
+    """Outline the nodule under a click or along a line, before any correction."""
+    if isinstance(prompt, Line):
+        return automatic_segment(name, outline.outline_across(scan.hu, prompt.start, prompt.end, segmenter(model)))
+    try:
+        return automatic_segment(name, outline.outline_at(scan.hu, prompt.point, segmenter(model)))
+    except NoNoduleError as error:
+        offer = "if a tumour is there, a line from edge to edge (`across`) always outlines it"
+        raise NoNoduleError(f"{str(error).rstrip('.')}; {offer}.") from None
+
+
+def corrected_segment(scan: Scan, segment: Segment, correction: Correction, model: ModelFile = None) -> Segment:
+    """Apply one correction. The segment's annotations keep it, so that later ones leave it true."""
+    from lungworkup.nodule.outline_corrections import corrected_outline
+
+    outline.check_inside(scan.hu, correction.point)
+    history = [*segment.annotations.get("corrections", []), [*map(float, correction.point), int(correction.include)]]
+    mask = corrected_outline(scan.hu, on_grid(segment, scan.hu), history, segmenter(model))
+    annotations = segment.annotations | {"corrections": history}
+    if is_automatic(segment):
+        annotations["outlined_as"] = fingerprint(mask)
+    return replace(segment, mask=mask, annotations=annotations)
+
+
+def nodules_of_mask(scan: Scan, mask: Mask) -> list[Segment]:
+    """The mask's chosen segments on the CT's voxels, each split if it covers several nodules."""
+    chosen = [mask.source] if isinstance(mask.source, Segment) else read_tumours(mask.source, scan, mask.segment)
+    return [nodule for segment in chosen for nodule in nodules_in(segment, scan.hu)]
+
+
+def automatic_segment(name: str, mask: Volume) -> Segment:
+    return Segment(name, mask, annotations={"outlined_as": fingerprint(mask)})
+
+
+def is_automatic(segment: Segment) -> bool:
+    """Whether the segmenter drew the outline, and nobody has painted on it since."""
+    return segment.annotations.get("outlined_as") == fingerprint(segment.mask)
+
+
+def segment_of(detection: Detection, name: str = "") -> Segment:
+    segment = automatic_segment(name, detection.mask)
+    return replace(segment, annotations=segment.annotations | {"detection_score": detection.score})
+
+
+def segmenter(model: ModelFile) -> outline.Network:
+    with quick_import():  # torch, only when it is needed
+        from lungworkup.nodule.segmenter.inference import load_segmenter
+
+    return load_segmenter(model)
+
+
+def _points_of(prompts: Sequence[Prompt], corrections: Sequence[Correction]) -> list[Point]:
+    points = [correction.point for correction in corrections]
+    for prompt in prompts:
+        points += [correction.point for correction in prompt.corrections]
+        if isinstance(prompt, Click):
+            points.append(prompt.point)
+    return points
+
+
+def with_corrections(
+    scan: Scan, segments: Sequence[Segment], corrections: Sequence[Correction], model: ModelFile
+) -> list[Segment]:
+    """Apply each correction in turn to the outline that is nearest to its point."""
+    segments = list(segments)
+    for correction in corrections:
+        if not segments:
+            raise InputError("There is no outline to correct, so give a line across the tumour with `across`.")
+        nearest = int(np.argmin([_distance_mm(segment.mask, correction.point) for segment in segments]))
+        segments[nearest] = corrected_segment(scan, segments[nearest], correction, model)
+    return segments
+
+
+def _distance_mm(mask: Volume, point: Point) -> float:
+    return float(np.linalg.norm(mask.to_physical(np.argwhere(mask.array)) - point, axis=1).min())

@@ -1,0 +1,30 @@
+"""What the work-up of a scan gives."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from lungworkup.nodule.measure import Nodule
+from lungworkup.report.paragraph import paragraph
+from lungworkup.report.table import columns_of, row_of
+from lungworkup.schema.change import Change
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Workup(list[Nodule]):
+    """A list of a scan's nodules. `cautions` are sentences about the whole scan, which hold even with no nodule."""
+
+    def __init__(self, nodules: Iterable[Nodule] = (), cautions: Iterable[str] = ()) -> None:
+        super().__init__(nodules)
+        self.cautions = list(cautions)
+
+    def paragraph(self, only_on_prior: Sequence[tuple[str, Change]] = ()) -> str:
+        """The findings in plain words, to paste into a radiology report."""
+        return "\n".join([paragraph(self, only_on_prior), *self.cautions])
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """The rows and columns of nodules.csv."""
+        import pandas as pd
+
+        return pd.DataFrame(map(row_of, self), columns=columns_of(self))
