@@ -11,11 +11,11 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedMask, PackedSegment
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.pleura import SIGNS, PleuralFindings
-from LungWorkupLib.display.drawings import FISSURE_POINTS_ROLE, add_owned_node
-from LungWorkupLib.display.pleura_drawings import draw_surfaces, draw_traces, drawn_traces, points_of
+from LungWorkupLib.scene.drawings import FISSURE_POINTS_ROLE, add_owned_node
 from LungWorkupLib.scene.fact_store import FactStore
 from LungWorkupLib.scene.follow_up_store import FollowUpStore
 from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.scene.pleura_drawings import draw_surfaces, draw_traces, drawn_traces, points_of
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.scene.segments import read_mask, tag
 

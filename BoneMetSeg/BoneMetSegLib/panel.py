@@ -18,10 +18,10 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib import application
 from LungWorkupLib.display.shown_scan import ShownScan, check_clicked_view, show_only_findings_of
-from LungWorkupLib.scene.store_watcher import StoreWatcher
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.export import ask_for_folder, open_report
 from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.store_watcher import StoreWatcher
 
 NOTHING_SEEN = "The model sees no lesion there, so this is only a small ball: correct its outline, or reject it."
 ALL_REVIEWED = "Every candidate is reviewed."

@@ -9,7 +9,7 @@ from vtkmodules.vtkFiltersGeneral import vtkTransformPolyDataFilter
 
 from BoneMetSegLib.store import LesionStore
 from lungworkup.schema.jobs import PackedMask, unpack
-from LungWorkupLib.display.drawings import SKELETON_MODEL
+from LungWorkupLib.scene.drawings import SKELETON_MODEL
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, vtk_matrix
 from LungWorkupLib.scene.scene_scan import Node, voxels_of
 

@@ -12,7 +12,7 @@ from lungworkup.schema import bone, tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import PackedMask, PackedSegment, unpack
 from lungworkup.schema.review import Review
-from LungWorkupLib.display.drawings import LESIONS_OF
+from LungWorkupLib.scene.drawings import LESIONS_OF
 from LungWorkupLib.scene.nodule_store import segmentation_of
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 from LungWorkupLib.scene.segments import LABELMAP, read_mask, read_segment, tag, write_mask

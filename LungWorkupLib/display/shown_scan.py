@@ -9,7 +9,8 @@ from vtkmodules.vtkCommonCore import vtkCommand
 
 from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
-from LungWorkupLib.display import drawings, views
+from LungWorkupLib.display import views
+from LungWorkupLib.scene import drawings
 from LungWorkupLib.scene.nodule_store import SEGMENTATION
 from LungWorkupLib.scene.scene_scan import Node
 

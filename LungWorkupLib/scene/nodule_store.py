@@ -15,8 +15,8 @@ from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
-from LungWorkupLib.display.calipers import draw_calipers
-from LungWorkupLib.display.drawings import NODULES_OF, remove_orphans
+from LungWorkupLib.scene.calipers import draw_calipers
+from LungWorkupLib.scene.drawings import NODULES_OF, remove_orphans
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 from LungWorkupLib.scene.segments import outline_ids, read_segment, solid_part_id, tag, write_mask
 

@@ -13,17 +13,17 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib import application
 from LungWorkupLib.display import views
-from LungWorkupLib.display.drawings import show_only
 from LungWorkupLib.display.shown_scan import ShownScan, show_only_findings_of
+from LungWorkupLib.nodule_logic import NoduleLogic
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.worker_client import WorkerError
-from LungWorkupLib.scene.nodule_logic import NoduleLogic
+from LungWorkupLib.scene.drawings import show_only
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.scene.store_watcher import StoreWatcher
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.export import ask_for_folder, open_report
 from LungWorkupLib.widgets.section import Section
+from LungWorkupLib.widgets.store_watcher import StoreWatcher
 from LungWorkupLib.widgets.tables import Columns, NoduleList
 
 

@@ -10,8 +10,8 @@ from lungworkup.schema.measurements import CT_SIGNS, SIGN_MEASUREMENTS, Value
 from lungworkup.schema.pleura import NO, YES
 from LungWorkupLib import application
 from LungWorkupLib.display.attention_overlay import AttentionOverlay
+from LungWorkupLib.nodule_logic import NoduleLogic
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
-from LungWorkupLib.scene.nodule_logic import NoduleLogic
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.model_choice import remember_model, remembered_models

@@ -14,9 +14,9 @@ from lungworkup.schema import tags
 from lungworkup.schema.batch import FORMAT_VERSION, finished_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
-from LungWorkupLib.display.drawings import OWNED_ROLES, drawings
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.drawings import OWNED_ROLES, drawings
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, RAS_TO_LPS, Array, Node, vtk_matrix
 from LungWorkupLib.scene.scene_scan import voxels_of
 from NoduleRiskLib.candidate_store import CandidateStore

@@ -9,7 +9,7 @@ from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.results import Findings
-from LungWorkupLib.display.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
+from LungWorkupLib.scene.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
 from LungWorkupLib.scene.nodule_store import SEGMENTATION, segmentation_of
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 from LungWorkupLib.scene.segments import read_segment, tag, write_mask

@@ -7,10 +7,10 @@ from lungworkup.schema.change import Change, check_days
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.schema.rules import Assessment
+from LungWorkupLib.nodule_logic import job_for
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.follow_up_jobs import submit_with_prior
 from LungWorkupLib.scene.follow_up_store import SceneLink
-from LungWorkupLib.scene.nodule_logic import job_for
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
 from NoduleRiskLib.logic import NoduleRiskLogic

@@ -9,8 +9,8 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Measured
 from lungworkup.schema.radiomics import NODULE, SHELL_MM, FeatureRow
 from lungworkup.schema.results import Findings
+from LungWorkupLib.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.process.worker_client import WorkerClient
-from LungWorkupLib.scene.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 

@@ -12,8 +12,8 @@ from lungworkup.schema.measurements import (
 )
 from LungWorkupLib import application
 from LungWorkupLib.display import views
-from LungWorkupLib.display.drawings import CALIPER
 from LungWorkupLib.display.shown_scan import check_clicked_view
+from LungWorkupLib.scene.drawings import CALIPER
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting
@@ -23,10 +23,10 @@ from LungWorkupLib.widgets.risk_section import RiskSection
 from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS, path_box
 from LungWorkupLib.widgets.tables import MeasurementTabs
 from NoduleRiskLib.logic import NoduleRiskLogic
-from NoduleRiskLib.radiomics_section import RadiomicsSection
 from NoduleRiskLib.sections.batch import BatchSection
 from NoduleRiskLib.sections.export import ExportSection
 from NoduleRiskLib.sections.follow_up import FollowUpSection
+from NoduleRiskLib.sections.radiomics import RadiomicsSection
 from NoduleRiskLib.sections.reader_study import NoduleReaderStudy
 from NoduleRiskLib.sections.rules import RulesSection
 from NoduleRiskLib.sections.search import SearchSection

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.schema.results import Findings
-from LungWorkupLib.scene.nodule_logic import job_for
+from LungWorkupLib.nodule_logic import job_for
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from NoduleRiskLib.candidate_store import Candidate, CandidateStore

@@ -3,8 +3,8 @@
 from concurrent.futures import Future
 
 from lungworkup.schema.jobs import Job, Reply
+from LungWorkupLib.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene.nodule_logic import NoduleLogic, job_for
 
 
 class PleuraFindingsLogic(NoduleLogic):

@@ -8,11 +8,11 @@ from lungworkup.schema.measurements import PLEURAL_GROUPS, Value
 from lungworkup.schema.pleura import CHORD, SIGNS, YES
 from LungWorkupLib import application
 from LungWorkupLib.display import views
-from LungWorkupLib.display.drawings import SURFACE, TRACE
 from LungWorkupLib.display.shown_scan import check_clicked_view
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.reader_study.section import ReaderStudySection
 from LungWorkupLib.risk_store import RiskStore
+from LungWorkupLib.scene.drawings import SURFACE, TRACE
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting

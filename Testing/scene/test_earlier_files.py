@@ -15,8 +15,8 @@ from safetensors.numpy import load_file, save_file
 from lungworkup import measure_nodules
 from lungworkup.images.masks import dice
 from lungworkup.nodule.segmenter.inference import BUNDLED
-from LungWorkupLib.display.drawings import TRACE, named_drawings
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.scene.drawings import TRACE, named_drawings
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 
 

@@ -10,8 +10,8 @@ from lungworkup.images.phantom import Ellipsoid
 from lungworkup.schema import tags
 from lungworkup.schema.demo import CLICKS, PART_SOLID_AT, SOLID_AT
 from lungworkup.schema.jobs import pack
-from LungWorkupLib.display.drawings import CALIPER, drawings, named_drawings
 from LungWorkupLib.process.worker_client import Python, WorkerClient, WorkerError
+from LungWorkupLib.scene.drawings import CALIPER, drawings, named_drawings
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import voxels_of
 from LungWorkupLib.scene.segments import solid_part_id, write_mask

@@ -4,8 +4,8 @@ import pytest
 from lungworkup import InputError, measure_nodules
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
-from LungWorkupLib.display.drawings import SURFACE, TRACE, drawings, named_drawings
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.scene.drawings import SURFACE, TRACE, drawings, named_drawings
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 
 

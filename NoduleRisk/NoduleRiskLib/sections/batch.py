@@ -17,8 +17,8 @@ from LungWorkupLib.widgets.export import open_report
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import path_box
 from NoduleRiskLib.batch_review import case_of
-from NoduleRiskLib.nodule_section import NoduleSection
-from NoduleRiskLib.review_toolbar import ReviewToolbar
+from NoduleRiskLib.sections.nodule_section import NoduleSection
+from NoduleRiskLib.sections.review_toolbar import ReviewToolbar
 from NoduleRiskLib.sections.search import DETECTOR_SETTING
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ import qt
 
 from LungWorkupLib.widgets.export import ask_for_folder
 from LungWorkupLib.widgets.section import side_by_side
-from NoduleRiskLib.assessed_section import AssessedSection
 from NoduleRiskLib.clinical_logic import Assessed
+from NoduleRiskLib.sections.assessed_section import AssessedSection
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

@@ -16,9 +16,9 @@ from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.tables import fill_tree, new_tree
-from NoduleRiskLib.assessed_section import AssessedSection, SteadyComboBox
 from NoduleRiskLib.clinical_logic import Assessed
-from NoduleRiskLib.pair_views import PairViews, keep_apart, show_everywhere
+from NoduleRiskLib.sections.assessed_section import AssessedSection, SteadyComboBox
+from NoduleRiskLib.sections.pair_views import PairViews, keep_apart, show_everywhere
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

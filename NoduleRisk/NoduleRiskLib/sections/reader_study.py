@@ -1,7 +1,7 @@
 """Reader studies of nodules."""
 
 from LungWorkupLib.reader_study.section import ReaderStudySection
-from NoduleRiskLib.nodule_section import NoduleSection
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 
 class NoduleReaderStudy(NoduleSection, ReaderStudySection):

@@ -7,9 +7,9 @@ import qt
 
 from lungworkup.schema.facts import LOBES, NODULE_FACTS, PATIENT_FACTS
 from lungworkup.schema.rules import RULES, Answer, Assessment
-from NoduleRiskLib.assessed_section import AssessedSection
 from NoduleRiskLib.clinical_logic import Assessed
-from NoduleRiskLib.fact_form import FactForm
+from NoduleRiskLib.sections.assessed_section import AssessedSection
+from NoduleRiskLib.sections.fact_form import FactForm
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

@@ -11,8 +11,8 @@ from LungWorkupLib.display import views
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import MODELS, path_box
 from NoduleRiskLib.candidate_store import Candidate, CandidateStore
-from NoduleRiskLib.nodule_section import NoduleSection
 from NoduleRiskLib.search_logic import SearchLogic
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

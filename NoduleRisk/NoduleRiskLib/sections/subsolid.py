@@ -7,7 +7,7 @@ import qt
 from lungworkup.schema.measurements import GROUND_GLASS, MEASUREMENTS, PART_SOLID
 from lungworkup.schema.subsolid_reference import CAPTION, GROUP_TITLES, REFERENCES
 from LungWorkupLib.widgets.section import plain_label
-from NoduleRiskLib.nodule_section import NoduleSection
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

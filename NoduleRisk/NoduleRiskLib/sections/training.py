@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from LungWorkupLib.widgets.training_section import TrainingSection
-from NoduleRiskLib.nodule_section import NoduleSection
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 
 class NoduleTraining(NoduleSection, TrainingSection):

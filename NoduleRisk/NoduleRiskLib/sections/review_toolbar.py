@@ -17,7 +17,7 @@ from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.nodule_panel import NodulePanel
 from NoduleRiskLib.batch_review import BatchReview, case_of
-from NoduleRiskLib.nodule_section import NoduleSection
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 HINT = "Correct the outlines and signs, click missed nodules, and remove false ones."
 CHANGED = "Its scan, mask or point has changed since its review, so these outlines are unreviewed."

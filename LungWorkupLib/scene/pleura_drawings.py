@@ -9,8 +9,8 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
 from lungworkup.schema.appearance import SURFACE_COLOURS
 from lungworkup.schema.pleura import OTHER_TAG, Mesh, Trace, trace_label
-from LungWorkupLib.display.calipers import LINE, set_line
-from LungWorkupLib.display.drawings import SURFACE, TRACE, keep_exactly, named_drawings
+from LungWorkupLib.scene.calipers import LINE, set_line
+from LungWorkupLib.scene.drawings import SURFACE, TRACE, keep_exactly, named_drawings
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
 CURVE = "vtkMRMLMarkupsCurveNode"

@@ -8,8 +8,8 @@ import slicer
 from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand
 
-from LungWorkupLib.display.drawings import TRACE, drawings
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.scene.drawings import TRACE, drawings
 from LungWorkupLib.scene.scene_scan import Node
 
 SETTLE_MS = 60

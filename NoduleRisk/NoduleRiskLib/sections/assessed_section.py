@@ -7,7 +7,7 @@ import qt
 
 from LungWorkupLib import application
 from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
-from NoduleRiskLib.nodule_section import NoduleSection
+from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 if TYPE_CHECKING:
     from NoduleRiskLib.panel import NoduleRiskPanel

@@ -17,8 +17,8 @@ from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.export import ask_for_table
 from LungWorkupLib.widgets.section import side_by_side
 from LungWorkupLib.widgets.table_picker import ANY_FILE, path_box
-from NoduleRiskLib.feature_tree import TITLES, FeatureTree
 from NoduleRiskLib.logic import NoduleRiskLogic
+from NoduleRiskLib.sections.feature_tree import TITLES, FeatureTree
 
 
 class RadiomicsSection:

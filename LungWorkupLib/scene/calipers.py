@@ -4,7 +4,7 @@ from lungworkup.schema.appearance import trace_colour
 from lungworkup.schema.measurements import MEASUREMENTS, PART_SOLID
 from lungworkup.schema.pleura import Trace
 from lungworkup.schema.results import PLANES, Caliper, Findings
-from LungWorkupLib.display.drawings import CALIPER, keep_exactly
+from LungWorkupLib.scene.drawings import CALIPER, keep_exactly
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
 LINE, VIEW = "vtkMRMLMarkupsLineNode", "vtkMRMLAbstractViewNode"

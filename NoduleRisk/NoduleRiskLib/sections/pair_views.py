@@ -11,9 +11,9 @@ from vtkmodules.vtkCommonCore import vtkCommand
 from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU
 from lungworkup.schema.results import PLANES
 from LungWorkupLib.display import views
-from LungWorkupLib.display.calipers import VIEW, draw_calipers
-from LungWorkupLib.display.drawings import CALIPER, drawings, named_drawings, show_only
 from LungWorkupLib.display.shown_scan import findings_of
+from LungWorkupLib.scene.calipers import VIEW, draw_calipers
+from LungWorkupLib.scene.drawings import CALIPER, drawings, named_drawings, show_only
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
 
