@@ -20,7 +20,7 @@ AMBIGUOUS = re.compile(r"[+\u2212-]?[1-9]\d{0,2}([.,\uff0c\uff0e])\d{3}")
 
 
 def readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that makes the text a number."""
+    """Give the value under each decimal mark that makes the text a number."""
     if isinstance(text, StoredNumber):
         return {POINT: float(text)}
     text = _plain(text)
@@ -33,7 +33,7 @@ def readings(text: str) -> dict[str, float]:
 
 
 def decimal_marks(columns: Mapping[str, Sequence[str]], separator: str) -> dict[str, str]:
-    """For the columns that hold the like of 1.234 or 1,234: the decimal mark, where the table settles it."""
+    """Find the decimal mark of each column that holds the like of 1.234 or 1,234, where the table settles it."""
     doubtful = {
         name: {_plain(match[1]) for match in map(AMBIGUOUS.fullmatch, cells) if match}
         for name, cells in columns.items()
@@ -57,7 +57,7 @@ def _plain(text: str) -> str:
 
 
 def _marks_shown(cells: Sequence[str]) -> set[str]:
-    """The marks under which alone some cell is a number."""
+    """Find the marks under which alone some cell is a number."""
     shown = set()
     for mark, other in ((POINT, COMMA), (COMMA, POINT)):
         telling = (cell for cell in cells if mark in cell or cell.count(other) > 1)
@@ -67,7 +67,7 @@ def _marks_shown(cells: Sequence[str]) -> set[str]:
 
 
 def _implied(written: set[str], in_table: set[str], separator: str) -> set[str]:
-    """Other columns are weaker evidence, since "1,2" may be a list. They never make 1234 of 1.234."""
+    """Infer a mark from other columns. They never make 1234 of 1.234, since their "1,2" may be a list."""
     if written == {POINT} and (separator == COMMA or in_table == {POINT} or (not in_table and separator != ";")):
         return {POINT}
     if written == {COMMA} and in_table == {POINT if separator == COMMA else COMMA}:

@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from lungworkup.cohort.numbers import decimal_marks
 from lungworkup.cohort.rows import DATA_FRAME, Header, Row, Table, key_of
-from lungworkup.cohort.sheets import UNCLOSED, Line, Sheet, sheet_of_frame, sheets_in
+from lungworkup.cohort.sheets import UNCLOSED, Line, Sheet, check_size, csv_sheets, sheet_of_frame
+from lungworkup.cohort.synonyms import CT_COLUMNS, add_standard_columns
 from lungworkup.images.files import existing
 from lungworkup.schema.errors import InputError
 
@@ -23,7 +23,6 @@ TableSource: TypeAlias = "str | Path | DataFrame"
 HEADER_WITHIN_LINES = 50
 COLUMNS_QUOTED = 12
 TOTALS = {"total", "total:", "totals", "grand total", "合计", "总计"}
-PLUSES = {"+", "++", "+++", "\uff0b"}
 UNIT = re.compile(r"[(\[]?(mm[23²³]?|cm[23²³]?|ml|mg|hu|years|days|%|-)[)\]]?", re.IGNORECASE)
 
 
@@ -50,28 +49,57 @@ def read_table(source: TableSource, required: Sequence[str] = ()) -> Table:
     """Read a CSV file, an xlsx workbook or a pandas DataFrame.
 
     The header is the first line that names the required columns, in any letter case. Paths in a DataFrame are relative
-    to the working folder.
+    to the working folder. A table that needs `ct` may use other tools' names for its scans, masks and points.
     """
     path = table_path(source)
-    sheets = sheets_in(existing(source)) if isinstance(source, str | PathLike) else [sheet_of_frame(source)]
+    sheets = _sheets_in(existing(path)) if isinstance(source, str | PathLike) else [sheet_of_frame(source)]
     candidates = [candidate for sheet in sheets if (candidate := _candidate(sheet, required))]
     if not candidates:
         raise InputError(f"{path} is empty.")
     best = min(candidates, key=lambda found: (len(found.lacking), -sum(map(_is_a_name, found.columns))))
-    if best.lacking:
-        names = [name[:40] for name in best.columns if name]
-        raise InputError(
-            f"{path} has no header line with the column{'s' * (len(best.lacking) > 1)} {', '.join(best.lacking)}; "
-            f"it has {', '.join(names[:COLUMNS_QUOTED])}{', and more' * (len(names) > COLUMNS_QUOTED)}."
-        )
+    _refuse_lacking(path, best.lacking, best.columns)
     rivals = [found.sheet.name for found in candidates if not found.lacking and (required or _alike(found, best))]
     if best.sheet.name and len(rivals) > 1:
         raise InputError(f"{path} has such a table on several sheets ({', '.join(rivals)}), so hide all but one.")
-    return _table(path, best)
+    table = _table(path, best)
+    if "ct" in required:
+        add_standard_columns(table)
+        _refuse_lacking(path, [name for name in required if not table.has(name)], best.columns)
+    return table
+
+
+def _sheets_in(path: Path) -> list[Sheet]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a table is one CSV or xlsx file.")
+    check_size(path, path.stat().st_size)
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".xlsb"):
+        raise InputError(f"{path} is in a format that is not read: save it as xlsx or as 'CSV UTF-8'.")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        from lungworkup.cohort.workbook import worksheets  # openpyxl is slow to import, and most tables are CSV
+
+        return worksheets(path)
+    return csv_sheets(path)
+
+
+def _refuse_lacking(path: Path, lacking: Sequence[str], columns: Sequence[str]) -> None:
+    if lacking:
+        names = [name[:40] for name in columns if name]
+        raise InputError(
+            f"{path} has no header line with the column{'s' if len(lacking) > 1 else ''} {', '.join(lacking)}; "
+            f"it has {', '.join(names[:COLUMNS_QUOTED])}{', and more' if len(names) > COLUMNS_QUOTED else ''}."
+        )
+
+
+def _lacking(header: Header, required: Sequence[str]) -> list[str]:
+    """List the required columns that a line lacks. A table of scans may have the standard ones under other names."""
+    lacking = [name for name in required if not header.has(name)]
+    if "ct" in required and any(map(header.has, CT_COLUMNS)) and len(header.spellings) > 1:
+        return [name for name in lacking if name not in ("case", "ct", "mask")]
+    return lacking
 
 
 def _is_a_name(cell: str) -> bool:
-    """Not a number, nor what the wrong separator leaves of several cells."""
+    """Tell a name from a number, and from what the wrong separator leaves of several cells."""
     return any(map(str.isalpha, cell)) and ";" not in cell and "\t" not in cell
 
 
@@ -83,8 +111,7 @@ def _candidate(sheet: Sheet, required: Sequence[str]) -> Candidate | None:
     top = list(islice((line for line in sheet.lines if any(line[1])), HEADER_WITHIN_LINES))
     if not top:
         return None
-    headers = [Header(cells) for _, cells in top]
-    lacking = [[name for name in required if header.key(name) not in header.spellings] for header in headers]
+    lacking = [_lacking(Header(cells), required) for _, cells in top]
     widths = [sum(map(bool, cells)) for _, cells in top]
     # A title or a note fills far fewer cells than the header does.
     index = min(range(len(top)), key=lambda n: (len(lacking[n]), 2 * widths[n] <= max(widths)))
@@ -95,7 +122,7 @@ def _candidate(sheet: Sheet, required: Sequence[str]) -> Candidate | None:
 
 
 def _is_a_remark(cells: list[str], width: int) -> bool:
-    """A comment, a line of units, or a line of totals."""
+    """Tell whether a line is a comment, or holds units or totals."""
     filled = [cell for cell in cells if cell]
     is_comment = width > 1 and len(filled) == 1 and cells[0].startswith("# ")
     is_total = filled[0].lower() in TOTALS and not any(_is_a_name(cell) for cell in filled[1:])
@@ -119,7 +146,5 @@ def _table(path: Path, found: Candidate) -> Table:
             raise row.error(f"there are {len(cells)} cells under a header of {len(keys)}.")
         if any(row.cells.values()):
             rows.append(row)
-    columns = {key: [row.cells[key] for row in rows] for key in header.spellings}
-    header.decimal_marks = decimal_marks(columns, found.sheet.separator)
-    header.signed = {key for key, cells in columns.items() if not PLUSES.isdisjoint(cells)}
+    header.describe({key: [row.cells[key] for row in rows] for key in header.spellings}, found.sheet.separator)
     return Table(path, header, rows)

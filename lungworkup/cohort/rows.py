@@ -1,15 +1,17 @@
 """A table's rows, and what their cells mean."""
 
+import math
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from lungworkup.cohort.numbers import readings
+from lungworkup.cohort.numbers import decimal_marks, readings
 from lungworkup.schema.errors import InputError
 
 DATA_FRAME = Path("DataFrame")
@@ -17,6 +19,8 @@ MISSING = {
     *("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", "-", "--", "–", "—", "/", ".", "?"),
     *("unknown", "missing", "not collected", "not assessed", "not available", "not recorded"),
 }
+PLUSES = {"+", "++", "+++", "\uff0b"}
+GRADES = {f"{grade}{decimals}" for grade in range(2, 10) for decimals in ("", ".0", ".00", ",0", ",00")}
 LABELS = {
     **dict.fromkeys(("1", "yes", "y", "true", "positive", "present", "checked", "是", "+"), True),
     **dict.fromkeys(("0", "no", "n", "false", "negative", "absent", "unchecked", "否", "-"), False),
@@ -24,7 +28,7 @@ LABELS = {
 
 
 def category_of(cell: str) -> str:
-    """The same for "Male" and "male.", and for 1, 1.0 and the 1,00 that SPSS writes."""
+    """Normalise a cell, so that it is the same for "Male" and "male.", and for 1, 1.0 and SPSS's 1,00."""
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
     whole = re.fullmatch(r"(\d*)[.,]00?", text)
     return whole[1] or "0" if whole else re.sub("^[–—\u2212]$", "-", text)
@@ -36,29 +40,47 @@ def key_of(column: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def loose_key_of(column: str) -> str:
-    """The same for "Long axis (mm)" and "long_axis_mm"."""
+    """Normalise a column's name, so that it is the same for "Long axis (mm)" and "long_axis_mm"."""
     return re.sub(r"[\s_()\[\]]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFKC", column).casefold())
 
 
 def loose_keys_of(column: str) -> set[str]:
-    """With and without a unit that goes without saying."""
+    """Normalise a column's name, with and without a unit that goes without saying."""
     return {loose_key_of(column), loose_key_of(re.sub(r"(?i)[(\[](mm|years)[)\]]$", "", column))}
 
 
 class Header:
-    """The names of a table's columns, their decimal marks where it matters, and those of + and -."""
+    """The names of a table's columns, and what a cell's meaning may depend on in the rest of its column.
+
+    `signed` columns have pluses, so that a dash is a value. `graded` columns have whole numbers above 1, so that a 1 is
+    a grade and not a yes. `sources` names the column from which each added one was taken.
+    """
 
     def __init__(self, columns: Iterable[str] = ()) -> None:
         self.spellings = {key_of(column): column for column in columns if column}
+        self.separator = ""
         self.decimal_marks: dict[str, str] = {}
         self.signed: set[str] = set()
+        self.graded: set[str] = set()
+        self.sources: dict[str, str] = {}
+        self.patients: dict[str, str] = {}
         pairs = [(loose, key) for key in self.spellings for loose in loose_keys_of(key)]
         uses = Counter(loose for loose, _ in pairs)
         self._keys = {loose: key for loose, key in pairs if uses[loose] == 1}
 
+    def describe(self, columns: Mapping[str, Sequence[str]], separator: str) -> None:
+        """Learn the decimal marks, and which columns are signed or graded."""
+        self.separator = separator
+        self.decimal_marks = decimal_marks(columns, separator)
+        self.signed = {key for key, cells in columns.items() if not PLUSES.isdisjoint(cells)}
+        self.graded = {key for key, cells in columns.items() if not GRADES.isdisjoint(cells)}
+
     def key(self, column: str) -> str:
         key = key_of(column)
         return key if key in self.spellings else self._keys.get(loose_key_of(key), key)
+
+    def has(self, column: str) -> bool:
+        return self.key(column) in self.spellings
 
 
 @dataclass(frozen=True)
@@ -74,22 +96,22 @@ class Row:
         return self.cells.get(self.header.key(column), "")
 
     def as_written(self) -> dict[str, str]:
-        """The cells under the header's own spelling, for output."""
+        """Give the cells under the header's own spelling, for output."""
         return {self.header.spellings.get(key, key): cell for key, cell in self.cells.items()}
 
     def is_missing(self, column: str) -> bool:
-        """A dash is a value in a column that has pluses."""
+        """Tell whether the cell is empty or says so. A dash is a value in a column that has pluses."""
         if (cell := self[column]).lower() not in MISSING:
             return False
         return not (self.header.key(column) in self.header.signed and category_of(cell) == "-")
 
     def asks_for(self, segment_name: str) -> bool:
-        """By name, or by a label map's number. An empty `segment` asks for all."""
+        """Going: use cohort.cases.chosen_segments."""
         name, cell = segment_name.lower(), self["segment"]
         return not cell or bool({cell.lower(), category_of(cell)} & {name, name.removeprefix("label ")})
 
     def is_number(self, column: str) -> bool:
-        """Also true of a number that is ambiguous, so that `number` refuses it and it is not taken for a word."""
+        """Tell whether the cell is a number, even an ambiguous one, which `number` then refuses."""
         return bool(readings(self[column]))
 
     def number(self, column: str) -> float | None:
@@ -115,8 +137,22 @@ class Row:
             raise self.error(f"'{self[column]}' in the column '{column}' is neither yes nor no, 1 nor 0.")
         return label
 
+    def points(self, column: str) -> list[list[float]]:
+        """Read points written X,Y,Z, with colons, semicolons, spaces or brackets between them."""
+        if self.is_missing(column):
+            return []
+        text = unicodedata.normalize("NFKC", self[column]).replace("\u2212", "-")
+        written = re.findall(r"[^\s:;|()\[\]]+", re.sub(r"\s*,\s*", ",", re.sub(r"[)\]]\s*,", ";", text)))
+        with suppress(ValueError):
+            points = [[float(number) for number in point.split(",")] for point in written]
+            if all(len(point) == 3 and all(map(math.isfinite, point)) for point in points):
+                return points
+        raise self.error(
+            f"'{self[column]}' in the column '{column}' is not made of points such as -47.5,30,12, with decimal points."
+        )
+
     def path(self, column: str) -> Path:
-        """Relative to the table."""
+        """Give the cell as a path, relative to the table."""
         # Windows' "Copy as path" adds the quotation marks.
         if not (text := self[column].strip('"').replace("\\", "/")):
             raise self.error(f"the column '{column}' is empty.")
@@ -141,12 +177,21 @@ class Table(list[Row]):
         self.columns = list(header.spellings.values())
 
     def has(self, column: str) -> bool:
-        return self.header.key(column) in self.header.spellings
+        return self.header.has(column)
 
     def spelling(self, column: str) -> str:
         return self.header.spellings.get(self.header.key(column), column)
 
+    def add_column(self, name: str, cells: Sequence[str], *, source: str) -> None:
+        """Add a column that was derived from the column `source`."""
+        self.columns.append(name)
+        self.header.spellings[name], self.header.sources[name] = name, source
+        if mark := self.header.decimal_marks.get(self.header.key(source)):
+            self.header.decimal_marks[name] = mark
+        for row, cell in zip(self, cells, strict=True):
+            row.cells[name] = cell
+
     def is_numeric(self, column: str) -> bool:
-        """By most of its filled cells, so that one slip of the keyboard does not turn a column into categories."""
+        """Tell whether most filled cells are numbers, so that one typing slip does not make them categories."""
         filled = [row.is_number(column) for row in self if not row.is_missing(column)]
         return 2 * sum(filled) > len(filled)

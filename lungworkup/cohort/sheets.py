@@ -1,16 +1,14 @@
-"""The cells of a CSV file or an Excel workbook, as text."""
+"""The cells of a CSV file or a DataFrame, as text."""
 
 import csv
 import re
-import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lungworkup.schema.errors import InputError
 
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_BYTES = 500_000_000
-MAX_WORKBOOK_CELLS = 10_000_000
 SEPARATORS = ",;\t|"
 UNCLOSED = "\uffff"  # follows the last line, so that an open quotation mark shows by swallowing it
 INVISIBLE = " \t\r\n\xa0\u2007\u202f\u3000\u200b\u200e\u200f\u202a\u202c\ufeff"
@@ -41,14 +38,8 @@ class Sheet:
     separator: str = ""
 
 
-def sheets_in(path: Path) -> list[Sheet]:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, and a table is one CSV or xlsx file.")
-    _check_size(path, path.stat().st_size)
-    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".xlsb"):
-        raise InputError(f"{path} is in a format that is not read: save it as xlsx or as 'CSV UTF-8'.")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return _worksheets(path)
+def csv_sheets(path: Path) -> list[Sheet]:
+    """Read a text file once for each separator that it may use."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             lines = [*file, UNCLOSED]
@@ -63,10 +54,10 @@ def sheet_of_frame(frame: "DataFrame") -> Sheet:
         frame = frame.reset_index(index_names)
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     lines = enumerate(chain([frame.columns], rows), -1)
-    return Sheet((number, [_text(value) for value in values]) for number, values in lines)
+    return Sheet((number, [cell_text(value) for value in values]) for number, values in lines)
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{path} holds more than the limit of {MAX_BYTES // 10**6} MB for a table.")
 
@@ -79,7 +70,7 @@ def _clean(cell: str) -> str:
 
 
 def _csv_lines(lines: list[str], separator: str) -> Iterator[Line]:
-    """Ends with UNCLOSED after an open quotation mark. That is no error yet, as the separator may be the wrong one."""
+    """Split the lines into cells. An open quotation mark gives UNCLOSED, not an error: the separator may be wrong."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 1
     with suppress(csv.Error):
@@ -93,42 +84,8 @@ def _csv_lines(lines: list[str], separator: str) -> Iterator[Line]:
     yield start, [UNCLOSED]
 
 
-def _worksheets(path: Path) -> list[Sheet]:
-    import openpyxl  # slow to import, and most tables are CSV
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        _check_size(path, unpacked)
-        with warnings.catch_warnings(action="ignore"):  # of styles and drop-down lists that openpyxl drops
-            workbook = openpyxl.load_workbook(path, data_only=True, keep_links=False)
-    except (InputError, PermissionError):
-        raise
-    except Exception as error:  # openpyxl has no one error for a broken file
-        raise InputError(f"{path} is not an xlsx workbook, or it is damaged or has a password.") from error
-    return [Sheet(_worksheet_lines(path, sheet), sheet.title) for sheet in workbook if sheet.sheet_state == "visible"]
-
-
-def _worksheet_lines(path: Path, sheet: Any) -> Iterator[Line]:
-    if sheet.max_row * sheet.max_column > MAX_WORKBOOK_CELLS:
-        raise InputError(
-            f"The sheet '{sheet.title}' of {path} spans {sheet.dimensions}, more than the limit of "
-            f"{MAX_WORKBOOK_CELLS:,} cells, so save it as 'CSV UTF-8'."
-        )
-    # A patient or label merged over several rows belongs to each of them.
-    merged = {
-        (row, span.min_col): span.start_cell
-        for span in sheet.merged_cells.ranges
-        for row in range(span.min_row, span.max_row + 1)
-    }
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        yield (
-            number,
-            [_text(cell.value, cell.number_format) for cell in (merged.get((number, c.column), c) for c in cells)],
-        )
-
-
-def _text(value: object, number_format: str = "") -> str:
+def cell_text(value: object, number_format: str = "") -> str:
+    """Give a typed cell as text. A whole number keeps the leading zeros of a format such as 000."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort import Row
-from lungworkup.cohort.rows import category_of
+from lungworkup.cohort.cases import names_a_scan, scan_of
+from lungworkup.cohort.rows import Row, category_of
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.patients import PATIENT_COLUMNS
 
@@ -21,24 +21,23 @@ SPELLINGS = {
 
 
 def patient_of(row: Row) -> str:
+    """Give the row's patient, or else its case, in the first spelling that was met in its table.
+
+    "P1" and "p1" are one patient: taken for two, they could land on both sides of a split.
+    """
     if not (name := next(filter(None, (row[column] for column in (*PATIENT_COLUMNS, "case"))), "")):
         raise row.error("the column 'case' is empty.")
-    # "P1" and "p1" taken for two patients could land on both sides of the split.
+    return row.header.patients.setdefault(patient_key(name), name)
+
+
+def patient_key(name: str) -> str:
+    """Give what all spellings of a patient's name have in common."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def split_of(row: Row) -> str:
-    """An empty cell is training, and a name that is none of ours stays as it is."""
+    """Give the row's split in LungWorkup's spelling. An empty cell is training, and an unknown name stays."""
     return SPELLINGS.get(name := category_of(row["split"]), name)
-
-
-def scan_of(row: Row) -> tuple[Path, str]:
-    return row.path("ct").resolve(), row["series"]
-
-
-def names_a_scan(row: Row) -> bool:
-    """A clinical table's column cT is the stage."""
-    return not row.is_missing("ct") and (Path(row["ct"]).is_absolute() or row.path("ct").exists())
 
 
 def split_by_patient(
@@ -49,8 +48,11 @@ def split_by_patient(
     stratum: Callable[[Row], Hashable] = lambda _: None,
     patient: Callable[[Row], str] = patient_of,
 ) -> dict[str, list[Row]]:
-    """The table's own `split` column holds. A split of `shares` that it never names is drawn from the training
-    patients, within each stratum. The failed cases of a batch are left out."""
+    """Divide rows into training, validation and test, leaving out the failed cases of a batch.
+
+    The table's own `split` column holds. A split of `shares` that it never names is drawn from the training patients,
+    within each stratum.
+    """
     rows = [row for row in rows if not row[ERROR_COLUMN]]
     splits: dict[str, str] = {}
     owner: dict[tuple[Path, str], str] = {}
@@ -64,7 +66,7 @@ def split_by_patient(
             raise row.error("this CT is also under another case, so give both the same value in a 'patient' column.")
         strata[name].add(repr(stratum(row)))
     pools = defaultdict(list)
-    for name in sorted(name for name, split in splits.items() if split == TRAIN):
+    for name in sorted((name for name, split in splits.items() if split == TRAIN), key=patient_key):
         pools[max(strata[name])].append(name)
     wanted = {split: share for split, share in shares.items() if split not in splits.values()}
     rng = np.random.default_rng(seed)
