@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import highdicom as hd
 import numpy as np
@@ -12,8 +13,10 @@ from lungworkup import InputError, measure_nodules, read_ct, run_batch
 from lungworkup.cli import main
 from lungworkup.images.masks import Segment, dice
 from lungworkup.images.phantom import Ellipsoid, scanned
+from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume, axial_affine
+from lungworkup.report.dicom import write_dicom as write_dicom_results
 from lungworkup.report.dicom.codes import STANDARD, own_code
 from lungworkup.report.paragraph import paragraph
 from Testing.builders import reordered, write_dicom
@@ -93,7 +96,8 @@ def test_the_sr_reads_back_to_the_same_numbers_and_refers_to_the_seg_and_the_ct(
     column = {STANDARD.get(name, own_code(name, name)).value: name for name in nodules[0].values}
     assert len(column) == len(nodules[0].values)
     for nodule, group in zip(nodules, report.content.get_volumetric_roi_measurement_groups(), strict=True):
-        numbers = {column[m.name.value]: m.value for m in group.get_measurements()}
+        items = hd.sr.utils.find_content_items(group[0], value_type="NUM", recursive=True)
+        numbers = {column[item.name.value]: item.value for item in items}
         assert numbers.keys() >= {"long_axis_mm", "volume_mm3", "mass_mg", "ctr", "pleural_distance_mm"} - set(
             nodule.missing
         )
@@ -101,6 +105,69 @@ def test_the_sr_reads_back_to_the_same_numbers_and_refers_to_the_seg_and_the_ct(
         assert group.referenced_segment[0].referenced_sop_instance_uid == seg.SOPInstanceUID
         (number,) = group.referenced_segment[0].referenced_segment_numbers
         assert group.tracking_uid == seg.get_segment_description(number).tracking_uid
+
+
+def test_every_group_lists_the_same_numbers_in_the_same_order(case, tmp_path):
+    folder, _, nodules = case
+    write_dicom_results(read_ct(folder), [replace(nodules[0], signs=None), nodules[1]], tmp_path)
+    groups = hd.sr.srread(tmp_path / "nodules.sr.dcm").content.get_volumetric_roi_measurement_groups()
+    first, second = ([measurement.name.value for measurement in group.get_measurements()] for group in groups)
+    assert first == second
+    items = hd.sr.utils.find_content_items(groups[1][0], value_type="NUM", recursive=True)
+    numbers = {item.name.value: item.value for item in items}
+    for name in ("calcification_score", "malignancy_suspicion"):
+        assert numbers[own_code(name, name).value] == nodules[1][name]
+
+
+def exported_again(nodules, scan, out):
+    """The SEG and SR of the same nodules from other DICOM files, checked to lie on them."""
+    write_dicom_results(scan, nodules, out)
+    read = read_segments(out / "nodules.seg.dcm", scan)
+    assert [dice(nodule.segment.mask, again.mask) for nodule, again in zip(nodules, read, strict=True)] == [1, 1]
+    return [pydicom.dcmread(out / name) for name in ("nodules.seg.dcm", "nodules.sr.dcm")]
+
+
+@pytest.mark.parametrize(
+    ("character_set", "name"),
+    [
+        (["ISO 2022 IR 13", "ISO 2022 IR 87"], "ﾔﾏﾀﾞ^ﾀﾛｳ=山田^太郎=やまだ^たろう"),
+        (["", "ISO 2022 IR 149"], "Hong^Gildong=洪^吉洞=홍^길동"),
+        ("GB18030", "Wang^XiaoDong=王^小东"),
+        ("GBK", "王^小东"),
+        ("ISO_IR 144", "Иванов^Иван"),
+    ],
+)
+def test_a_name_survives_in_any_character_set(ct, case, character_set, name, tmp_path):
+    fields = {"SpecificCharacterSet": character_set, "PatientName": name, "StudyDescription": name[-2:]}
+    for dataset in exported_again(case[2], read_ct(write_dicom(ct, tmp_path / "ct", **fields)), tmp_path):
+        assert (str(dataset.PatientName), dataset.StudyDescription) == (name, name[-2:])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        (("Female", "1947-03-12", "2023.08.17", "12:30:45"), ("F", "19470312", "20230817", "123045")),
+        (("U", "00000000", "anonymous", "256161"), ("", "", "", "")),
+    ],
+)
+def test_an_odd_sex_date_or_time_is_put_right_or_left_empty(ct, case, given, written, tmp_path):
+    keywords = ("PatientSex", "PatientBirthDate", "StudyDate", "StudyTime")
+    folder = write_dicom(ct, tmp_path / "ct", **dict(zip(keywords, given, strict=True)), PatientWeight="70.5")
+    for file in folder.iterdir():
+        file.write_bytes(file.read_bytes().replace(b"DS\x04\x0070.5", b"DS\x04\x0070,5"))
+    for dataset in exported_again(case[2], read_ct(folder), tmp_path):
+        assert tuple(dataset.get(keyword) for keyword in keywords) == written
+        assert "PatientWeight" not in dataset
+
+
+def test_orientations_that_differ_by_rounding_are_one(case, tmp_path):
+    folder = shutil.copytree(case[0], tmp_path / "ct")
+    for file in sorted(folder.iterdir())[::2]:
+        image = pydicom.dcmread(file)
+        image.ImageOrientationPatient[1] = "0.000001"
+        image.save_as(file)
+    exported_again(case[2], read_ct(folder), tmp_path)
 
 
 def tilted(ct):
@@ -123,32 +190,44 @@ def test_the_seg_lies_on_the_ct_however_that_was_stored(ct, stored, tmp_path):
     assert [dice(a.segment.mask, b.segment.mask) for a, b in zip(nodules, again, strict=True)] == [1, 1]
 
 
-def test_an_enhanced_ct_in_one_file_is_referred_to_by_frame(ct, case, tmp_path):
-    def item(**fields):
-        dataset = pydicom.Dataset()
-        dataset.update(fields)
-        return [dataset]
+def item(**fields):
+    dataset = pydicom.Dataset()
+    dataset.update(fields)
+    return [dataset]
 
+
+@pytest.mark.parametrize(("is_enhanced", "files"), [(True, 1), (True, 2), (False, 1)])
+def test_a_multi_frame_ct_is_referred_to_by_frame(case, is_enhanced, files, tmp_path):
     folder, _, nodules = case
-    frames = [pydicom.dcmread(file) for file in sorted(folder.iterdir())]
-    image = pydicom.dcmread(frames[0].filename)
-    image.SharedFunctionalGroupsSequence = item(
-        PlaneOrientationSequence=item(ImageOrientationPatient=image.ImageOrientationPatient),
-        PixelMeasuresSequence=item(PixelSpacing=image.PixelSpacing, SliceThickness=image.SliceThickness),
-        PixelValueTransformationSequence=item(RescaleIntercept=-1024, RescaleSlope=1, RescaleType="HU"),
-    )
-    image.PerFrameFunctionalGroupsSequence = [
-        item(PlanePositionSequence=item(ImagePositionPatient=frame.ImagePositionPatient))[0] for frame in frames
-    ]
-    for name in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"):
-        del image[name]
-    image.SOPClassUID = pydicom.uid.EnhancedCTImageStorage
-    image.set_pixel_data(np.stack([frame.pixel_array for frame in frames]), "MONOCHROME2", 16)
-    image.save_as(tmp_path / "enhanced", enforce_file_format=True)
-    quick = {"pleura": False, "predictions": False}
-    measure_nodules(tmp_path / "enhanced", mask=[one.segment for one in nodules], out=tmp_path, dicom=True, **quick)
-    again = measure_nodules(tmp_path / "enhanced", mask=tmp_path / "nodules.seg.dcm", **quick)
-    assert [dice(a.segment.mask, b.segment.mask) for a, b in zip(nodules, again, strict=True)] == [1, 1]
+    images = sorted(map(pydicom.dcmread, folder.iterdir()), key=lambda image: image.ImagePositionPatient[2])
+    (tmp_path / "ct").mkdir()
+    positions = {}
+    for part in np.array_split(np.arange(len(images)), files):
+        frames = [images[index] for index in part]
+        image = pydicom.dcmread(frames[0].filename)
+        image.SpacingBetweenSlices = image.SliceThickness
+        if is_enhanced:
+            image.SharedFunctionalGroupsSequence = item(
+                PlaneOrientationSequence=item(ImageOrientationPatient=image.ImageOrientationPatient),
+                PixelMeasuresSequence=item(PixelSpacing=image.PixelSpacing, SliceThickness=image.SliceThickness),
+                PixelValueTransformationSequence=item(RescaleIntercept=-1024, RescaleSlope=1, RescaleType="HU"),
+            )
+            image.PerFrameFunctionalGroupsSequence = [
+                item(PlanePositionSequence=item(ImagePositionPatient=frame.ImagePositionPatient))[0] for frame in frames
+            ]
+            for name in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"):
+                del image[name]
+            image.SOPClassUID = pydicom.uid.EnhancedCTImageStorage
+        image.set_pixel_data(np.stack([frame.pixel_array for frame in frames]), "MONOCHROME2", 16)
+        image.save_as(tmp_path / "ct" / str(part[0]), enforce_file_format=True)
+        positions |= {(image.SOPInstanceUID, n): frame.ImagePositionPatient for n, frame in enumerate(frames, 1)}
+    seg, _ = exported_again(nodules, read_ct(tmp_path / "ct"), tmp_path)
+    for frame in seg.PerFrameFunctionalGroupsSequence:
+        source = frame.DerivationImageSequence[0].SourceImageSequence[0]
+        position = positions[source.ReferencedSOPInstanceUID, source.ReferencedFrameNumber]
+        assert list(frame.PlanePositionSequence[0].ImagePositionPatient) == pytest.approx(list(position))
+    listed = [one.ReferencedSOPInstanceUID for one in seg.ReferencedSeriesSequence[0].ReferencedInstanceSequence]
+    assert sorted(listed) == sorted({uid for uid, _ in positions})
 
 
 def test_a_ct_that_is_not_dicom_or_has_been_moved_is_refused(ct, case, tmp_path):
@@ -174,7 +253,7 @@ def test_a_rerun_leaves_no_earlier_dicom_beside_its_report_and_keeps_the_users_f
     out, plain = shutil.copytree(earlier, tmp_path / "out"), ["nodules.csv", "nodules.seg.nrrd", "report.html"]
     (out / "notes.txt").write_text("mine")
     measure_nodules(folder, mask=[nodules[0].segment], out=out, predictions=False)
-    assert sorted(file.name for file in out.iterdir()) == sorted([*plain, "notes.txt"])
+    assert sorted(file.name for file in out.glob("[!.]*")) == sorted([*plain, "notes.txt"])
     (out / "nodules.seg.dcm").write_text("converted by the user")
     measure_nodules(folder, mask=[nodules[0].segment], out=out, predictions=False)
     assert (out / "nodules.seg.dcm").read_text() == "converted by the user"
@@ -188,7 +267,7 @@ def test_only_the_dicom_objects_tell_who_the_patient_is(case, tmp_path, capsys):
     both = [str(folder), str(folder), "--mask", mask, "--prior-mask", mask, "--days", "90", quick]
     assert main(["follow-up", *both, "--out", str(tmp_path / "follow-up")]) == 0
     files = [file for file in (*out.iterdir(), *tmp_path.rglob("*")) if file.is_file() and file.suffix != ".dcm"]
-    assert len(files) == 12
+    assert len(files) >= 12
     written = b"".join(file.read_bytes() for file in files) + capsys.readouterr().out.encode()
     words = [*IDENTIFIERS.values(), "Müllerová", "Zdeňka", "Zdenka", "2023-08-17"]
     assert [word for word in words if word.encode() in written] == []

@@ -34,20 +34,20 @@ LONGEST_CODE, LONGEST_LABEL_BYTES = 16, 64
 
 
 def own_code(name: str, meaning: str) -> Code:
-    """A longer name is cut and given a checksum, since readers of DICOM, highdicom among them, trip on long codes."""
+    """Make a code in our private scheme. A long name is cut and given a checksum, since readers trip on long codes."""
     if len(name) > LONGEST_CODE or not name.isascii():
         name = f"{name.encode('ascii', 'replace')[:11].decode()}~{zlib.crc32(name.encode()) & 0xFFFF:04x}"
     return Code(name, OWN_SCHEME, as_label(meaning))
 
 
 def site_of(nodule: Nodule) -> tuple[Code, Code | None]:
-    """The lobe, or else the lung, and its side."""
+    """Give the codes of the nodule's lobe, or else of the lung, and of its side."""
     if lobe := nodule.assessment and nodule.assessment.lobe:
         return LOBES[lobe[1]], SIDES[lobe[0]]
     return codes.SCT.Lung, SIDES[nodule["side"][0].upper()] if nodule["side"] else None
 
 
 def as_label(text: str) -> str:
-    """DICOM's short text has one line, and no backslash, which parts values."""
+    """Fit text to a DICOM label: one short line with no backslash, which would separate values."""
     line = " ".join(text.replace("\\", "/").split()) or "Nodule"
     return line.encode()[:LONGEST_LABEL_BYTES].decode(errors="ignore").rstrip()

@@ -1,5 +1,6 @@
 """The CT images that our DICOM objects refer to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,55 +8,88 @@ import highdicom as hd
 import numpy as np
 import pydicom
 from highdicom.spatial import PixelToReferenceTransformer
+from numpy.typing import ArrayLike
+from pydicom.valuerep import DS
 
+from lungworkup.images.dicom.series import read_headers
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
+from lungworkup.report.dicom.patient import IDENTIFYING, patient_and_study
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.version import __version__
 
 PRODUCT = "LungWorkup"
-# They must be present, though they may be empty, and anonymisers often remove them.
-MAY_BE_EMPTY = (
-    "PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID", "StudyDate",
-    "StudyTime", "ReferringPhysicianName",
-)  # fmt: skip
-NEEDED = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "FrameOfReferenceUID")
+INSTANCE = ["SOPClassUID", "SOPInstanceUID"]
+
+
+@dataclass(frozen=True, eq=False)
+class SourceSlice:
+    """One slice of the CT. `plane` is its grid, one voxel thick, and `frame` its number in a multi-frame file."""
+
+    plane: Volume
+    class_uid: str
+    instance_uid: str
+    frame: int | None
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """`planes` are the slices in order, each as a grid one voxel thick: one per image, or per frame of the only one."""
+    """The CT's slices in order, and the attributes that they share."""
 
-    images: list[pydicom.Dataset]
-    planes: list[Volume]
+    shared: pydicom.Dataset
+    slices: list[SourceSlice]
     spacing_mm: float
 
+    def image(self, class_uid: str, instance_uid: str) -> pydicom.Dataset:
+        """Make a header with the shared attributes, which is what highdicom takes for a source image."""
+        image = pydicom.Dataset()
+        image.update(self.shared)
+        image.SOPClassUID, image.SOPInstanceUID = class_uid, instance_uid
+        return image
 
-def source_images(scan: Scan) -> Source:
-    images: list[pydicom.Dataset] = [pydicom.dcmread(path, stop_before_pixels=True, force=True) for path in scan.files]
-    for image in images:
-        if lacking := [keyword for keyword in NEEDED if not image.get(keyword)]:
+
+def source_of(scan: Scan) -> Source:
+    """Read the headers of the scan's files again, and refuse a scan that no longer lies on them."""
+    headers = {
+        path: pydicom.dcmread(path, specific_tags=[*INSTANCE, "NumberOfFrames"], force=True) for path in scan.files
+    }
+    shared = patient_and_study(pydicom.dcmread(scan.files[0], stop_before_pixels=True, force=True))
+    for dataset, keywords in ((shared, IDENTIFYING), *((header, INSTANCE) for header in headers.values())):
+        if lacking := [keyword for keyword in keywords if not dataset.get(keyword)]:
             raise InputError(f"The CT's images have no {lacking[0]}, so DICOM results cannot refer to them.")
-    if len(images) == 1:
-        planes = [_plane(images[0], frame + 1) for frame in range(int(images[0].NumberOfFrames))]
-    else:
-        pairs = sorted(((image, _plane(image, None)) for image in images), key=lambda pair: _level(pair[1]))
-        images, planes = [image for image, _ in pairs], [plane for _, plane in pairs]
+
+    # A multi-frame file may also hold frames that are not the scan's.
+    by_position = {one.position: one for one in reversed(read_headers(scan.files))}
+    corners = set(map(tuple, scan.header.slice_corners))
+    is_listed = bool(corners) and corners <= by_position.keys()
+    stored = [one for position, one in by_position.items() if position in corners or not is_listed]
+    # Scanners round the orientation differently from slice to slice, and highdicom wants it identical.
+    kind = stored[0].kind
+    slices = []
+    for one in stored:
+        header = headers[one.path]
+        frame = one.frame + 1 if int(header.get("NumberOfFrames") or 1) > 1 else None
+        plane = _plane(one.position, kind.orientation, kind.pixel_spacing, kind.shape)
+        slices.append(SourceSlice(plane, header.SOPClassUID, header.SOPInstanceUID, frame))
+    slices.sort(key=lambda one: _level(one.plane))
+    planes = [one.plane for one in slices]
     _check_unmoved(scan, planes)
-    return Source(images, planes, float(np.median(np.diff(sorted(map(_level, planes))))))
+
+    spacing_mm = float(np.median(np.diff(list(map(_level, planes)))))
+    shared.Modality, (shared.Rows, shared.Columns) = "CT", kind.shape
+    shared.ImageOrientationPatient = decimal_strings(kind.orientation)
+    shared.PixelSpacing = decimal_strings(kind.pixel_spacing)
+    shared.SliceThickness = decimal_strings([kind.thickness_mm or spacing_mm])
+    return Source(shared, slices, spacing_mm)
 
 
-def to_copy_from(images: list[pydicom.Dataset]) -> list[pydicom.Dataset]:
-    """highdicom takes the patient and the study from the first."""
-    # Read in its own character set, before ours takes over.
-    images[0].decode()
-    for keyword in MAY_BE_EMPTY:
-        images[0].setdefault(keyword, "")
-    return images
+def decimal_strings(numbers: ArrayLike) -> list[Any]:
+    """Round numbers to the 16 characters that DICOM allows."""
+    return [DS(number, auto_format=True) for number in np.asarray(numbers, float).tolist()]
 
 
 def new_series(number: int, description: str) -> dict[str, Any]:
-    """What highdicom asks of any object. A new series each time, since an archive keeps the first of two alike."""
+    """Give highdicom's keywords for an object in a new series, since an archive keeps the first of two alike."""
     return {
         "series_instance_uid": hd.UID(),
         "series_number": number,
@@ -68,18 +102,15 @@ def new_series(number: int, description: str) -> dict[str, Any]:
     }
 
 
-def _plane(image: pydicom.Dataset, frame: int | None) -> Volume:
-    if frame:
-        by_column_and_row = PixelToReferenceTransformer.for_image(image, frame_number=frame)
-    else:  # `for_image` would parse the whole header of every slice
-        by_column_and_row = PixelToReferenceTransformer(
-            image_position=image.ImagePositionPatient,
-            image_orientation=image.ImageOrientationPatient,
-            pixel_spacing=image.PixelSpacing,
-        )
+def _plane(
+    position: Sequence[float], orientation: Sequence[float], pixel_spacing: Sequence[float], shape: tuple[int, int]
+) -> Volume:
+    by_column_and_row = PixelToReferenceTransformer(
+        image_position=position, image_orientation=orientation, pixel_spacing=pixel_spacing
+    )
     affine = by_column_and_row.affine[:, [2, 1, 0, 3]]
     affine[:3, 0] /= 100 * np.linalg.norm(affine[:3, 0])
-    return Volume(np.broadcast_to(False, (1, image.Rows, image.Columns)), affine)
+    return Volume(np.broadcast_to(False, (1, *shape)), affine)
 
 
 def _level(plane: Volume) -> float:
