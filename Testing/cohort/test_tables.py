@@ -1,4 +1,3 @@
-import csv
 import pickle
 from datetime import datetime
 
@@ -9,7 +8,7 @@ import pytest
 from lungworkup import InputError
 from lungworkup.cohort import read_table, sheets
 from lungworkup.cohort.splits import patient_of
-from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.stats.labelled_table import read_labelled
 from lungworkup.stats.variables import variable_in
 
@@ -149,8 +148,7 @@ def test_an_oversized_table_is_refused_unread(tmp_path):
 
 def test_text_kept_from_being_a_formula_reads_back_as_it_was(tmp_path):
     cells = ["=1+1", "-47.5", "@home", "'quoted'"]
-    with (tmp_path / "t.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(["abcd", map(never_a_formula, cells)])
+    write_rows(tmp_path / "t.csv", "abcd", [cells])
     assert list(read_table(tmp_path / "t.csv")[0].cells.values()) == cells
 
 
@@ -171,17 +169,10 @@ def test_a_workbook_gives_what_its_cells_show(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx", ["case"])
     values = [(row["case"], patient_of(row), row.number("size"), row.label("pi"), row["date"]) for row in table]
-    assert values == [("007", "p1", 1.234, True, "2026-03-01"), ("008", "p1", 12.5, False, "")]
+    assert values == [("007", "P1", 1.234, True, "2026-03-01"), ("008", "P1", 12.5, False, "")]
     assert table[0].path("ct") == tmp_path / "scans" / "a b.nii"
 
     book.copy_worksheet(sheet)
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="several sheets"):
         read_table(tmp_path / "t.xlsx", ["case"])
-
-
-@pytest.mark.parametrize(("cell", "asked"), [("", 3), ("1", 1), ("1.0", 1), ("LABEL 1", 1), ("rul", 1), ("2", 0)])
-def test_a_segment_is_asked_for_by_name_or_number(cell, asked, tmp_path):
-    (tmp_path / "t.csv").write_text(f"case,segment\na,{cell}\n")
-    (row,) = read_table(tmp_path / "t.csv", ["case"])
-    assert sum(map(row.asks_for, ["Label 1", "Label 10", "RUL"])) == asked

@@ -67,9 +67,8 @@ def _lines(path: Path, sheet: Any, merged_ranges: list[str]) -> Iterator[Line]:
     for number, cells in enumerate(sheet.iter_rows(), 1):
         _check_cell_count(path, count := count + max(len(cells), 1))
         texts = ["" if cell.value is None else cell_text(cell.value, cell.number_format) for cell in cells]
-        merged_down |= {
-            column: (last, texts[column]) for column, last in starting.get(number, ()) if column < len(texts)
-        }
+        for column, last in starting.get(number, ()):
+            merged_down[column] = last, texts[column] if column < len(texts) else ""
         if any(texts):
             for column, (last, text) in merged_down.items():
                 if number <= last:
