@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pydicom
 import pytest
@@ -6,6 +8,7 @@ from pydicom import uid
 
 from lungworkup import InputError, measure_nodules, read_ct
 from lungworkup.images.dicom import folder as dicom_folder
+from lungworkup.images.errors import without_identifiers
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume
 from lungworkup.schema.slices import even_stack
@@ -278,3 +281,58 @@ def test_limits_hold_before_any_pixel_is_read(folder, monkeypatch):
     monkeypatch.setattr(dicom_folder, "MAX_FILES", 10)
     with pytest.raises(InputError, match="limit of 10 files"):
         read_ct(folder)
+
+
+@pytest.mark.parametrize("acquisition", [1, 2])
+def test_a_position_that_was_imaged_twice_is_read_once(ct, folder, acquisition):
+    rewrite(folder, lambda image: setattr(image, "AcquisitionNumber", 1))
+    for image in images_in(folder)[3:5]:
+        noise = np.random.default_rng(0).integers(-30, 30, image.pixel_array.shape)
+        image.set_pixel_data((image.pixel_array + noise).astype(np.int16), "MONOCHROME2", 16)
+        image.InstanceNumber, image.AcquisitionNumber = image.InstanceNumber + 100, acquisition
+        image.save_as(f"{image.filename} again")
+    assert_same(read_ct(folder), ct)
+
+
+def test_other_anatomy_at_one_position_is_refused(folder):
+    image = images_in(folder)[3]
+    image.set_pixel_data(image.pixel_array + 500, "MONOCHROME2", 16)
+    image.save_as(folder / "other")
+    with pytest.raises(InputError, match="different slices at one position"):
+        read_ct(folder)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"ImageType": ["DERIVED", "PRIMARY", "AXIAL", "CT_SOM5 MIP"]},
+        {"ImageType": ["DERIVED", "SECONDARY", "REFORMATTED", "MIN IP"]},
+        {"SeriesDescription": "Thorax_MIP 8/4", "SliceThickness": 8},
+    ],
+)
+def test_a_projection_is_refused_or_passed_over(ct, tmp_path, fields):
+    write_dicom(ct.with_array(ct.array + 50), tmp_path / "a", SeriesNumber=5, **fields)
+    with pytest.raises(InputError, match="intensity projection"):
+        read_ct(tmp_path)
+    write_dicom(ct, tmp_path / "b", SeriesDescription="Thin slices for MIP")
+    assert_same(read_ct(tmp_path), ct)
+    with pytest.raises(InputError, match="intensity projection"):
+        read_ct(tmp_path, series="5")
+
+
+def test_an_error_can_be_told_without_descriptions_uids_or_file_names(ct, tmp_path):
+    def told():
+        try:
+            read_ct(tmp_path)
+        except InputError as error:
+            wrapped = InputError(f"Line 2: {error}")
+            wrapped.__cause__ = error
+        assert "Doe" in str(wrapped)
+        return without_identifiers(wrapped)
+
+    for name in "ab":
+        write_dicom(ct, tmp_path / name, SeriesDescription=f"Doe's chest {name}", SeriesInstanceUID=f"9.9.{ord(name)}")
+    assert "2 CT series" in told()
+    assert not re.search(r"Doe|9\.9", told())
+    (tmp_path / "Doe.dcm").write_bytes((tmp_path / "a" / "IM1").read_bytes()[:400])
+    assert told() == "Line 2: One of its files is a damaged DICOM file."

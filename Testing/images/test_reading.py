@@ -1,9 +1,13 @@
+import gzip
+
 import highdicom
+import nibabel
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
 from pydicom.sr.codedict import codes
+from scipy import ndimage
 
 from lungworkup import InputError, measure_nodules, read_ct
 from lungworkup.images.files import to_sitk, write_volume
@@ -72,7 +76,7 @@ def test_a_study_folder_yields_its_one_ct_series(ct, tmp_path):
 def test_several_series_are_listed_and_one_can_be_chosen(ct, tmp_path):
     write_dicom(ct, tmp_path / "a", SeriesNumber=2, SeriesDescription="Lung")
     write_dicom(ct.crop(np.s_[0:5, 0:40, 0:40]), tmp_path / "b", SeriesNumber=3)
-    with pytest.raises(InputError, match=r"--series: 2 \('Lung', 36 images, 1.25 mm\); 3"):
+    with pytest.raises(InputError, match=r"`series`: 2 \('Lung', 36 images, 1.25 mm\); 3"):
         read_ct(tmp_path)
     assert {read_ct(tmp_path, series=name).hu.shape for name in ("3", "3.0")} == {(5, 40, 40)}
 
@@ -237,3 +241,104 @@ def test_dicom_seg_is_read_for_its_own_scan_only(ct, tmp_path, kind):
         assert np.array_equal(resample_mask(nodule.segment.mask, ct), mask)
     with pytest.raises(InputError, match="another scan"):
         measure_nodules(write_dicom(ct, tmp_path / "other"), mask=tmp_path / "seg.dcm")
+
+
+@pytest.mark.parametrize(("named", "twin"), [("a.nii.gz", "a.nii"), ("a.nii", "a.nii.gz"), ("a.hdr.gz", "a.hdr")])
+def test_the_named_file_is_read_and_not_its_twin(ct, tmp_path, named, twin):
+    saved(ct.with_array(ct.array + 100), tmp_path / twin)
+    assert np.array_equal(read_ct(saved(ct, tmp_path / named)).hu.array, ct.array)
+
+
+@pytest.mark.parametrize(("name", "renamed"), [("a.nii", "b.nii.gz"), ("a.nii.gz", "B.NII"), ("a.nrrd", "b")])
+def test_a_file_is_read_by_its_content(ct, tmp_path, name, renamed):
+    assert np.array_equal(read_ct(saved(ct, tmp_path / name).rename(tmp_path / renamed)).hu.array, ct.array)
+
+
+@pytest.mark.parametrize(("version", "order"), [(nibabel.Nifti2Image, "<"), (nibabel.Nifti1Image, ">")])
+def test_a_scaled_nifti_with_only_a_nearly_square_sform(ct, tmp_path, version, order):
+    sform = np.diag([-1, -1, 1, 1]) @ ct.affine[:, [2, 1, 0, 3]]
+    sform[1, 2] = 3e-4
+    image = version((ct.array.T + 1500).astype(np.uint16) * 2, sform, version.header_class(endianness=order))
+    image.header.set_slope_inter(0.5, -1500)
+    image.to_filename(tmp_path / "a.nii.gz")
+    scan = read_ct(tmp_path / "a.nii.gz")
+    assert np.array_equal(scan.hu.array, ct.array)
+    assert scan.hu.affine == pytest.approx(ct.affine, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nrrd"])
+def test_nan_is_no_tissue(ct, tmp_path, name):
+    hu = ct.array.astype(np.float32)
+    hu[5, 6, 7] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        read_ct(saved(ct.with_array(hu), tmp_path / name))
+
+
+@pytest.mark.parametrize(("name", "other"), [("a.mhd", "a.raw"), ("a.nhdr", "a.raw"), ("a.hdr", "a.img")])
+def test_a_missing_voxel_file_is_named(ct, tmp_path, name, other):
+    saved(ct, tmp_path / name)
+    (tmp_path / other).unlink()
+    with pytest.raises(InputError, match=f"needs the file {other}"):
+        read_ct(tmp_path / name)
+
+
+def test_a_long_tail_is_not_unpacked(ct, tmp_path):
+    path = saved(ct, tmp_path / "a.nii.gz")
+    path.write_bytes(path.read_bytes() + gzip.compress(bytes(10**7)) * 500)
+    with pytest.raises(InputError, match="far beyond the voxels"):
+        read_ct(path)
+
+
+def test_lack_of_memory_is_not_called_damage(ct, tmp_path, monkeypatch):
+    def fail(reader):
+        raise RuntimeError("Exception thrown in SimpleITK: Failed to allocate memory for image.")
+
+    monkeypatch.setattr(sitk.ImageFileReader, "Execute", fail)
+    with pytest.raises(InputError, match="does not fit in the free memory"):
+        read_ct(saved(ct, tmp_path / "a.nrrd"))
+
+
+def chest(matrix, spacing, origin=(0, 0, 0)):
+    rows, columns = np.ogrid[-1 : 1 : matrix * 1j, -1 : 1 : matrix * 1j]
+    plane = np.where(np.hypot(rows / 0.7, columns / 0.9) < 1, 40, -1000)
+    plane[np.hypot(rows / 0.5, (np.abs(columns) - 0.4) / 0.3) < 1] = -850
+    return Volume(np.tile(plane.astype(np.int16), (8, 1, 1)), axial_affine(spacing, origin))
+
+
+@pytest.mark.parametrize(
+    ("matrix", "spacing", "cause"),
+    [
+        (384, (1, 1, 1), "without its geometry"),
+        (128, (1, 1, 1), "without its geometry"),
+        (512, (0.25, 0.07, 0.07), "too small"),
+        (240, (0.15, 0.15, 0.15), "too small"),
+        (96, (25, 7, 7), "too large"),
+        (512, (10, 4, 4), "too large"),
+    ],
+)
+def test_a_chest_of_an_impossible_size_is_refused(matrix, spacing, cause):
+    volume = chest(matrix, spacing)
+    with pytest.raises(InputError, match=cause):
+        read_ct(to_sitk(volume.array, volume.affine))
+
+
+@pytest.mark.parametrize(("matrix", "spacing"), [(384, (1, 1, 1)), (512, (0.5, 0.2, 0.2)), (120, (3, 3, 3))])
+def test_a_resampled_or_an_infants_chest_is_read(matrix, spacing):
+    volume = chest(matrix, spacing, (-150, -150, 40))
+    assert repr(read_ct(to_sitk(volume.array, volume.affine))).startswith(f"<Scan of {matrix} × {matrix} × 8 voxels")
+
+
+def test_a_nrrd_in_centimetres_that_says_so_is_read(ct, tmp_path):
+    content = saved(Volume(ct.array, ct.affine / 10), tmp_path / "a.nrrd").read_bytes()
+    (tmp_path / "a.nrrd").write_bytes(
+        content.replace(b"\nspace origin", b'\nspace units: "cm" "cm" "cm"\nspace origin')
+    )
+    assert read_ct(tmp_path / "a.nrrd").hu.affine == pytest.approx(ct.affine)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_sliding_projection_is_refused_without_a_header_and_repeated_slices_are_not(ct, axis):
+    noisy = ct.array + np.random.default_rng(0).normal(0, 15, ct.shape).astype(np.int16)
+    with pytest.raises(InputError, match="MIP"):
+        read_ct(to_sitk(ndimage.maximum_filter1d(noisy, 5, axis), ct.affine))
+    assert read_ct(to_sitk(noisy.repeat(2, axis), ct.affine)).hu.shape[axis] == 2 * ct.shape[axis]

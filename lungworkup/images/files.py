@@ -1,24 +1,27 @@
-"""NIfTI, NRRD and MetaImage files, through SimpleITK."""
+"""NIfTI, NRRD and MetaImage files, as SimpleITK images."""
 
-import gzip
+import locale
 import math
-import zlib
-from collections.abc import Sequence
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from lungworkup.images.integrity import check_metaimage, check_nifti
+from lungworkup.images.integrity import CHUNK, check_3d, check_compressed, check_size, is_out_of_memory, within_memory
+from lungworkup.images.nifti import is_nifti, pair_of, read_nifti
 from lungworkup.images.stderr import muted_stderr
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import InputError
 
-MAX_VOXELS = 1024 * 1024 * 2000
-FORMATS = ("NiftiImageIO", "NrrdImageIO", "MetaImageIO")
-ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".nrrd", ".nhdr", ".mha", ".mhd")
-MM_PER_NIFTI_UNIT = {1: 1000, 3: 0.001}
 ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
+ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".nrrd", ".nhdr", ".mha", ".mhd")
+# Set on an image whose file does not say where it lies.
+UNPLACED = "LungWorkup.Unplaced"
+DATA_FILE = re.compile(rb"(?im)^(?:ElementDataFile *=|data ?file:) *([^\r\n]+?) *\r?\n")
+NRRD_UNIT = re.compile(rb'(?m)^space ?units: *"(cm|m|um)"')
+MM_PER_UNIT = {b"cm": 10, b"m": 1000, b"um": 0.001}
 
 
 def existing(path: str | Path) -> Path:
@@ -27,75 +30,83 @@ def existing(path: str | Path) -> Path:
     return Path(path)
 
 
-def check_size(shape: Sequence[int], source: object) -> None:
-    if math.prod(shape) > MAX_VOXELS:
-        raise InputError(f"{source} has {math.prod(shape):,} voxels, and the limit is {MAX_VOXELS:,}.")
+def itk_path(path: Path) -> str:
+    """The path for SimpleITK, which passes UTF-8 to a C library that on Windows expects it only in a UTF-8 locale."""
+    if sys.platform == "win32" and "utf8" not in locale.setlocale(locale.LC_CTYPE).lower():
+        locale.setlocale(locale.LC_CTYPE, ".UTF8")
+    return str(path)
+
+
+def voxel_files(path: Path) -> list[Path]:
+    """The other file that a detached header needs, such as the .raw of an .mhd. A list of many is not followed."""
+    if pair := pair_of(path):
+        return [file for file in pair.values() if file != path]
+    named = DATA_FILE.search(_text_header(path)) if path.is_file() else None
+    if not named or re.match(rb"(?i)(LOCAL|LIST)\b(?!\.)|.*%\d*d", named[1]):
+        return []
+    return [path.parent / named[1].decode(errors="surrogateescape")]
 
 
 def read_image(path: Path) -> sitk.Image:
     if path.name.lower().endswith(ARCHIVES):
         raise InputError(f"{path} is an archive, so unpack it and give the folder.")
-    try:
-        with muted_stderr():
-            return _read(path)
-    except (RuntimeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        if "orthonormal" in str(error):
-            raise InputError(f"{path} has skewed axes, as from a tilted gantry, so give its DICOM folder.") from error
-        hint = "" if path.name.lower().endswith(ENDINGS) else " with its usual ending, such as .nii.gz"
-        raise InputError(f"{path} is damaged, or is not a DICOM, NIfTI-1, NRRD or MetaImage file{hint}.") from error
+    if not path.is_file() or not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+    if missing := [file for file in voxel_files(path) if not file.exists()]:
+        raise InputError(f"{path} needs the file {missing[0].name} beside it, which is missing.")
+    with within_memory(path):
+        try:
+            return _read_with_nibabel(path) if is_nifti(path) else _read_with_itk(path)
+        except Exception as error:  # the readers have no one error for a broken file
+            if isinstance(error, InputError | PermissionError | ImportError) or is_out_of_memory(error):
+                raise
+            if path.name.lower().endswith(ENDINGS):
+                raise InputError(f"{path} is damaged or cut off.") from error
+            raise InputError(
+                f"{path} is damaged, or is not a DICOM, NIfTI, NRRD or MetaImage file with its usual ending."
+            ) from error
 
 
-def _read(path: Path) -> sitk.Image:
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    # ITK also reads the like of TIFF, and would make up a voxel size for it.
-    if (kind := reader.GetImageIOFromFileName(str(path))) not in FORMATS:
-        raise RuntimeError
-    reader.SetImageIO(kind)
-    reader.ReadImageInformation()
-    size = reader.GetSize()
-    check_size([*size, reader.GetNumberOfComponents()], path)
-    if len(size) < 3 or math.prod(size[3:]) > 1:
-        raise InputError(f"{path} is a {len(size)}D image, and a 3D one is needed.")
-    if len(size) > 3:
-        reader.SetExtractIndex([0] * len(size))
-        reader.SetExtractSize([*size[:3], *[0] * (len(size) - 3)])
-    if kind == "MetaImageIO":
-        check_metaimage(path)
-    image = reader.Execute()
-    if kind == "NiftiImageIO":
-        check_nifti(path, image)
-        if image.GetMetaData("sform_code") != "0":
-            _follow_sform(image, path)
+def _text_header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(CHUNK)
+
+
+def _read_with_nibabel(path: Path) -> sitk.Image:
+    volume, is_placed = read_nifti(path)
+    image = to_sitk(volume.array, volume.affine)
+    if not is_placed:
+        image.SetMetaData(UNPLACED, "1")
     return image
 
 
-def _follow_sform(image: sitk.Image, path: Path) -> None:
-    """ITK passes over a NIfTI's sform for its qform and voxel size, which cannot hold a gantry's tilt."""
-    sform = np.array([image.GetMetaData(f"srow_{axis}").split() for axis in "xyz"], float) * [[-1], [-1], [1]]
-    sform *= MM_PER_NIFTI_UNIT.get(int(image.GetMetaData("xyzt_units")) & 7, 1)
-    if not (spacing := np.linalg.norm(sform[:, :3], axis=0)).all():
-        return
-    if not np.allclose((axes := sform[:, :3] / spacing).T @ axes, np.eye(3), atol=1e-3):
-        image.SetDirection(axes.ravel().tolist())
-        image.SetSpacing(spacing.tolist())
-        image.SetOrigin(sform[:, 3].tolist())
-    elif np.any(np.abs(sform - affine_of(image)[:3, [2, 1, 0, 3]]) > [*0.01 * spacing, 0.1]):
-        raise InputError(
-            f"{path} has an sform that contradicts its qform or voxel size, and programs differ in which they "
-            "follow, so save it again with the right one in both."
-        )
-
-
-def check_placed(image: sitk.Image, path: str | Path, *, default_may_be_true: bool) -> None:
-    """An array that was saved without its geometry gets a default one, and so does an Analyze file."""
-    codes = {image.GetMetaData(key) for key in ("qform_code", "sform_code") if image.HasMetaDataKey(key)}
-    has_default = image.GetSpacing() == (1, 1, 1) and not any(image.GetOrigin())
-    if codes == {"0"} or (has_default and not default_may_be_true):
-        raise InputError(
-            f"{path} looks like an array saved without its geometry (it has no orientation, or voxels of exactly "
-            "1 mm from an origin of 0), so save it with the scan's spacing, origin and direction."
-        )
+def _read_with_itk(path: Path) -> sitk.Image:
+    header = _text_header(path)
+    # Left to choose, ITK also reads the like of TIFF, and makes up a voxel size for it.
+    if not header.startswith(b"NRRD") and b"NDims" not in header:
+        raise ValueError("neither NRRD nor MetaImage")
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(itk_path(path))
+    reader.SetImageIO("NrrdImageIO" if header.startswith(b"NRRD") else "MetaImageIO")
+    with muted_stderr():
+        reader.ReadImageInformation()
+        size = reader.GetSize()
+        check_size([*size, reader.GetNumberOfComponents()], path)
+        check_3d(size, path)
+        if len(size) > 3:
+            reader.SetExtractIndex([0] * len(size))
+            reader.SetExtractSize([*size[:3], *[0] * (len(size) - 3)])
+        image = reader.Execute()
+    if re.search(rb"(?i)CompressedData *= *True", header) and (named := DATA_FILE.search(header)):
+        voxel_bytes = math.prod(size) * image.GetNumberOfComponentsPerPixel() * image.GetSizeOfPixelComponent()
+        if named[1].upper() == b"LOCAL":
+            check_compressed(path, named.end(), voxel_bytes)
+        for file in voxel_files(path):
+            check_compressed(file, 0, voxel_bytes)
+    if unit := NRRD_UNIT.search(header):  # which ITK ignores
+        image.SetSpacing([MM_PER_UNIT[unit[1]] * side for side in image.GetSpacing()])
+        image.SetOrigin([MM_PER_UNIT[unit[1]] * place for place in image.GetOrigin()])
+    return image
 
 
 def affine_of(image: sitk.Image) -> Array:
@@ -127,7 +138,7 @@ def to_sitk(array: Array, affine: Array) -> sitk.Image:
 
 
 def write_image(image: sitk.Image, path: Path, *, compress: bool = False) -> None:
-    sitk.WriteImage(image, str(path), useCompression=compress, compressionLevel=1)
+    sitk.WriteImage(image, itk_path(path), useCompression=compress, compressionLevel=1)
 
 
 def write_volume(volume: Volume, path: Path, *, compress: bool = False) -> None:

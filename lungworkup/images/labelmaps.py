@@ -9,22 +9,31 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungworkup.images.files import affine_of, to_sitk, write_image
-from lungworkup.images.mask_values import as_labels
+from lungworkup.images.mask_values import as_labels, without_nan
 from lungworkup.images.masks import Segment, crop_to_bbox, resample_mask
-from lungworkup.images.segment_choice import Entry, MaskFile
+from lungworkup.images.segment_choice import Entry, MaskFile, Role
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema import tags
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.stored import check_format_version
+
+# A label that is both this long and this large, beside others, is no tumour.
+ORGAN_MM, ORGAN_MM3 = 150, 300_000
 
 
 def label_map_file(image: sitk.Image, name: str) -> MaskFile:
     segments = segments_in(image, name)
+    roles = [Role.OTHER if len(segments) > 1 and _has_organ_size(one.mask) else Role.UNKNOWN for one in segments]
     return MaskFile(
         name,
-        [Entry(segment.name, segment.label, partial(replace, segment)) for segment in segments],
+        [Entry(one.name, one.label, partial(replace, one), role) for one, role in zip(segments, roles, strict=True)],
         is_ours=image.HasMetaDataKey("Segment0_Tags") and tags.FORMAT in image.GetMetaData("Segment0_Tags"),
     )
+
+
+def _has_organ_size(mask: Volume) -> bool:
+    return bool(mask.size_mm.max() > ORGAN_MM and np.count_nonzero(mask.array) * mask.voxel_mm3 > ORGAN_MM3)
 
 
 def segments_in(image: sitk.Image, path: str | Path) -> list[Segment]:
@@ -34,14 +43,19 @@ def segments_in(image: sitk.Image, path: str | Path) -> list[Segment]:
         return _named_segments({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}, layers, affine, path)
     if layers.shape[3] > 1:
         raise InputError(f"{path} is not a mask: it has several values per voxel, and no segments that name them.")
-    whole = Volume(layers[..., 0], affine)
+    whole = Volume(without_nan(layers[..., 0], str(path)), affine)
     used = whole.around(crop_to_bbox(whole))
     if not used.array.size:
         return []
     labels = as_labels(used.array, str(path))
+    corners = np.unique(labels[tuple(slice(None, None, max(side - 1, 1)) for side in labels.shape)])
+    # Some programs count from 1, and so give the background a label.
+    background = (
+        corners[0] if used.shape == whole.shape and len(corners) == 1 and 0 < labels.min() < labels.max() else 0
+    )
     return [
         Segment(f"Label {int(label)}", crop_to_bbox(used.with_array(labels == label)), label=int(label))
-        for label in np.unique(labels[labels != 0])
+        for label in np.unique(labels[labels != background])
     ]
 
 
@@ -52,14 +66,13 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
         own = {key.removeprefix(prefix): value for key, value in fields.items() if key.startswith(prefix)}
         try:
             own_tags = dict(tag.partition(":")[::2] for tag in own.get("Tags", "").split("|"))
-            is_newer = int(own_tags.get(tags.FORMAT, 0)) > tags.FORMAT_VERSION
+            version = int(own_tags.get(tags.FORMAT, tags.FORMAT_VERSION))
             annotations = tags.decode(own_tags.get(tags.READING))
             label = int(own.get("LabelValue", 1))
             inside = layers[..., int(own.get("Layer", number))] == label
         except (IndexError, ValueError) as error:
             raise InputError(f"The header of {path} is damaged at segment {number}.") from error
-        if is_newer:
-            raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
+        check_format_version(version, tags.FORMAT_VERSION, path)
         mask = crop_to_bbox(Volume(inside, affine))
         if tags.SOLID_PART_OF in own_tags:
             solid_parts[own_tags[tags.SOLID_PART_OF]] = mask, own_tags.get(tags.FOUND_AS)

@@ -11,11 +11,18 @@ MAX_LABELS = 250
 MAX_LAYERED_LABEL = 15
 
 
+def without_nan(values: Array, name: str) -> Array:
+    """NaN is outside, unless it touches an outline that has zeros outside it too, and so may hide a part of it."""
+    if values.dtype.kind != "f" or not (unknown := ~np.isfinite(values)).any():
+        return values
+    if np.any(values == 0) and np.any(ndimage.binary_dilation(values > 0) & unknown):
+        raise InputError(f"The mask {name} has voxels that are not numbers (NaN or infinite) at its outline.")
+    return np.where(unknown, 0, values)
+
+
 def as_labels(values: Array, name: str) -> Array:
     """Whole labels. A mask that was scaled, interpolated or saved as probabilities is cut at half its full value."""
     low, top = float(values.min()), float(values.max())
-    if not np.isfinite(low + top):
-        raise InputError(f"The mask {name} has voxels that are not numbers (NaN or infinite).")
     labels = np.rint(values) if values.dtype.kind == "f" else values
     is_whole = low > -0.5 and top > 0.5 and (labels is values or bool(np.abs(values - labels).max() < 0.02))
     if is_whole and top <= MAX_LAYERED_LABEL:
@@ -37,10 +44,10 @@ def as_labels(values: Array, name: str) -> Array:
 
 
 def _is_blurred_edge(values: Array, top: float) -> bool:
-    """Whether the middle values all rise towards the top. Labels are flat, and an image's noise has peaks."""
+    """Whether the middle values rise towards the top, as flat labels do not, and are fewer than in an image."""
+    if np.mean((values > 0.05 * top) & (values < 0.95 * top)) > 0.8:
+        return False
     middle = (values > 0.05 * top) & (values < 0.75 * top)
     if not middle.any():
         middle = (values > 0) & (values < top)
-    rising = ndimage.maximum_filter(values, 3)[middle] > values[middle]
-    # A small outline may be blurred to a peak of its own.
-    return bool(np.count_nonzero(~rising) <= 0.01 * rising.size + (rising.size > 50))
+    return bool(np.mean(ndimage.maximum_filter(values, 3)[middle] > values[middle]) > 0.85)

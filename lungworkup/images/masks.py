@@ -12,6 +12,8 @@ from lungworkup.schema.errors import InputError
 
 CORNER_CONNECTED = np.ones((3, 3, 3), bool)
 PIECE_GAP_MM = 5
+MAX_PIECES = 500
+SPECK_VOXELS, SPECK_MM3, SPECK_GAP_MM = 2, 4, 1.5
 # A longest or shortest line picks the voxels that stick out most. To their centres the mask is too
 # small and to their faces too large; halfway between, it is unbiased on phantoms.
 EDGE_OFFSET = 0.25
@@ -30,6 +32,9 @@ class Segment:
     solid_found_as: str | None = None
     annotations: Annotations = field(default_factory=Annotations)
     label: int = 1
+
+    def __repr__(self) -> str:
+        return f"<Segment {self.name!r} of {np.count_nonzero(self.mask.array) * self.mask.voxel_mm3:.0f} mm³>"
 
 
 def crop_to_bbox(mask: Volume) -> Volume:
@@ -81,15 +86,34 @@ def connected_components(mask: Volume) -> list[Volume]:
     return sorted(parts, key=lambda part: -np.count_nonzero(part.array))
 
 
+def without_specks(mask: Volume) -> Volume:
+    """The mask without stray voxels, which would pass for nodules or lengthen one. Those at its very edge stay."""
+    labels, count = ndimage.label(mask.array, CORNER_CONNECTED)
+    if count < 2:
+        return mask
+    sizes = np.bincount(labels[mask.array])
+    is_speck = (sizes <= max(SPECK_VOXELS, SPECK_MM3 / mask.voxel_mm3)) & (sizes < sizes.max() / 4)
+    kept = mask.array.copy()
+    reach = np.ceil(SPECK_GAP_MM / mask.spacing).astype(int)
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
+        if is_speck[label]:
+            near = tuple(slice(max(side.start - n, 0), side.stop + n) for side, n in zip(box, reach, strict=True))
+            if is_speck[labels[near]].all():
+                kept[box] &= labels[box] != label
+    return crop_to_bbox(mask.with_array(kept))
+
+
 def nodules_in(segment: Segment, ct: Volume) -> list[Segment]:
-    """The segment on the CT's voxels, split if it covers several nodules."""
-    parts = connected_components(on_grid(segment, ct))
+    """The segment on the CT's voxels and without specks, split if it covers several nodules."""
+    parts = connected_components(without_specks(on_grid(segment, ct)))
+    if len(parts) > MAX_PIECES:
+        raise InputError(f"The segment '{segment.name}' is speckled: it falls into {len(parts)} separate pieces.")
     names = [segment.name] if len(parts) == 1 else [f"{segment.name} ({n})" for n in range(1, len(parts) + 1)]
     return [replace(segment, name=name, mask=part) for name, part in zip(names, parts, strict=True)]
 
 
 def fingerprint(mask: Volume) -> str:
-    """Changes with any edit, but not with the order of the axes or with empty margins."""
+    """A checksum that changes with any edit, but not with the order of the axes or with empty margins."""
     voxels = crop_to_bbox(mask.canonical()).array
     return f"{zlib.crc32(repr(voxels.shape).encode() + voxels.tobytes()):08x}"
 

@@ -8,9 +8,11 @@ import SimpleITK as sitk
 from lungworkup.images.dicom.headers import is_dicom
 from lungworkup.images.dicom.outlines import read_dicom_outlines
 from lungworkup.images.dicom.series import read_dicom
-from lungworkup.images.files import affine_of, check_placed, existing, from_sitk, read_image
+from lungworkup.images.files import UNPLACED, affine_of, existing, from_sitk, read_image
+from lungworkup.images.integrity import within_memory
 from lungworkup.images.labelmaps import label_map_file
 from lungworkup.images.masks import Segment
+from lungworkup.images.plausibility import has_default_geometry, no_geometry_error
 from lungworkup.images.scan import Header, Scan
 from lungworkup.images.segment_choice import MaskFile, SegmentNames, chosen_segments
 from lungworkup.images.volume import Volume
@@ -19,19 +21,18 @@ from lungworkup.schema.errors import InputError
 CtSource = str | Path | sitk.Image | Scan
 MaskSource = str | Path | sitk.Image
 
-# No scanner has 1 mm pixels on its whole matrix, but a resampled scan or a crop may well.
-SCANNER_MATRIX = 512
-
 
 def read_ct(path: CtSource, *, series: str | None = None) -> Scan:
     """Reads a DICOM folder, NIfTI, NRRD, MetaImage or SimpleITK image. `series` picks one by its number or UID."""
     if isinstance(path, Scan):
         return path
-    if not isinstance(path, sitk.Image) and is_dicom_source(existing(path)):
-        return read_dicom(Path(path), series)
-    image, name = _image_and_name(path, "The image")
-    check_placed(image, name, default_may_be_true=sorted(image.GetSize())[1] < SCANNER_MATRIX)
-    return Scan(from_sitk(image), name=name)
+    with within_memory("The image" if isinstance(path, sitk.Image) else path):
+        if not isinstance(path, sitk.Image) and is_dicom_source(existing(path)):
+            return read_dicom(Path(path), series)
+        image, name = _image_and_name(path, "The image")
+        if image.HasMetaDataKey(UNPLACED):
+            raise no_geometry_error(name)
+        return Scan(from_sitk(image), name=name)
 
 
 def read_tumours(
@@ -73,9 +74,17 @@ def _mask_file(mask: MaskSource, scan: Scan | Volume | None) -> MaskFile:
         return read_dicom_outlines(Path(mask), ct, header)
     image, name = _image_and_name(mask, "The mask image")
     if ct:
-        is_its_array = sorted(image.GetSize()) == sorted(ct.shape)
-        check_placed(image, name, default_may_be_true=np.allclose(affine_of(image), ct.affine) or not is_its_array)
-    return label_map_file(image, name)
+        _check_placed(image, name, ct)
+    with within_memory(name):
+        return label_map_file(image, name)
+
+
+def _check_placed(mask: sitk.Image, name: str, ct: Volume) -> None:
+    affine = affine_of(mask)
+    is_cts_array = sorted(mask.GetSize()) == sorted(ct.shape)
+    has_no_geometry = mask.HasMetaDataKey(UNPLACED) or (is_cts_array and has_default_geometry(affine))
+    if has_no_geometry and not np.allclose(affine, ct.affine):
+        raise no_geometry_error(name)
 
 
 def _image_and_name(source: str | Path | sitk.Image, name_in_memory: str) -> tuple[sitk.Image, str]:

@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lungworkup.images.plausibility import check_is_ct
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.slices import TOLERANCE, EvenStack, even_stack
 
-MIN_SPACING_MM, MAX_SPACING_MM = 0.05, 25
-
 
 @dataclass(frozen=True)
 class Header:
-    """Only DICOM has these. `slice_corners` holds the first pixel of each of `image_numbers`."""
+    """What DICOM says of a scan. `slice_corners` holds the first pixel of each of `image_numbers`."""
 
     slice_thickness_mm: float | None = None
     kernel: str | None = None
@@ -27,16 +26,22 @@ class Header:
 
 
 class Scan:
-    """`files` are its DICOM files. They are not in the header, which scenes store."""
+    """A CT, checked to be one. `hu` has its axes in a standard order, and `as_stored` in the file's.
+
+    `files` are its DICOM files. They are not in the header, which scenes store.
+    """
 
     def __init__(
         self, hu: Volume, header: Header | None = None, *, name: str = "The image", files: Sequence[Path] = ()
     ) -> None:
-        _check_hounsfield_units(hu, name)
-        _check_geometry(hu, name)
+        check_is_ct(hu, name, is_dicom=bool(header and header.slice_corners))
         self.hu, self.as_stored = hu.canonical(), hu
         self.header, self.files = header or Header(), files
         self._slice_axis, self._slice_indices = self._acquired_slices(name)
+
+    def __repr__(self) -> str:
+        size, spacing = (" × ".join(f"{n:.4g}" for n in values[::-1]) for values in (self.hu.shape, self.hu.spacing))
+        return f"<Scan of {size} voxels, each {spacing} mm>"
 
     @property
     def slice_thickness_mm(self) -> float:
@@ -52,7 +57,7 @@ class Scan:
         return self.header.image_numbers[np.abs(self._slice_indices - voxel[self._slice_axis]).argmin()]
 
     def interpolation_caution(self, region: Volume) -> str | None:
-        """Where some of the region lies in slices that were filled in."""
+        """A caution if some of the region lies in slices that were filled in."""
         if not self._slice_indices.size:
             return None
         side, indices = self.hu.box_around(region)[self._slice_axis], np.sort(self._slice_indices)
@@ -88,40 +93,3 @@ class Scan:
     def _is_sheared(self, stack: EvenStack, axis: int) -> bool:
         step = np.linalg.solve(self.hu.affine[:3, :3], stack.step)
         return bool(np.abs(np.delete(step, axis)).max() * len(stack.sources) > 1)
-
-
-def _check_geometry(hu: Volume, name: str) -> None:
-    spacing = hu.spacing
-    if not (np.isfinite(hu.affine).all() and hu.voxel_mm3 > 0.1 * spacing.prod()):
-        raise InputError(f"{name} has a damaged header: its position or orientation is impossible.")
-    if spacing.min() < MIN_SPACING_MM or spacing.max() > MAX_SPACING_MM:
-        raise InputError(
-            f"{name} has voxels of {' × '.join(f'{side:.3g}' for side in spacing[::-1])} mm, and a chest CT's are "
-            f"from {MIN_SPACING_MM} to {MAX_SPACING_MM} mm, so its header may use another unit."
-        )
-
-
-def _check_hounsfield_units(hu: Volume, name: str) -> None:
-    if hu.array.ndim != 3:
-        raise InputError(f"{name} has several values per voxel, as a 4D or colour image has, and one 3D CT is needed.")
-    if min(hu.shape) < 2:
-        raise InputError(f"{name} is a single slice; for DICOM, give the folder that holds the series.")
-    if hu.array.dtype.kind == "f" and not np.isfinite(hu.array.sum(dtype=float)):
-        raise InputError(f"{name} has voxels that are not numbers (NaN or infinite).")
-    sample = hu.array[tuple(slice(None, None, length // 64 + 1) for length in hu.shape)]
-
-    def share(low: float, high: float) -> float:
-        return float(np.mean((sample > low) & (sample < high)))
-
-    # Without its rescaling, soft tissue lies near 1024, and only a blurred rim of padding is like lung.
-    is_unscaled = share(900, 1150) > max(0.1, 5 * share(-1100, -300))
-    if is_unscaled or not share(-1100, -300):
-        low, high = sample.min(), sample.max()
-        like = "a window-levelled 8-bit image or a mask" if high <= 255 else "MR, PET or CT without its rescaling"
-        raise InputError(
-            f"{name} is not a chest CT in Hounsfield units: its values run from {low:.4g} to {high:.4g}, "
-            f"with nothing like lung or air{f', as in {like}' if low >= 0 or is_unscaled else ''}."
-        )
-    # Where lung lands when 1024 is taken off twice. No scanner pads with such a value.
-    if share(-1950, -1550) > 0.03:
-        raise InputError(f"{name} is not in Hounsfield units: much of it lies far below air, as if rescaled twice.")

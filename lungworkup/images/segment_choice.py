@@ -100,7 +100,7 @@ def chosen_segments(file: MaskFile, wanted: SegmentNames) -> list[Segment]:
 def choice_error(file: MaskFile, problem: str) -> SegmentChoiceError:
     names = [entry.name for entry in file.entries]
     listing = ", ".join(names[:NAMES_LISTED]) + (", and more" if len(names) > NAMES_LISTED else "")
-    return SegmentChoiceError(f"{file.name} {problem}, so choose with --segment among: {listing}.", names)
+    return SegmentChoiceError(f"{file.name} {problem}, so choose with `segment` among: {listing}.", names)
 
 
 def _named(file: MaskFile, name: str) -> list[Entry]:

@@ -1,101 +1,91 @@
-"""Slices' pixels in Hounsfield units. Uncompressed ones go from the file straight into their place."""
+"""Slices' pixels in Hounsfield units."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 
 import numpy as np
+import pydicom
 import SimpleITK as sitk
 from pydicom.pixels.utils import pixel_array
 from pydicom.uid import UID, RLELossless
 
-from lungworkup.images.dicom.slice import Kind, Slice
+from lungworkup.images.dicom.slice import Acquisition, Slice, file_error
+from lungworkup.images.files import itk_path
+from lungworkup.images.integrity import is_out_of_memory
 from lungworkup.images.stderr import muted_stderr
 from lungworkup.images.volume import Array
-from lungworkup.schema.errors import InputError
 
 AIR_HU = -1024
 PADDING_FROM_HU = 3000
 MAX_THREADS = 8
+USUAL_VALUES = {"PhotometricInterpretation": "MONOCHROME2", "SamplesPerPixel": 1, "BitsStored": 16}
 LOWEST, HIGHEST = -(2**15), 2**15 - 1
 
-Placed = list[tuple[Slice, Array]]
-
-
-def pixel_type(slices: Sequence[Slice]) -> type:
-    are_whole = all(one.kind.slope % 1 == 0 and one.kind.intercept % 1 == 0 for one in slices)
-    return np.int16 if are_whole else np.float32
+# The slices of one file, each with the plane that it is read into.
+Targets = list[tuple[Slice, Array]]
 
 
 def read_pixels(slices: Sequence[Slice]) -> Array:
-    hu: Array = np.empty((len(slices), *slices[0].kind.shape), pixel_type(slices))
+    are_whole = all(one.acquisition.slope % 1 == 0 and one.acquisition.intercept % 1 == 0 for one in slices)
+    hu: Array = np.empty((len(slices), *slices[0].acquisition.shape), np.int16 if are_whole else np.float32)
     by_file = defaultdict(list)
     for one, plane in zip(slices, hu, strict=True):
         by_file[one.path].append((one, plane))
-    files = list(by_file.values())
-    threads = min(MAX_THREADS, sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
-    shares = [files[n * len(files) // threads : (n + 1) * len(files) // threads] for n in range(threads)]
-    needs_decoding = any(one.offset is None for one in slices)
-    with muted_stderr() if needs_decoding else nullcontext(), ThreadPoolExecutor(threads) as pool:
-        list(pool.map(_read_files, shares))
+    with warnings.catch_warnings(action="ignore"):
+        if _needs_gdcm(slices[0].acquisition):
+            threads = min(MAX_THREADS, sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
+            with muted_stderr(), ThreadPoolExecutor(threads) as pool:
+                list(pool.map(_read_file, by_file.values()))
+        else:
+            for targets in by_file.values():
+                _read_file(targets)
     return hu
 
 
-def _read_files(files: list[Placed]) -> None:
-    for placed in files:
-        (_decode if placed[0][0].offset is None else _copy)(placed)
-        for one, plane in placed:
-            if (padding := _bright_padding(one.kind)) is not None:
-                plane[plane == padding] = AIR_HU
+def _needs_gdcm(acquisition: Acquisition) -> bool:
+    """pydicom has no decoder of its own for the JPEG family."""
+    syntax = UID(acquisition.syntax)
+    return syntax.is_transfer_syntax and syntax.is_compressed and syntax != RLELossless
 
 
-def _copy(placed: Placed) -> None:
-    with placed[0][0].path.open("rb") as file:
-        for one, plane in placed:
-            dtype = np.dtype(one.kind.dtype)
-            stored = plane.view(dtype) if dtype.itemsize == plane.itemsize == 2 else np.empty(plane.shape, dtype)
-            file.seek((one.offset or 0) + one.frame * stored.nbytes)
-            if file.readinto(stored.data) < stored.nbytes:
-                raise InputError(f"{one.path} is damaged: it ends before its pixels do.")
-            _rescale(stored, one.kind, plane)
-
-
-def _rescale(stored: Array, kind: Kind, plane: Array) -> None:
-    low, high = int(stored.min()), int(stored.max())
-    if (spare := 8 * stored.itemsize - kind.bits_stored) and max(high, ~low) >> kind.bits_stored - ("i" in kind.dtype):
-        # Overlays in the spare bits, or a sign that was not extended into them.
-        stored <<= spare
-        stored >>= spare
-        low, high = int(stored.min()), int(stored.max())
-    fits = min(low + kind.intercept, kind.intercept) >= LOWEST and max(high, high + kind.intercept) <= HIGHEST
-    if kind.slope == 1 and fits and stored.itemsize == plane.itemsize == 2:
-        np.add(stored.view(np.int16), np.int16(kind.intercept), out=plane)
-    else:
-        plane[...] = np.clip(stored * kind.slope + kind.intercept, LOWEST, HIGHEST)
-
-
-def _decode(placed: Placed) -> None:
-    """GDCM also rescales, but all frames of a file alike. For RLE it takes six times as long as pydicom."""
-    path, syntax = placed[0][0].path, UID(placed[0][0].kind.syntax)
-    if syntax != RLELossless and len({(one.kind.slope, one.kind.intercept) for one, _ in placed}) > 1:
-        raise InputError(f"{path} rescales each frame differently, which is not read with its compression.")
+def _read_file(targets: Targets) -> None:
+    path, acquisition = targets[0][0].path, targets[0][0].acquisition
+    needs_gdcm = _needs_gdcm(acquisition)
+    if needs_gdcm and len({(one.acquisition.slope, one.acquisition.intercept) for one, _ in targets}) > 1:
+        raise file_error(path, "rescales each frame differently, which is not read with its compression")
     try:
-        if syntax == RLELossless:
-            frames = pixel_array(path).reshape(-1, *placed[0][1].shape)
-            for one, plane in placed:
-                _rescale(frames[one.frame], one.kind, plane)
-        else:
-            image = sitk.ReadImage(str(path), imageIO="GDCMImageIO")
-            for one, plane in placed:
-                np.clip(sitk.GetArrayViewFromImage(image)[one.frame], LOWEST, HIGHEST, out=plane, casting="unsafe")
+        (_decode_with_gdcm if needs_gdcm else _decode_with_pydicom)(targets)
     except Exception as error:  # the decoders have no one error for a broken file
-        raise InputError(f"{path} is damaged, or its compression ({syntax.name}) cannot be decoded.") from error
+        if is_out_of_memory(error):
+            raise MemoryError from error
+        other_cause = f", or its compression ({UID(acquisition.syntax).name}) cannot be decoded" if needs_gdcm else ""
+        raise file_error(path, f"is damaged or cut off{other_cause}") from error
+    for one, plane in targets:
+        # Padding below air does no harm, but some scanners' would pass for metal.
+        if (padding := one.acquisition.padding_hu) is not None and padding >= PADDING_FROM_HU:
+            plane[plane == min(padding, HIGHEST)] = AIR_HU
 
 
-def _bright_padding(kind: Kind) -> float | None:
-    """Padding below air does no harm, but some scanners' would pass for metal."""
-    if kind.padding is None:
-        return None
-    hu = float(np.array(kind.padding).astype(kind.dtype)) * kind.slope + kind.intercept
-    return min(hu, HIGHEST) if hu >= PADDING_FROM_HU else None
+def _decode_with_pydicom(targets: Targets) -> None:
+    first, first_plane = targets[0]
+    image = pydicom.dcmread(first.path, force=True)
+    image.file_meta.setdefault("TransferSyntaxUID", first.acquisition.syntax)
+    for keyword, usual in USUAL_VALUES.items():
+        image.setdefault(keyword, usual)
+    frames = pixel_array(image).reshape(-1, *first_plane.shape)
+    for one, plane in targets:
+        stored, slope, intercept = frames[one.frame], one.acquisition.slope, one.acquisition.intercept
+        extremes = [intercept, int(stored.min()) + intercept, int(stored.max()) + intercept]
+        if slope == 1 and plane.dtype == np.int16 and min(extremes) >= LOWEST and max(extremes) <= HIGHEST:
+            np.add(stored, np.int16(intercept), out=plane, dtype=np.int16, casting="unsafe")  # five times as fast
+        else:
+            plane[...] = np.clip(stored * slope + intercept, LOWEST, HIGHEST)
+
+
+def _decode_with_gdcm(targets: Targets) -> None:
+    """GDCM also rescales, but all frames of a file alike."""
+    image = sitk.ReadImage(itk_path(targets[0][0].path), imageIO="GDCMImageIO")
+    for one, plane in targets:
+        np.clip(sitk.GetArrayViewFromImage(image)[one.frame], LOWEST, HIGHEST, out=plane, casting="unsafe")

@@ -8,7 +8,7 @@ import numpy as np
 from pydicom import Dataset
 
 from lungworkup.images.dicom.sections import SAME_LEVEL_MM, Section, distinct_levels, stacked
-from lungworkup.images.files import check_size
+from lungworkup.images.integrity import check_size
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Header
 from lungworkup.images.segment_choice import Entry, Role

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungworkup.images.files import check_size
+from lungworkup.images.integrity import check_size
 from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.volume import Array, Volume
 

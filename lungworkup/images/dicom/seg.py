@@ -13,7 +13,7 @@ from pydicom.pixels.utils import pixel_array
 from lungworkup.images.dicom.frames import macros_of
 from lungworkup.images.dicom.sections import Section, distinct_levels, stacked
 from lungworkup.images.dicom.slice import values_in
-from lungworkup.images.files import check_size
+from lungworkup.images.integrity import check_size
 from lungworkup.images.masks import Segment, crop_to_bbox
 from lungworkup.images.scan import Header
 from lungworkup.images.segment_choice import Entry, Role

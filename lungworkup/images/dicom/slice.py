@@ -1,5 +1,6 @@
 """One slice of a DICOM series, as its header describes it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,11 +8,16 @@ from typing import Any
 
 import pydicom
 from pydicom.multival import MultiValue
+from pydicom.uid import CTImageStorage, EnhancedCTImageStorage
+
+from lungworkup.images.errors import IdentifyingError
+
+PROJECTION = re.compile(r"(?i)(?<![a-z])(mips?|m(ax|in)_? ?ip|m(ax|in)imum.intensity)(?![a-z])")
 
 
 @dataclass(frozen=True)
-class Kind:
-    """What the slices of a series mostly share."""
+class Acquisition:
+    """How a slice was taken and is stored, which the slices of a series mostly share."""
 
     modality: str
     image_type: str
@@ -31,23 +37,31 @@ class Kind:
     has_rescaling: bool
     slope: float
     intercept: float
-    padding: int | None
-    dtype: str
-    bits_stored: int
+    padding_hu: float | None
     syntax: str
+
+    @property
+    def is_projection(self) -> bool:
+        """Whether it is a MIP or MinIP. Thin original slices may be described as the source of one."""
+        may_be_source = "DERIVED" not in self.image_type and (self.thickness_mm or 0) < 3
+        return bool(PROJECTION.search(self.image_type) or (PROJECTION.search(self.description) and not may_be_source))
 
 
 @dataclass(frozen=True)
 class Slice:
-    """`offset` is where the file's pixels start, if they lie there as they would in memory."""
+    """One image: a file, or a frame of a file."""
 
     path: Path
-    kind: Kind
-    uid: bytes
+    acquisition: Acquisition
+    uid: str
     number: int | None
     position: tuple[float, ...]
-    offset: int | None
     frame: int = 0
+
+
+def file_error(path: Path, problem: str) -> IdentifyingError:
+    """An error about one file of a series. Some exports name their files and folders after the patient."""
+    return IdentifyingError(f"{path} {problem}.", {str(path): "One of its files"})
 
 
 def values_in(datasets: Iterable[pydicom.Dataset]) -> dict[str, Any]:
@@ -58,16 +72,22 @@ def numbers_in(value: Any) -> tuple[float, ...]:
     return tuple(map(float, value)) if isinstance(value, MultiValue) else ()
 
 
-def kind_from(values: dict[str, Any], syntax: str) -> Kind:
+def acquisition_from(values: dict[str, Any], syntax: str) -> Acquisition:
     def text(name: str) -> str:
         value = values.get(name)
         return " ".join(map(str, value)) if isinstance(value, MultiValue) else "" if value is None else str(value)
 
     phase = ("AcquisitionNumber", "TemporalPositionIdentifier", "TemporalPositionIndex", "StackID", "ConvolutionKernel")
+    slope, intercept = float(values.get("RescaleSlope", 1)), float(values.get("RescaleIntercept", 0))
     padding = values.get("PixelPaddingValue")
-    return Kind(
-        modality=text("Modality"),
-        image_type=text("FrameType") or text("ImageType"),
+    if padding is not None:
+        # Writers mix up the signed and the unsigned form.
+        stored = padding if isinstance(padding, bytes) else (padding % 2**16).to_bytes(2, "little")
+        padding = int.from_bytes(stored, "little", signed=bool(values.get("PixelRepresentation"))) * slope + intercept
+    is_ct_class = values.get("SOPClassUID") in (CTImageStorage, EnhancedCTImageStorage)
+    return Acquisition(
+        modality=text("Modality") or ("CT" if is_ct_class else ""),
+        image_type=f"{text('FrameType') or text('ImageType')} {text('VolumeBasedCalculationTechnique')}",
         series_uid=text("SeriesInstanceUID"),
         series_number=text("SeriesNumber"),
         description=text("SeriesDescription"),
@@ -82,10 +102,8 @@ def kind_from(values: dict[str, Any], syntax: str) -> Kind:
         is_grey=values.get("SamplesPerPixel", 1) == 1 and text("PhotometricInterpretation") in ("MONOCHROME2", ""),
         unit=text("RescaleType"),
         has_rescaling="RescaleIntercept" in values,
-        slope=float(values.get("RescaleSlope", 1)),
-        intercept=float(values.get("RescaleIntercept", 0)),
-        padding=int.from_bytes(padding, "little") if isinstance(padding, bytes) else padding,
-        dtype=f"<{'i' if values.get('PixelRepresentation') else 'u'}{max(1, values['BitsAllocated'] // 8)}",
-        bits_stored=values.get("BitsStored", values["BitsAllocated"]),
+        slope=slope,
+        intercept=intercept,
+        padding_hu=padding,
         syntax=syntax,
     )
