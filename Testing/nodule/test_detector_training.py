@@ -77,9 +77,9 @@ def test_a_run_interrupted_among_the_judges_ends_exactly_like_an_unbroken_one(co
         calls.append(arguments)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return lessons.judges_loss(*arguments)
+        return lessons.classifiers_loss(*arguments)
 
-    monkeypatch.setattr(schooling, "judges_loss", interrupted_once)
+    monkeypatch.setattr(schooling, "classifiers_loss", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train_detector(cohort, tmp_path / "resumed", **options)
     with pytest.raises(InputError, match="other data or settings"):

@@ -62,7 +62,7 @@ def test_the_threshold_can_be_set_and_is_checked():
 
 def test_an_image_without_lungs_is_refused_and_not_called_clear():
     belly = scanned([Ellipsoid((0, 0, 0), 30, -400)], size_mm=(90, 240, 300), spacing=3, background_hu=30)
-    with pytest.raises(InputError, match="No lung was found"):
+    with pytest.raises(InputError, match="shows no lung"):
         find_nodules(Scan(belly))
 
 

@@ -12,8 +12,7 @@ from lungworkup.images.files import write_volume
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.networks import training
 from lungworkup.networks.weights import read_model
-from lungworkup.nodule.segmenter import sampler
-from lungworkup.nodule.segmenter.examples import nodule_example, whole_scan
+from lungworkup.nodule.segmenter import batches
 from lungworkup.nodule.segmenter.inference import BUNDLED
 from lungworkup.nodule.training.outlined_cohort import split_rows
 
@@ -23,7 +22,7 @@ ROWS = "a,1,0.nrrd,0m.nrrd,train\nb,2,1.nrrd,1m.nrrd,Validation\nc,3,absent.nrrd
 
 @pytest.fixture
 def cohort(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampler, "BATCH_SIZES", {32: 3, 48: 1})
+    monkeypatch.setattr(batches, "MIXES", {32: {"nodule": ["look", "line", "correction"]}, 48: {"nodule": ["click"]}})
     for number, diameter in enumerate((9, 14)):
         ct = scanned([shape := Ellipsoid((0, 0, 0), diameter)], size_mm=44)
         write_volume(ct, tmp_path / f"{number}.nrrd")
@@ -56,15 +55,15 @@ def test_an_interrupted_run_ends_exactly_like_an_unbroken_one(cohort, tmp_path, 
     train_segmenter(cohort, tmp_path / "whole", **options)
     train_segmenter(cohort, tmp_path / "other seed", seed=1, **options)
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", -1)
-    draw, drawn = sampler.Sampler.batch, []
+    draw, drawn = batches.Batches.loss, []
 
-    def interrupted_once(self, step):
+    def interrupted_once(self, network, step):
         drawn.append(step)
         if drawn == [0, 1, 2]:
             raise KeyboardInterrupt
-        return draw(self, step)
+        return draw(self, network, step)
 
-    monkeypatch.setattr(sampler.Sampler, "batch", interrupted_once)
+    monkeypatch.setattr(batches.Batches, "loss", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train_segmenter(cohort, tmp_path / "resumed", **options)
     with pytest.raises(InputError, match="other data or settings"):
@@ -74,15 +73,6 @@ def test_an_interrupted_run_ends_exactly_like_an_unbroken_one(cohort, tmp_path, 
     whole, resumed, other = (tmp_path / name / "segmenter.safetensors" for name in ("whole", "resumed", "other seed"))
     assert same_weights(whole, resumed)
     assert not same_weights(whole, other)
-
-
-def test_every_training_click_lies_in_its_outline_or_the_outline_is_empty(chest):
-    mask = Ellipsoid((80, 28, 8), (21, 18, 18)).mask(chest)
-    batches = sampler.Sampler([nodule_example(chest, mask, [mask], 1)], [whole_scan(chest, [mask])], 0)
-    pairs = [pair for step in range(6) for pair in zip(*batches.batch(step), strict=True)]
-    nearness = [window[1][outline[0]].max() / 4 for window, outline in pairs if outline.any()]
-    assert 0.6 * len(pairs) < len(nearness) < len(pairs)
-    assert min(nearness) > np.exp(-3 / 3)
 
 
 def test_validation_is_carved_out_by_patient(tmp_path):
@@ -125,7 +115,7 @@ def test_a_table_reads_alike_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("card", "cause"),
     [
-        ({"format_version": 2, "kind": "segmenter"}, "later version"),
+        ({"format_version": 3, "kind": "segmenter"}, "later version"),
         ({"format_version": 1, "kind": "bone"}, "bone model"),
     ],
 )

@@ -8,11 +8,11 @@ def best_device() -> torch.device:
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is several times slower than float32."""
+    """Tell whether the device computes in bfloat16. Emulated, it is several times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     # Older versions of torch cannot tell, and stay in float32.
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 def fastest_precision(device: torch.device) -> torch.autocast:

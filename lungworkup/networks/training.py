@@ -1,17 +1,23 @@
-"""The training loop: scheduled, checkpointed and resumable."""
+"""The one training driver: scheduled, checkpointed and resumable."""
 
+import hashlib
 import math
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from torch import nn
 
+from lungworkup.networks.device import best_device
 from lungworkup.networks.early_stopping import EarlyStopping
 from lungworkup.networks.optimizer import optimizers_for
+from lungworkup.runtime.progress import Progress
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.stored import atomic_path
 
 CHECKPOINT_SECONDS = 30
 WARM_UP_SHARE = 0.03
@@ -35,6 +41,60 @@ class TrainConfig:
 
 
 DEFAULT_CONFIG = TrainConfig()
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What a user can choose about a training."""
+
+    steps: int
+    learning_rate: float
+    batch_size: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.learning_rate < 1:
+            raise InputError(f"The learning rate is {self.learning_rate}, and must lie between 0 and 1.")
+        if min(self.steps, self.batch_size) < 1 or self.seed < 0:
+            raise InputError("Training needs at least one step, one window in a batch, and a seed of 0 or more.")
+
+    def overridden(self, **choices: float | None) -> "Schedule":
+        """Replace the defaults by those choices that are not None."""
+        return replace(self, **{name: value for name, value in choices.items() if value is not None})  # type: ignore[arg-type]
+
+
+def train(
+    network: nn.Module,
+    loss_at: Callable[[int], torch.Tensor],
+    schedule: Schedule,
+    *,
+    checkpoint: Path,
+    identity: object,
+    name: str,
+    config: TrainConfig = DEFAULT_CONFIG,
+) -> None:
+    """Fit on the best device, and show progress. `identity` tells this run's data and start from any other's."""
+    device = best_device()
+    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    progress, losses = Progress(f"Training {name} on {device.type}, step"), deque[float](maxlen=100)
+
+    def on_step(done: int, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise InputError(f"The training of {name} broke down at step {done}, so try a lower learning rate.")
+        losses.append(loss)
+        progress(done, schedule.steps, f"loss {fmean(losses):.3f}")
+
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    fit(
+        network,
+        loss_at,
+        steps=schedule.steps,
+        learning_rate=schedule.learning_rate,
+        checkpoint=checkpoint,
+        run_id=hashlib.sha256(repr((schedule, identity)).encode()).hexdigest(),
+        on_step=on_step,
+        config=config,
+    )
 
 
 def fit(
@@ -75,8 +135,8 @@ def fit(
                 "optimizers": [optimizer.state_dict() for optimizer in optimizers],
                 "best": stopping and stopping.best,
             }
-            torch.save(state, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            with atomic_path(checkpoint) as partial:
+                torch.save(state, partial)
             saved_at = time.monotonic()
         on_step(step + 1, loss.item())
         if is_last:

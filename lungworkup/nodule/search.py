@@ -1,5 +1,6 @@
 """From a whole scan, or a crop, to the nodules in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from scipy import ndimage, special
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import crop_to_bbox, resample_mask
 from lungworkup.images.scan import Scan
-from lungworkup.images.volume import Volume
+from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.detector.field import Field, as_levels
+from lungworkup.nodule.mass_search import mass_candidates
 from lungworkup.nodule.outline import outline_at
+from lungworkup.nodule.segmenter.sightings import Network
 from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.errors import InputError, NoNoduleError
 
@@ -48,29 +51,43 @@ def find_nodules(
         raise InputError(f"The detection threshold is {threshold}, and must lie between 0 and 1.")
     finder, outliner, field = load_detector(detector), load_segmenter(segmenter), search_field(scan)
     places = finder.search(field)
+    candidates = list(zip(field.levels.to_physical(places.centres), special.expit(places.logits), strict=True))
     found: list[Detection] = []
-    for point, score in zip(field.levels.to_physical(places.centres), special.expit(places.logits), strict=True):
-        if score < (finder.threshold if threshold is None else threshold):
-            break
-        try:
-            mask = outline_at(scan.hu, point, outliner)
-        except NoNoduleError:
-            continue
-        if not any(_is_same(mask, better.mask) for better in found):
-            found.append(Detection(mask, float(score)))
-    return found
+
+    def add(candidates: Iterable[tuple[Array, float]], network: Network) -> None:
+        for point, score in sorted(candidates, key=lambda candidate: -candidate[1]):
+            if score < (finder.threshold if threshold is None else threshold):
+                break
+            if any(_holds(better.mask, point) for better in found):
+                continue
+            try:
+                mask = outline_at(scan.hu, point, network)
+            except NoNoduleError:
+                continue
+            if not any(_is_same(mask, better.mask) for better in found):
+                found.append(Detection(mask, float(score)))
+
+    # Masses come first, so that a lobule of one is not listed in its place.
+    mass_finder = outliner if outliner.knows_masses else load_segmenter()
+    if field.from_lung is not None and mass_finder.knows_masses:
+        add(mass_candidates(scan.hu, lungs_of(scan), mass_finder), mass_finder)
+    add(candidates, outliner)
+    return sorted(found, key=lambda detection: -detection.score)
 
 
 def search_field(scan: Scan) -> Field:
     """The box of the lungs, or all of a crop, in which they cannot be told from their surroundings."""
     lungs = lungs_of(scan)
+    lungs.require_lung()
     if not lungs.is_whole_chest:
         return Field(as_levels(scan.hu), None)
     lung = lungs.from_wall.with_array(lungs.from_wall.array > 0)
-    if not lung.array.any():
-        raise InputError("No lung was found in the image, so it cannot be searched for nodules.")
     from_lung = ndimage.distance_transform_edt(~lung.array, sampling=lung.spacing).astype(np.float32)
     return Field(as_levels(scan.hu.around(crop_to_bbox(lung), CONTEXT_MM)), lung.with_array(from_lung))
+
+
+def _holds(mask: Volume, point: Array) -> bool:
+    return mask.contains(point) and bool(mask.array[tuple(mask.nearest_voxel(point))])
 
 
 def _is_same(first: Volume, second: Volume) -> bool:

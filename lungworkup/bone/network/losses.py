@@ -8,7 +8,7 @@ from torch.nn.functional import avg_pool3d, binary_cross_entropy_with_logits, in
 from lungworkup.bone.network.cascade import WINDOW, Cascade, click_channel, windowed
 from lungworkup.bone.network.sampler import SIDE, Batch
 from lungworkup.networks.device import fastest_precision
-from lungworkup.nodule.segmenter.network import outline_loss
+from lungworkup.networks.losses import outline_loss
 
 CLICKED_SHARE = 0.2
 JITTER = 7

@@ -1,1 +1,1 @@
-"""The networks that search a scan for nodules: one proposes places, and three judge them."""
+"""The networks that search a scan for nodules: one proposes candidates, and three classifier them."""

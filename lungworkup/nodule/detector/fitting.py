@@ -1,7 +1,8 @@
-"""Trains the proposer and then the judges, and sets the threshold on scans that a judge has not seen."""
+"""Trains both stages, and sets the threshold on scans that a classifier has not seen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,26 +13,16 @@ from torch import nn
 
 from lungworkup.images.volume import Array
 from lungworkup.networks.device import best_device
-from lungworkup.networks.training import fit
+from lungworkup.networks.training import Schedule, train
 from lungworkup.nodule.detector.examples import Example
 from lungworkup.nodule.detector.inference import Detector
-from lungworkup.nodule.detector.losses import judges_loss, mine, proposer_loss
-from lungworkup.nodule.detector.network import JUDGES, Networks
+from lungworkup.nodule.detector.losses import candidate_loss, classifier_loss, mine_hard_negatives
+from lungworkup.nodule.detector.network import CLASSIFIERS, Networks
 from lungworkup.nodule.detector.sampler import Sampler
 
-# Fewer than the three that we aim to stay within, since the proposer has seen the scans on which they are counted.
+# Counted on scans that the candidate network has seen, so new scans may get a few more.
 FALSE_POSITIVES_PER_SCAN = 2
 LEAST_THRESHOLD = 0.5
-
-
-@dataclass(frozen=True)
-class Settings:
-    """`steps` are taken by the proposer, and again by the judges."""
-
-    steps: int
-    batch: int
-    learning_rate: float
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -50,60 +41,57 @@ class HeldOut:
         return float(np.nextafter(too_many, 1).max(initial=LEAST_THRESHOLD))
 
 
-def teach(
-    networks: Networks,
-    examples: list[Example],
-    settings: Settings,
-    folder: Path,
-    run_id: str,
-    on_step: Callable[[str, int, float], None],
+def train_networks(
+    networks: Networks, examples: list[Example], schedule: Schedule, folder: Path, identity: object
 ) -> None:
-    """In place, going on from the checkpoints in the folder. `on_step` gets the network, the step and the loss."""
-    device = best_device()
-    networks.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    sampler = Sampler(examples, device)
+    """Train in place, going on from the checkpoints in the folder. Each of the two stages takes the whole schedule."""
+    sampler = Sampler(examples, best_device())
 
-    def run(name: str, network: nn.Module, loss: Callable[[Generator], torch.Tensor]) -> None:
-        fit(
-            network,
-            lambda step: loss(np.random.default_rng([settings.seed, step])),
-            steps=settings.steps,
-            learning_rate=settings.learning_rate,
-            checkpoint=folder / f"{name}.pt",
-            run_id=run_id,
-            on_step=lambda done, value: on_step(name, done, value),
-        )
+    def run(stem: str, name: str, network: nn.Module, loss: Callable[[Generator], torch.Tensor]) -> None:
+        def loss_at(step: int) -> torch.Tensor:
+            return loss(np.random.default_rng([schedule.seed, step]))
 
-    run("proposer", networks.proposer, lambda rng: proposer_loss(networks.proposer, sampler, rng, settings.batch))
-    mistakes, hidden = mine(Detector(networks), sampler), hidden_from(examples)
+        train(network, loss_at, schedule, checkpoint=folder / f"{stem}.pt", identity=identity, name=name)
+
+    batch = schedule.batch_size
+    run(
+        "proposer",
+        "the candidate network",
+        networks.proposer,
+        partial(candidate_loss, networks.proposer, sampler, batch),
+    )
+    negatives, hidden = mine_hard_negatives(Detector(networks), sampler), hidden_from(examples)
     run(
         "judges",
+        "the classifiers",
         networks.judges,
-        lambda rng: judges_loss(networks.judges, sampler, mistakes, hidden, rng, settings.batch),
+        partial(classifier_loss, networks.judges, sampler, negatives, hidden, batch),
     )
 
 
 def hidden_from(examples: list[Example]) -> Array:
-    """For each example, the judge that never learns from it, or −1.
+    """For each example, the classifier that never learns from it, or −1.
 
-    Whole scans are too few to set any aside. So each is kept from one judge, which can then be tested on it.
+    Whole scans are too few to set any aside. So each is kept from one classifier, which can then be tested on it.
     """
     patients = sorted({example.patient for example in examples if example.is_whole})
-    judges = {patient: number % JUDGES for number, patient in enumerate(patients)}
-    return np.array([judges.get(example.patient, -1) for example in examples])
+    classifiers = {patient: number % CLASSIFIERS for number, patient in enumerate(patients)}
+    return np.array([classifiers.get(example.patient, -1) for example in examples])
 
 
 def held_out(detector: Detector, training: list[Example], validation: list[Example]) -> HeldOut:
-    unseen = [(example, [judge]) for example, judge in zip(training, hidden_from(training), strict=True)]
-    unseen = [pair for pair in unseen if pair[0].is_whole] + [(example, [*range(JUDGES)]) for example in validation]
+    unseen = [(example, [classifier]) for example, classifier in zip(training, hidden_from(training), strict=True)]
+    unseen = [pair for pair in unseen if pair[0].is_whole] + [
+        (example, [*range(CLASSIFIERS)]) for example in validation
+    ]
     scores, weights, false_scores = [], [], []
-    for example, judges in unseen:
-        places = detector.search(example.field, judges)
+    for example, classifiers in unseen:
+        candidates = detector.search(example.field, classifiers)
         if example.is_whole:
-            false_scores += special.expit(places.logits[example.is_off_nodules(places.centres)]).tolist()
-        for target in example.targets if len(judges) == JUDGES else []:
-            is_hit = np.linalg.norm(places.centres - target.centre, axis=1) <= max(target.diameter / 2, 3)
-            scores.append(special.expit(places.logits[is_hit].max(initial=-np.inf)))
+            false_scores += special.expit(candidates.logits[example.is_off_nodules(candidates.centres)]).tolist()
+        for target in example.targets if len(classifiers) == CLASSIFIERS else []:
+            is_hit = np.linalg.norm(candidates.centres - target.centre, axis=1) <= max(target.diameter / 2, 3)
+            scores.append(special.expit(candidates.logits[is_hit].max(initial=-np.inf)))
             weights.append(target.weight)
     return HeldOut(
         np.array(scores), np.array(weights), np.array(false_scores), sum(pair[0].is_whole for pair in unseen)

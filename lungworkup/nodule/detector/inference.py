@@ -17,14 +17,14 @@ from lungworkup.model_file import Card, kept_until_changed, refusing_damage
 from lungworkup.networks.device import best_device, has_native_bfloat16
 from lungworkup.networks.weights import read_model, weights_of
 from lungworkup.nodule.detector.field import Field
-from lungworkup.nodule.detector.network import CELL, JUDGES, STRIDE, TYPICAL_DIAMETER_MM, Networks
-from lungworkup.nodule.detector.windows import JUDGE_SIZE, Bank, Windows, as_hu, judge_voxel_mm, network_input
+from lungworkup.nodule.detector.network import CELL, CLASSIFIERS, STRIDE, TYPICAL_DIAMETER_MM, Networks
+from lungworkup.nodule.detector.windows import CLASSIFIER_SIZE, Bank, Windows, as_hu, classifier_voxel_mm, network_input
 from lungworkup.schema.errors import InputError
 
 KIND = "detector"
 BUNDLED = Path(__file__).with_name("detector.safetensors")
 MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT = 300, -2.0
-# One judge's glance at one view dismisses most candidates, and only the others are worth twelve looks.
+# One classifier's glance at one view dismisses most candidates, and only the others are worth twelve looks.
 LEAST_GLANCE_LOGIT = -1.0
 MIRRORS = ((), (-3, -2, -1), (-1,), (-3, -2))
 # These bound the memory.
@@ -35,20 +35,20 @@ NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=3)))
 
 
 @dataclass(frozen=True)
-class Places:
+class Candidates:
     """Balls in a field, in its voxels."""
 
     centres: Array
     diameters: Array
     logits: Array
 
-    def __getitem__(self, which: Array | slice) -> "Places":
-        return Places(self.centres[which], self.diameters[which], self.logits[which])
+    def __getitem__(self, which: Array | slice) -> "Candidates":
+        return Candidates(self.centres[which], self.diameters[which], self.logits[which])
 
-    def __add__(self, other: "Places") -> "Places":
-        return Places(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __add__(self, other: "Candidates") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
-    def apart(self, most: int) -> "Places":
+    def suppress_non_maxima(self, most: int) -> "Candidates":
         """The best first, without those that lie within a better one."""
         remaining, kept = np.argsort(-self.logits, kind="stable"), list[int]()
         while len(remaining) and len(kept) < most:
@@ -67,33 +67,40 @@ class Detector:
         self._networks.fold_batch_norms()
         self._networks.to(self._device, self._dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
-    def search(self, field: Field, judges: Sequence[int] = range(JUDGES)) -> Places:
-        """The places that may hold a nodule or a mass, the best first."""
-        places = self._judged(field, judges)
+    def search(self, field: Field, classifiers: Sequence[int] = range(CLASSIFIERS)) -> Candidates:
+        """The candidates that may hold a nodule or a mass, the best first."""
+        candidates = self._scored(field, classifiers)
         if min(field.levels.shape) >= MASS_RANGE_MM[0]:
             # Shrunk, a mass looks like the nodules that the networks know best.
-            shrunk = self._judged(field.shrunk(MASS_SHRINKAGE), judges)
+            shrunk = self._scored(field.shrunk(MASS_SHRINKAGE), classifiers)
             centres = shrunk.centres * MASS_SHRINKAGE + (MASS_SHRINKAGE - 1) / 2
-            masses = Places(centres, shrunk.diameters * MASS_SHRINKAGE, shrunk.logits)
-            places += masses[(masses.diameters >= MASS_RANGE_MM[0]) & (masses.diameters <= MASS_RANGE_MM[1])]
-        return places.apart(MOST_CANDIDATES)
+            masses = Candidates(centres, shrunk.diameters * MASS_SHRINKAGE, shrunk.logits)
+            candidates += masses[(masses.diameters >= MASS_RANGE_MM[0]) & (masses.diameters <= MASS_RANGE_MM[1])]
+        return candidates.suppress_non_maxima(MOST_CANDIDATES)
 
-    def _judged(self, field: Field, judges: Sequence[int]) -> Places:
-        """The proposer and the judges have half the say each."""
-        places = self.propose(field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
+    def _scored(self, field: Field, classifiers: Sequence[int]) -> Candidates:
+        """The candidate network and the classifiers have half the say each."""
+        candidates = self.propose(field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
         bank = Bank([field.levels.array], self._device)
-        places = places[(places.logits + self._judge(bank, places, judges[:1], MIRRORS[:1])) / 2 > LEAST_GLANCE_LOGIT]
-        return replace(places, logits=(places.logits + self._judge(bank, places, judges, MIRRORS)) / 2)
+        candidates = candidates[
+            (candidates.logits + self._classify(bank, candidates, classifiers[:1], MIRRORS[:1])) / 2
+            > LEAST_GLANCE_LOGIT
+        ]
+        return replace(
+            candidates, logits=(candidates.logits + self._classify(bank, candidates, classifiers, MIRRORS)) / 2
+        )
 
-    def propose(self, field: Field, most: int, least_logit: float) -> Places:
+    def propose(self, field: Field, most: int, least_logit: float) -> Candidates:
         logits, log_sizes = self._maps(field.levels.array)
         cells = np.argwhere((logits > least_logit) & (logits == ndimage.maximum_filter(logits, 3)))
         around = np.clip(cells[:, None] + NEIGHBOURS, 0, np.array(logits.shape) - 1)
         shares = special.softmax(special.log_expit(logits[tuple(around.T)].T), axis=1)
         centres = (shares[..., None] * around).sum(axis=1) * CELL + (CELL - 1) / 2
         diameters = np.clip(TYPICAL_DIAMETER_MM * np.exp(log_sizes[tuple(cells.T)]), *DIAMETER_RANGE_MM)
-        places = Places(np.minimum(centres, np.array(field.levels.shape) - 1), diameters, logits[tuple(cells.T)])
-        return places[field.reaches_lung(places.centres, diameters)].apart(most)
+        candidates = Candidates(
+            np.minimum(centres, np.array(field.levels.shape) - 1), diameters, logits[tuple(cells.T)]
+        )
+        return candidates[field.reaches_lung(candidates.centres, diameters)].suppress_non_maxima(most)
 
     @torch.inference_mode()
     def _maps(self, levels: Array) -> Array:
@@ -108,18 +115,20 @@ class Detector:
         return np.concatenate(slabs, axis=1)[:, :depth, :height, :width]
 
     @torch.inference_mode()
-    def _judge(self, bank: Bank, places: Places, judges: Sequence[int], mirrors: Sequence[tuple[int, ...]]) -> Array:
-        logits, count = np.zeros(len(places.logits)), BATCH // len(mirrors)
+    def _classify(
+        self, bank: Bank, candidates: Candidates, classifiers: Sequence[int], mirrors: Sequence[tuple[int, ...]]
+    ) -> Array:
+        logits, count = np.zeros(len(candidates.logits)), BATCH // len(mirrors)
         for start in range(0, len(logits), count):
-            some = places[start : start + count]
-            axes = np.eye(3) * judge_voxel_mm(some.diameters)[:, None, None]
+            some = candidates[start : start + count]
+            axes = np.eye(3) * classifier_voxel_mm(some.diameters)[:, None, None]
             windows = Windows(np.zeros(len(axes), int), some.centres, axes)
-            positions = bank.positions(windows, JUDGE_SIZE)
+            positions = bank.positions(windows, CLASSIFIER_SIZE)
             is_seen = bank.within(positions, bank.limits(windows))
             inputs = network_input(as_hu(bank.values(windows.sources, positions)), is_seen)
             views = torch.cat([inputs.flip(mirror) for mirror in mirrors])
-            verdicts = [self._run(self._networks.judges[judge], views) for judge in judges]
-            logits[start : start + count] = np.reshape(verdicts, (-1, len(axes))).mean(axis=0)
+            outputs = [self._run(self._networks.judges[classifier], views) for classifier in classifiers]
+            logits[start : start + count] = np.reshape(outputs, (-1, len(axes))).mean(axis=0)
         return logits
 
     def _run(self, network: nn.Module, inputs: torch.Tensor) -> Array:
@@ -130,10 +139,12 @@ def read_networks(path: str | Path) -> tuple[Networks, Card]:
     weights, card = read_model(path, KIND)
     networks = Networks()
     if any(name not in weights or weights[name].shape != own.shape for name, own in weights_of(networks).items()):
-        raise InputError(f"The weights in {path} do not fit the detector's networks.")
+        raise InputError(f"{path} is damaged, or its weights do not fit the detector's networks.")
     networks.load_state_dict(weights, strict=False)
     with refusing_damage(path):
-        return networks, card | {"threshold": float(card["threshold"])}
+        if not 0 <= (threshold := float(card["threshold"])) <= 1:
+            raise ValueError(threshold)
+    return networks, card | {"threshold": threshold}
 
 
 def load_detector(path: str | Path | None = None) -> Detector:

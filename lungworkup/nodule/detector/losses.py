@@ -1,4 +1,4 @@
-"""The batches and losses of the proposer and of the judges. A batch depends only on its random generator."""
+"""The batches and losses of the detector's two stages. A batch depends only on its random generator."""
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from lungworkup.nodule.detector.examples import RIM_MM
 from lungworkup.nodule.detector.inference import MIRRORS, Detector
 from lungworkup.nodule.detector.network import CELL, TYPICAL_DIAMETER_MM
 from lungworkup.nodule.detector.sampler import Sampler, Spots
-from lungworkup.nodule.detector.windows import JUDGE_SIZE, Windows, judge_voxel_mm
+from lungworkup.nodule.detector.windows import CLASSIFIER_SIZE, Windows, classifier_voxel_mm
 from lungworkup.schema.errors import InputError
 
 WINDOW, WIDE_WINDOW = 48, 72
@@ -21,11 +21,11 @@ MISS_COST = 4
 MINED_PER_LITRE, MOST_MINED = 200, 1500
 # The chance that a nodule in a crop's surroundings has no outline.
 UNLABELLED_SHARE = 0.1
-# How often a judge's window is cut short. With the crops' own edges, it is as often for nodules as for the rest.
+# How often a classifier's window is cut short. With the crops' own edges, it is as often for nodules as for the rest.
 CUT_NODULES, CUT_SCANS = 0.63, 0.3
 
 
-def proposer_loss(proposer: nn.Module, sampler: Sampler, rng: Generator, batch: int) -> torch.Tensor:
+def candidate_loss(network: nn.Module, sampler: Sampler, batch: int, rng: Generator) -> torch.Tensor:
     """A quarter each: pasted nodules, real ones, and windows anywhere in whole scans and in crops."""
     is_wide = rng.random() < 0.2
     size, count = (WIDE_WINDOW, max(batch // 36, 1)) if is_wide else (WINDOW, max(batch // 12, 1))
@@ -39,7 +39,7 @@ def proposer_loss(proposer: nn.Module, sampler: Sampler, rng: Generator, batch: 
     nearest = np.maximum(spots.diameters / 2, NEAREST_EDGE_MM)
     limits = cut_short(rng, bank.limits(windows), spots.centres, nearest, np.full(total, 0.4))
     inputs, is_of_use = sampler.cut(rng, windows, size, limits, copies)
-    logits, log_sizes = _run(proposer, inputs).unbind(1)
+    logits, log_sizes = _run(network, inputs).unbind(1)
 
     cells = bank.positions(windows, size, CELL)
     balls = bank.per_window(_balls(sampler, spots))
@@ -67,18 +67,22 @@ def _balls(sampler: Sampler, spots: Spots) -> Array:
     return balls
 
 
-def mine(detector: Detector, sampler: Sampler) -> tuple[Spots, Array]:
-    """What the proposer takes for nodules and are none, and the chance of drawing each.
+def mine_hard_negatives(detector: Detector, sampler: Sampler) -> tuple[Spots, Array]:
+    """What the candidate network takes for nodules and are none, and the chance of drawing each.
 
     Whole scans and crops get half of the draws each, and within them the likelier mistakes get more.
     """
     found = []
     for source, example in enumerate(sampler.examples):
         most = min(round(MINED_PER_LITRE * example.field.levels.array.size / 1e6) + 1, MOST_MINED)
-        places = detector.propose(example.field, most, -np.inf)
-        from_edge = np.minimum(places.centres, np.array(example.field.levels.shape) - 1 - places.centres).min(axis=1)
-        places = places[example.is_off_nodules(places.centres) & (from_edge >= NEAREST_EDGE_MM)]
-        found.append((np.full(len(places.logits), source), places.centres, places.diameters, places.logits))
+        candidates = detector.propose(example.field, most, -np.inf)
+        from_edge = np.minimum(candidates.centres, np.array(example.field.levels.shape) - 1 - candidates.centres).min(
+            axis=1
+        )
+        candidates = candidates[example.is_off_nodules(candidates.centres) & (from_edge >= NEAREST_EDGE_MM)]
+        found.append(
+            (np.full(len(candidates.logits), source), candidates.centres, candidates.diameters, candidates.logits)
+        )
     sources, centres, diameters, logits = map(np.concatenate, zip(*found, strict=True))
     if not len(logits):
         raise InputError("The scans show too little around their nodules to learn what is not one.")
@@ -90,30 +94,32 @@ def mine(detector: Detector, sampler: Sampler) -> tuple[Spots, Array]:
     return Spots(sources, centres, diameters, np.full(len(sources), -1)), chances / chances.sum()
 
 
-def judges_loss(
-    judges: nn.ModuleList,
+def classifier_loss(
+    classifiers: nn.ModuleList,
     sampler: Sampler,
-    mistakes: tuple[Spots, Array],
+    negatives: tuple[Spots, Array],
     hidden_from: Array,
-    rng: Generator,
     batch: int,
+    rng: Generator,
 ) -> torch.Tensor:
-    """`hidden_from` gives for each example the judge that must not learn from it, or −1."""
-    count, (pool, chances) = max(batch // 12, 1), mistakes
+    """`hidden_from` gives for each example the classifier that must not learn from it, or −1."""
+    count, (pool, chances) = max(batch // 12, 1), negatives
     copies = sampler.copies(rng, count, mass_share=0.15)
     spots = copies + sampler.nodules(rng, 3 * count) + pool[rng.choice(len(pool), 8 * count, p=chances)]
     bank, total, is_nodule = sampler.bank, len(spots), spots.nodules >= 0
     in_crop = ~sampler.is_whole[spots.sources]
-    # The proposer places and sizes a nodule only roughly.
+    # The candidate network candidates and sizes a nodule only roughly.
     centres = spots.centres + rng.normal(size=(total, 3)) * np.maximum(0.07 * spots.diameters * is_nodule, 0.7)[:, None]
-    axes = random_axes(rng, judge_voxel_mm(spots.diameters * np.exp(rng.normal(0, 0.15, total))))
+    axes = random_axes(rng, classifier_voxel_mm(spots.diameters * np.exp(rng.normal(0, 0.15, total))))
     windows = Windows(spots.sources, centres, axes)
     shares = np.where(is_nodule, CUT_NODULES, np.where(in_crop, 0, CUT_SCANS))
     limits = cut_short(rng, bank.limits(windows), centres, np.maximum(0.4 * spots.diameters, NEAREST_EDGE_MM), shares)
-    inputs, is_of_use = sampler.cut(rng, windows, JUDGE_SIZE, limits, copies)
+    inputs, is_of_use = sampler.cut(rng, windows, CLASSIFIER_SIZE, limits, copies)
 
-    logits = torch.stack([_run(judge, inputs.flip(mirror)) for judge, mirror in zip(judges, MIRRORS, strict=False)])
-    learns = hidden_from[spots.sources] != np.arange(len(judges))[:, None]
+    logits = torch.stack(
+        [_run(classifier, inputs.flip(mirror)) for classifier, mirror in zip(classifiers, MIRRORS, strict=False)]
+    )
+    learns = hidden_from[spots.sources] != np.arange(len(classifiers))[:, None]
     labels, doubts, weights = (
         bank.per_window(values)[..., 0, 0, 0] for values in (is_nodule, UNLABELLED_SHARE * in_crop + 1e-6, learns)
     )

@@ -5,8 +5,8 @@ from torch import nn
 from torch.nn.functional import interpolate
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-PROPOSER_CHANNELS, JUDGE_CHANNELS, JUDGES = (16, 32, 64), (16, 32, 48, 56), 3
-# The proposer answers for cells of this many voxels a side, and takes multiples of its stride.
+CANDIDATE_CHANNELS, CLASSIFIER_CHANNELS, CLASSIFIERS = (16, 32, 64), (16, 32, 48, 56), 3
+# The candidate network answers for cells of this many voxels a side, and takes multiples of its stride.
 CELL, STRIDE = 2, 8
 TYPICAL_DIAMETER_MM = 8
 
@@ -30,12 +30,12 @@ class Stage(nn.Module):
         return features + self.pair(features)
 
 
-class Proposer(nn.Module):
+class CandidateNetwork(nn.Module):
     """A U-Net. For each cell: the logit that a nodule is centred there, and the log of its relative diameter."""
 
     def __init__(self) -> None:
         super().__init__()
-        fine, middle, coarse = PROPOSER_CHANNELS
+        fine, middle, coarse = CANDIDATE_CHANNELS
         self.stages = nn.ModuleList([Stage(1, fine, kernel=4), Stage(fine, middle), Stage(middle, coarse)])
         self.narrow = nn.ModuleList([Layer(coarse, middle, kernel=1), Layer(middle, fine, kernel=1)])
         self.merge = nn.ModuleList([Layer(middle, middle), Layer(fine, fine)])
@@ -50,13 +50,15 @@ class Proposer(nn.Module):
         return self.head(features)
 
 
-class Judge(nn.Module):
+class FalsePositiveClassifier(nn.Module):
     """The logit that a nodule is at the middle of a window."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.stages = nn.Sequential(Layer(1, JUDGE_CHANNELS[0]), *map(Stage, JUDGE_CHANNELS, JUDGE_CHANNELS[1:]))
-        self.head = nn.Linear(JUDGE_CHANNELS[-1], 1)
+        self.stages = nn.Sequential(
+            Layer(1, CLASSIFIER_CHANNELS[0]), *map(Stage, CLASSIFIER_CHANNELS, CLASSIFIER_CHANNELS[1:])
+        )
+        self.head = nn.Linear(CLASSIFIER_CHANNELS[-1], 1)
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         # Without its first cells, the last stage is centred on the window.
@@ -64,10 +66,12 @@ class Judge(nn.Module):
 
 
 class Networks(nn.Module):
+    """The attributes' names are those of the weights in a model file."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.proposer = Proposer()
-        self.judges = nn.ModuleList(Judge() for _ in range(JUDGES))
+        self.proposer = CandidateNetwork()
+        self.judges = nn.ModuleList(FalsePositiveClassifier() for _ in range(CLASSIFIERS))
 
     def fold_batch_norms(self) -> None:
         for layer in [module for module in self.eval().modules() if isinstance(module, Layer)]:

@@ -65,7 +65,7 @@ class Sampler:
         return Spots(sources, centres + rng.uniform(-2, 2, (count, 3)), np.zeros(count), np.full(count, -1))
 
     def copies(self, rng: Generator, count: int, mass_share: float) -> Spots:
-        """Places in whole scans for copies of nodules, some enlarged to masses that no crop can show."""
+        """Candidates in whole scans for copies of nodules, some enlarged to masses that no crop can show."""
         hosts, masses = self.anywhere(rng, count, whole=True), rng.binomial(count, mass_share)
         donors = self.nodules(rng, count - masses) + self.nodules(rng, masses, LEAST_MASS_DONOR_MM)
         diameters = np.concatenate([donors.diameters[: count - masses], rng.uniform(*MASS_RANGE_MM, masses)])

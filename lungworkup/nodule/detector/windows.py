@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from lungworkup.images.volume import Array
 from lungworkup.nodule.detector.field import HU_PER_LEVEL, HU_RANGE
 
-JUDGE_SIZE = 32
-# The most voxels that a nodule spans in a judge's window; the rest is context.
+CLASSIFIER_SIZE = 32
+# The most voxels that a nodule spans in a classifier's window; the rest is context.
 NODULE_VOXELS = 20
 ZERO_HU, UNIT_HU = -600, 400
 
@@ -78,5 +78,5 @@ def network_input(hu: torch.Tensor, is_seen: torch.Tensor | bool = True) -> torc
     return ((hu.clamp(*HU_RANGE) - ZERO_HU) / UNIT_HU * is_seen).unsqueeze(-4)
 
 
-def judge_voxel_mm(diameters: Array) -> Array:
+def classifier_voxel_mm(diameters: Array) -> Array:
     return np.maximum(diameters / NODULE_VOXELS, 1)

@@ -1,5 +1,7 @@
 """Changes to a training window that make the cases which the data has few of."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
@@ -17,6 +19,12 @@ def random_rotation(rng: Generator) -> Array:
     return rotation
 
 
+def upright_distortion(rng: Generator) -> Array:
+    """Another patient's build and lie. Head and back stay where they are, since they tell a mass from the liver."""
+    turn = Rotation.from_rotvec(rng.normal(0, [0.2, 0.1, 0.1])).as_matrix()
+    return turn * np.exp(rng.uniform(-0.15, 0.15, 3)) * [1, 1, rng.choice([-1, 1])]
+
+
 def paste(hu: Array, donor_hu: Array, donor_mask: Array) -> tuple[Array, Array]:
     """Grow the donor's nodule in the air of this window. Returns the window and that nodule."""
     opacity = np.minimum(1.5 * ndimage.gaussian_filter(donor_mask.astype(np.float32), 0.6), 1)
@@ -26,9 +34,9 @@ def paste(hu: Array, donor_hu: Array, donor_mask: Array) -> tuple[Array, Array]:
 
 def add_ground_glass(hu: Array, mask: Array, from_centre: Array, rng: Generator) -> tuple[Array, Array]:
     """A lumpy haze out to where `from_centre` is 1, which joins the nodule's outline."""
-    haze = from_centre * _unevenness(len(hu), rng.choice([3, 4, 6]), rng.uniform(0, 0.45), rng) < 1
+    haze = from_centre * unevenness(len(hu), rng.choice([3, 4, 6]), rng.uniform(0, 0.45), rng) < 1
     opacity = ndimage.gaussian_filter(haze.astype(np.float32), rng.uniform(0.4, 1.4))
-    contrast = rng.uniform(120, 450) * _unevenness(len(hu), 12, rng.uniform(0, 0.35), rng)
+    contrast = rng.uniform(120, 450) * unevenness(len(hu), 12, rng.uniform(0, 0.35), rng)
     air = np.clip(hu / -850, 0, 1)
     return hu + opacity * contrast * air, mask | ndimage.binary_fill_holes(
         haze & (_in_lung(np.where(mask, -850, hu)) | mask)
@@ -39,7 +47,7 @@ def cavitate(hu: Array, mask: Array, rng: Generator) -> Array:
     depth = ndimage.distance_transform_edt(mask)
     if depth.max() < 4:
         return hu
-    cavity = (depth * _unevenness(len(hu), 4, 0.4, rng) > rng.uniform(1.5, 0.7 * depth.max())) & (depth > 1.5)
+    cavity = (depth * unevenness(len(hu), 4, 0.4, rng) > rng.uniform(1.5, 0.7 * depth.max())) & (depth > 1.5)
     air = ndimage.gaussian_filter(cavity.astype(np.float32), 0.6)
     return hu + air * (rng.normal(-960, 20, hu.shape) - hu)
 
@@ -65,9 +73,29 @@ def vary_scanner(hu: Array, rng: Generator) -> Array:
     return (hu + 500) * rng.uniform(0.95, 1.05) - 500 + rng.uniform(-25, 25)
 
 
+def vary_patient(hu: Array, rng: Generator) -> Array:
+    """Another amount of contrast, and a shallower breath."""
+    if rng.random() < 0.5:
+        hu = hu + np.maximum(hu - 50, 0) * rng.uniform(-0.65, 0.4)
+    if rng.random() < 0.4:
+        towards_the_back = np.linspace(rng.uniform(0, 1), 1, len(hu), dtype=np.float32)[:, None]
+        hu = hu + np.clip(hu / -850, 0, 1) * towards_the_back * rng.uniform(-50, 220)
+    return hu
+
+
 def _in_lung(hu: Array) -> Array:
     return ndimage.gaussian_filter(np.clip(hu, -1000, 50), 1.5) < -350
 
 
-def _unevenness(size: int, lumps: int, amount: float, rng: Generator) -> Array:
-    return ndimage.zoom(rng.uniform(1 - amount, 1 + amount, (lumps,) * 3), size / lumps, order=1, mode="nearest")
+def unevenness(size: int, lumps: int, amount: float, rng: Generator) -> Array:
+    """A smooth random field around 1, on a cube of that size."""
+    return smooth_noise((size,) * 3, (lumps,) * 3, rng) * amount + 1
+
+
+def smooth_noise(shape: Sequence[int], lumps: Sequence[int], rng: Generator) -> Array:
+    """Interpolate a coarse grid of values between -1 and 1. Axis by axis, it takes a tenth of `ndimage.zoom`'s time."""
+    field = rng.uniform(-1, 1, lumps).astype(np.float32)
+    for length, count in zip(shape, lumps, strict=True):
+        weights = np.maximum(1 - np.abs(np.linspace(0, count - 1, length) - np.arange(count)[:, None]), 0)
+        field = np.tensordot(field, weights.astype(np.float32), (0, 0))
+    return field

@@ -1,17 +1,19 @@
 """The cubes that the network sees. Training and inference cut them with the same code."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
-from lungworkup.images.volume import Array
+from lungworkup.images.resample import resampled
+from lungworkup.images.volume import Array, Volume
 
-HU_RANGE = (-1024, 300)
 SMALL, LARGE = 32, 48
 # The most voxels that a nodule may span in a window of each size; the rest is context.
 NODULE_VOXELS = {SMALL: 20, LARGE: 34}
-NEAR_LOOK_MM, FAR_LOOK_MM = 1.0, 2.0
+# The voxel sizes at which a click is first looked at. The last also serves to search a chest for masses.
+NEAR_LOOK_MM, FAR_LOOK_MM, MASS_LOOK_MM = 1.0, 2.0, 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Window:
     scan_spacing: Array
     rotation: Array = field(default_factory=lambda: np.eye(3))
 
-    @property
+    @cached_property
     def to_scan(self) -> Array:
         """The 4×4 matrix from the window's indices to the scan's."""
         matrix = np.eye(4)
@@ -36,12 +38,22 @@ class Window:
         return window_index @ self.to_scan[:3, :3].T + self.to_scan[:3, 3]
 
     def window_index(self, scan_index: Array) -> Array:
-        return np.linalg.solve(self.to_scan[:3, :3], scan_index - self.to_scan[:3, 3])
+        return (scan_index - self.to_scan[:3, 3]) @ np.linalg.inv(self.to_scan[:3, :3]).T
 
     def cut(self, array: Array) -> Array:
         return ndimage.affine_transform(
             array, self.to_scan, output_shape=(self.size,) * 3, output=np.float32, order=1, mode="nearest"
         )
+
+    def cut_mask(self, mask: Volume, ct: Volume) -> Array:
+        """Resample a cropped mask of the scan."""
+        return (
+            resampled(mask.with_array(mask.array.view(np.uint8)), self.placed(np.empty((self.size,) * 3), ct), 0) >= 0.5
+        )
+
+    def placed(self, array: Array, ct: Volume) -> Volume:
+        """Give an array of the window's shape its place in the patient."""
+        return Volume(array, ct.affine @ self.to_scan)
 
 
 def fitted_voxel_mm(extent_mm: float, size: int, scan_spacing: Array) -> float:
@@ -49,17 +61,13 @@ def fitted_voxel_mm(extent_mm: float, size: int, scan_spacing: Array) -> float:
     return max(float(np.clip(scan_spacing.min(), 0.45, 1.0)), extent_mm / NODULE_VOXELS[size])
 
 
-def fitted_size(extent_mm: float, scan_spacing: Array) -> int:
+def fitted_window(centre: Array, extent_mm: float, scan_spacing: Array, size: int | None = None) -> Window:
+    """By default the small window, if the nodule fits it at the scan's own pixel size."""
     fits = extent_mm <= NODULE_VOXELS[SMALL] * fitted_voxel_mm(0, SMALL, scan_spacing)
-    return SMALL if fits else LARGE
+    size = size or (SMALL if fits else LARGE)
+    return Window(centre, fitted_voxel_mm(extent_mm, size, scan_spacing), size, scan_spacing)
 
 
 def distance_from(point: Array, size: int) -> Array:
     z, y, x = ((np.arange(size, dtype=np.float32) - np.float32(at)) ** 2 for at in point)
     return np.sqrt(z[:, None, None] + y[:, None] + x)
-
-
-def network_input(hu: Array, click: Array) -> Array:
-    """Two channels: attenuation, and nearness to the click."""
-    attenuation = (np.clip(hu, *HU_RANGE) + 600) / 400
-    return np.stack([attenuation, 4 * np.exp(distance_from(click, len(hu)) / -3)]).astype(np.float32)

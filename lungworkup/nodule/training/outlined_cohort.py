@@ -1,22 +1,24 @@
 """A cohort table of outlined nodules, split by patient and loaded for training."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lungworkup.cohort import Row, read_table
-from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, scan_of, split_by_patient
-from lungworkup.images.masks import nodules_in
-from lungworkup.images.read import read_ct, read_segments
+from lungworkup.cohort import Row, TableSource, read_table
+from lungworkup.cohort.cases import by_scan, chosen_segments, naming_the_row, read_scan
+from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_by_patient
+from lungworkup.images.masks import Segment, dice, nodules_in
+from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.nodule.segmenter.examples import NoduleExample, WholeScan, nodule_example, whole_scan
+from lungworkup.nodule.segmenter.examples import Donor, Host, NoduleExample, donor, host, is_tight_box, nodule_example
 from lungworkup.schema.errors import InputError
 
-NO_NODULE = "none"
+LARGEST_TUMOUR_MM = 160
 VALIDATION_SHARE = 0.1
-MAX_WHOLE_SCANS = 12
+MAX_HOSTS = 24
+# A crop's nodule is pasted too from this size, but less often than a tumour that came in a tight box.
+SMALLEST_DONOR_MM, CROP_DONOR_SHARE = 12, 0.15
 
 
 @dataclass(frozen=True)
@@ -33,42 +35,43 @@ class OutlinedScan:
 class Split:
     patients: set[str] = field(default_factory=set)
     nodules: list[NoduleExample] = field(default_factory=list)
-    scans: list[WholeScan] = field(default_factory=list)
+    donors: list[Donor] = field(default_factory=list)
+    hosts: list[Host] = field(default_factory=list)
 
 
-def check_run(model_path: Path, start_from: str | Path | None, steps: int, learning_rate: float, seed: int) -> None:
-    if not 0 < learning_rate < 1:
-        raise InputError(f"The learning rate is {learning_rate}, and must lie between 0 and 1.")
-    if steps < 1 or seed < 0:
-        raise InputError(f"Training needs at least one step and a seed of 0 or more, not {steps} and {seed}.")
+def check_not_overwritten(start_from: str | Path | None, model_path: Path) -> None:
     if start_from and Path(start_from).resolve() == model_path.resolve():
         raise InputError(f"Training would overwrite its starting model {start_from}, so choose another output folder.")
 
 
-def split_rows(table: Path, seed: int) -> tuple[list[Row], list[Row]]:
-    """The training rows and the validation rows. Test rows are dropped unread."""
+def split_rows(table: TableSource, seed: int) -> tuple[list[Row], list[Row]]:
+    """Give the training rows and the validation rows. Test rows are dropped unread."""
     splits = split_by_patient(read_table(table, ["case", "ct", "mask"]), {VALIDATION: VALIDATION_SHARE}, seed)
     return splits[TRAIN], splits[VALIDATION]
 
 
 def outlined_scans(rows: list[Row], on_scan: Callable[[int, int], None]) -> Iterator[OutlinedScan]:
-    """Each scan is read once, however many rows name it."""
-    by_scan = defaultdict(list)
-    for row in rows:
-        by_scan[scan_of(row)].append(row)
-    for done, scan_rows in enumerate(by_scan.values(), 1):
+    """Read each scan once, however many rows name it."""
+    groups = by_scan(rows)
+    for done, scan_rows in enumerate(groups, 1):
         yield _outlined_scan(scan_rows)
-        on_scan(done, len(by_scan))
+        on_scan(done, len(groups))
 
 
 def load(rows: list[Row], on_scan: Callable[[int, int], None]) -> Split:
-    """The segmenter's examples."""
+    """Read the segmenter's examples."""
     split = Split({patient_of(row) for row in rows})
     for outlined in outlined_scans(rows, on_scan):
         ct, every_mask = outlined.scan.hu, outlined.every_mask
-        split.nodules += [nodule_example(ct, mask, every_mask, weight) for mask, weight in outlined.chosen]
-        if len(split.scans) < MAX_WHOLE_SCANS and (whole := whole_scan(ct, every_mask)):
-            split.scans.append(whole)
+        for mask, weight in outlined.chosen:
+            if is_tight_box(ct, mask):
+                split.donors.append(donor(ct, mask, weight))
+                continue
+            split.nodules.append(nodule := nodule_example(ct, mask, every_mask, weight))
+            if nodule.extent_mm >= SMALLEST_DONOR_MM:
+                split.donors.append(donor(ct, mask, weight * CROP_DONOR_SHARE))
+        if len(split.hosts) < MAX_HOSTS and (chest := host(outlined.scan, every_mask)):
+            split.hosts.append(chest)
     return split
 
 
@@ -80,29 +83,22 @@ def _weight(row: Row) -> float:
 
 
 def _outlined_scan(rows: list[Row]) -> OutlinedScan:
-    outlined = OutlinedScan(rows[0], read_ct(rows[0].path("ct"), series=rows[0]["series"] or None), [], [])
+    with naming_the_row(rows[0]):
+        scan = read_scan(rows[0])
+    outlined = OutlinedScan(rows[0], scan, [], [])
     for row in rows:
-        if row["mask"].lower() != NO_NODULE:
-            wanted, others = _masks(row, outlined.scan)
-            outlined.every_mask.extend(wanted + others)
-            outlined.chosen.extend((mask, _weight(row)) for mask in wanted)
+        with naming_the_row(row):
+            wanted = _nodule_masks(chosen_segments(row, scan), scan)
+            others = _nodule_masks(read_segments(row.path("mask"), scan), scan) if wanted and row["segment"] else []
+        outlined.chosen.extend((mask, _weight(row)) for mask in wanted)
+        outlined.every_mask.extend(wanted + [other for other in others if _is_another_nodule(other, wanted)])
     return outlined
 
 
-def _masks(row: Row, scan: Scan) -> tuple[list[Volume], list[Volume]]:
-    """The nodules that the row asks for, and the others in its mask file."""
-    if not row["mask"]:
-        raise row.error(f"the mask is empty; write '{NO_NODULE}' there for a scan that has no nodule.")
-    wanted: list[Volume] = []
-    others: list[Volume] = []
-    try:
-        segments = read_segments(row.path("mask"), scan)
-        for segment in segments:
-            name = segment.name.lower()
-            asked_for = row["segment"].lower() in ("", name, name.removeprefix("label "))
-            (wanted if asked_for else others).extend(nodule.mask for nodule in nodules_in(segment, scan.hu))
-    except InputError as error:
-        raise row.error(str(error)) from error
-    if not wanted:
-        raise row.error(f"the mask has no segment '{row['segment']}', only {', '.join(s.name for s in segments)}.")
-    return wanted, others
+def _nodule_masks(segments: list[Segment], scan: Scan) -> list[Volume]:
+    return [nodule.mask for segment in segments for nodule in nodules_in(segment, scan.hu)]
+
+
+def _is_another_nodule(mask: Volume, wanted: list[Volume]) -> bool:
+    """Tell it from the wanted nodules themselves, and from organs."""
+    return bool(mask.size_mm.max() < LARGEST_TUMOUR_MM) and all(dice(mask, own) < 1 for own in wanted)

@@ -1,34 +1,37 @@
 """`lungworkup train segmenter`: the bundled weights, and users' fine-tuned ones."""
 
-import hashlib
-from collections import deque
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import torch
 
+from lungworkup.cohort import TableSource
 from lungworkup.images.masks import dice
 from lungworkup.model_file import Card
-from lungworkup.networks.device import best_device, fastest_precision
-from lungworkup.networks.training import fit
+from lungworkup.networks.training import Schedule, train
 from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.nodule.outline import outline_at
-from lungworkup.nodule.segmenter import windows
+from lungworkup.nodule.segmenter import prompts, windows
+from lungworkup.nodule.segmenter.batches import Batches
+from lungworkup.nodule.segmenter.chest_samples import ChestSamples
 from lungworkup.nodule.segmenter.examples import NoduleExample
 from lungworkup.nodule.segmenter.inference import BUNDLED, KIND, Segmenter, read_network
-from lungworkup.nodule.segmenter.network import CHANNELS, new_network, outline_loss
-from lungworkup.nodule.segmenter.sampler import Sampler
-from lungworkup.nodule.training.outlined_cohort import Split, check_run, load, split_rows
+from lungworkup.nodule.segmenter.network import CHANNELS, new_network
+from lungworkup.nodule.segmenter.nodule_samples import NoduleSamples
+from lungworkup.nodule.training.outlined_cohort import Split, check_not_overwritten, load, split_rows
 from lungworkup.runtime.progress import Progress
+from lungworkup.runtime.staging import staged
 from lungworkup.schema.errors import InputError, NoNoduleError
 from lungworkup.schema.version import __version__
 
 MODEL_FILE = "segmenter.safetensors"
+FINE_TUNING, FROM_SCRATCH = Schedule(1000, 3e-4), Schedule(7000, 4e-3)
 
 
 def train_segmenter(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     start_from: str | Path | None = BUNDLED,
@@ -42,68 +45,55 @@ def train_segmenter(
 
     Called again after an interruption, it goes on from its checkpoint.
     """
-    default_steps, default_rate = (1000, 3e-4) if start_from else (7000, 4e-3)
-    steps = default_steps if steps is None else steps
-    learning_rate = default_rate if learning_rate is None else learning_rate
-    check_run(model_path := Path(out, MODEL_FILE), start_from, steps, learning_rate, seed)
+    schedule = (FINE_TUNING if start_from else FROM_SCRATCH).overridden(
+        steps=steps, learning_rate=learning_rate, seed=seed
+    )
+    check_not_overwritten(start_from, Path(out, MODEL_FILE))
     torch.manual_seed(seed)
     network, parent_card = read_network(start_from) if start_from else (new_network(), None)
-    training_rows, validation_rows = split_rows(Path(table), seed)
+    training_rows, validation_rows = split_rows(table, seed)
     training = load(training_rows, Progress("Reading training scans"))
     validation = load(validation_rows, Progress("Reading validation scans"))
-    if not training.nodules:
-        raise InputError(f"{table} has no outlined nodule to train on.")
+    nodules = NoduleSamples(training.nodules) if training.nodules else None
+    chests = ChestSamples(training.hosts, training.donors) if training.hosts and training.donors else None
+    if not nodules and not chests:
+        raise InputError("The table has no outlined nodule to train on, nor a tumour and a chest to paste it into.")
 
-    device = best_device()
-    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    sampler = Sampler(training.nodules, training.scans, seed)
-    progress, losses = Progress(f"Training on {device.type}, step"), deque[float](maxlen=100)
-
-    def loss_at(step: int) -> torch.Tensor:
-        inputs, masks = (torch.from_numpy(array).to(device) for array in sampler.batch(step))
-        with fastest_precision(device):
-            logits = network(inputs.contiguous(memory_format=torch.channels_last_3d))
-        return outline_loss(logits.float(), masks.float())
-
-    def on_step(done: int, loss: float) -> None:
-        losses.append(loss)
-        progress(done, steps, f"loss {fmean(losses):.3f}")
-
-    model_path.parent.mkdir(parents=True, exist_ok=True)
-    settings = {"steps": steps, "learning_rate": learning_rate, "seed": seed, "started_from": parent_card}
-    fit(
+    train(
         network,
-        loss_at,
-        steps=steps,
-        learning_rate=learning_rate,
+        partial(Batches(nodules, chests, seed).loss, network),
+        schedule,
         checkpoint=Path(out, "checkpoint.pt"),
-        run_id=_run_id(settings, training),
-        on_step=on_step,
+        identity=(parent_card, _digest(training)),
+        name="the segmenter",
     )
 
+    settings = {"steps": schedule.steps, "learning_rate": schedule.learning_rate, "seed": seed}
+    versions = {"lungworkup": __version__, "torch": str(torch.__version__)}
     card: Card = {
-        "outcome": "The outline of the lung nodule under a click, or none.",
+        "outcome": "The outline of the lung tumour under a click or a line, or none; and corrections of an outline.",
         "training_data": data_note or "not stated",
         "labelled_by": labelled_by or "not stated",
         "preprocessing": (
-            f"HU clipped to {list(windows.HU_RANGE)}; isotropic windows of {windows.SMALL} or {windows.LARGE} "
-            "voxels a side, scaled to the nodule; the click as a second channel."
+            f"HU clipped to {list(prompts.HU_RANGE)} and to {list(prompts.SOFT_TISSUE_HU)}; isotropic windows of "
+            f"{windows.SMALL} or {windows.LARGE} voxels a side, scaled to the tumour; the prompts as further channels."
         ),
         "network": f"MONAI DynUNet with {list(CHANNELS)} channels",
-        "training": {**_counts(training), **settings, "lungworkup": __version__, "torch": str(torch.__version__)},
+        "training": {**_counts(training), **settings, "started_from": parent_card, **versions},
     }
-    write_model(model_path, KIND, weights_of(network), card)
-    card["validation"] = _counts(validation)
-    if validation.nodules:
-        card["validation"]["mean_dice"] = mean_dice(Segmenter(model_path), validation.nodules, seed)
-        if start_from:
-            card["validation"]["mean_dice_at_start"] = mean_dice(Segmenter(start_from), validation.nodules, seed)
-    write_model(model_path, KIND, weights_of(network), card)
+    with staged(Path(out)) as folder:
+        write_model(model_path := folder / MODEL_FILE, KIND, weights_of(network), card)
+        card["validation"] = _counts(validation)
+        if validation.nodules:
+            card["validation"]["mean_dice"] = mean_dice(Segmenter(model_path), validation.nodules, seed)
+            if start_from:
+                card["validation"]["mean_dice_at_start"] = mean_dice(Segmenter(start_from), validation.nodules, seed)
+        write_model(model_path, KIND, weights_of(network), card)
     return card
 
 
 def mean_dice(segmenter: Segmenter, nodules: list[NoduleExample], seed: int) -> float:
-    """From a random click in each nodule. A nodule that is not found scores zero."""
+    """Score a random click in each nodule. A nodule that is not found scores zero."""
     rng, scores = np.random.default_rng(seed), []
     for nodule in nodules:
         try:
@@ -115,9 +105,14 @@ def mean_dice(segmenter: Segmenter, nodules: list[NoduleExample], seed: int) -> 
 
 
 def _counts(split: Split) -> Card:
-    return {"patients": len(split.patients), "nodules": len(split.nodules), "whole_scans": len(split.scans)}
+    return {
+        "patients": len(split.patients),
+        "nodules": len(split.nodules),
+        "pasted_tumours": len(split.donors) if split.hosts else 0,
+        "whole_scans": len(split.hosts),
+    }
 
 
-def _run_id(settings: Card, training: Split) -> str:
-    content = [(nodule.weight, int(nodule.voxels.sum()), int(nodule.ct.array.sum())) for nodule in training.nodules]
-    return hashlib.sha256(repr((settings, content, len(training.scans))).encode()).hexdigest()
+def _digest(split: Split) -> object:
+    nodules = [(nodule.weight, int(nodule.voxels.sum()), int(nodule.ct.array.sum())) for nodule in split.nodules]
+    return nodules, [(donor.weight, int(donor.hu.array.sum())) for donor in split.donors], len(split.hosts)

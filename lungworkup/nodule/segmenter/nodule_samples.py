@@ -1,4 +1,4 @@
-"""Draws training batches: windows, clicks, and the outline that each click should give."""
+"""Training windows around outlined nodules, in their own surroundings."""
 
 from dataclasses import dataclass, replace
 
@@ -8,62 +8,52 @@ from scipy import ndimage
 
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.segmenter import augment
-from lungworkup.nodule.segmenter.examples import NoduleExample, WholeScan
+from lungworkup.nodule.segmenter.examples import NoduleExample
 from lungworkup.nodule.segmenter.windows import (
     FAR_LOOK_MM,
     LARGE,
+    MASS_LOOK_MM,
     NEAR_LOOK_MM,
-    NODULE_VOXELS,
     SMALL,
     Window,
     distance_from,
     fitted_voxel_mm,
-    network_input,
 )
 
-BATCH_SIZES = {SMALL: 16, LARGE: 6}
 MISS_MM = 2.5
 LARGE_NODULE_MM = 13
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A window and the outline that its click should give. Without a click, every mass is outlined."""
+
     hu: Array
     mask: Array
-    click: Array
+    click: Array | None
     voxel_mm: float
 
 
-class Sampler:
-    """A batch depends only on the seed and the step, so a resumed run sees the same batches."""
-
-    def __init__(self, nodules: list[NoduleExample], scans: list[WholeScan], seed: int) -> None:
-        self._nodules, self._scans, self._seed = nodules, scans, seed
+class NoduleSamples:
+    def __init__(self, nodules: list[NoduleExample]) -> None:
+        self._nodules = nodules
         weights = np.array([nodule.weight for nodule in nodules])
         large = np.array([nodule.extent_mm >= LARGE_NODULE_MM for nodule in nodules])
         self._weights = {SMALL: weights, LARGE: weights * large if large.any() else weights}
 
-    def batch(self, step: int) -> tuple[Array, Array]:
-        rng = np.random.default_rng([self._seed, step])
-        size = LARGE if step % 6 == 5 else SMALL
-        samples = [self._sample(size, rng) for _ in range(BATCH_SIZES[size])]
-        inputs = [network_input(sample.hu, sample.click) for sample in samples]
-        return np.stack(inputs), np.stack([sample.mask[None] for sample in samples])
-
-    def _sample(self, size: int, rng: Generator) -> Sample:
+    def draw(self, size: int, rng: Generator, *, close_up: bool) -> Sample:
+        """A close-up is centred on a nodule and scaled to it. Any other window is centred on its click."""
         kind = rng.random()
-        if kind < 0.2:
+        if kind < 0.25 and not close_up:
             sample = self._miss(size, rng)
-        elif kind < 0.26 and self._scans:
-            sample = self._pasted_mass(size, rng)
-        elif kind > 0.9:
-            sample = self._part_solid(size, rng)
+        elif kind > 0.91:
+            sample = self._part_solid(size, rng, close_up)
         else:
-            sample = self._hit(size, rng)
-        if rng.random() < 0.12:
+            sample = self._hit(size, rng, close_up)
+        if rng.random() < 0.1:
             sample = self._with_neighbour(sample, rng)
         hu, mask = sample.hu, sample.mask
-        if rng.random() < 0.1:
+        if rng.random() < 0.07:
             hu = augment.cavitate(hu, mask, rng)
         if rng.random() < 0.08:
             hu, mask = augment.thicken(hu, mask, max(round(rng.uniform(3, 5.5) / sample.voxel_mm), 1), rng)
@@ -72,9 +62,8 @@ class Sampler:
     def _nodule(self, size: int, rng: Generator) -> NoduleExample:
         return self._nodules[rng.choice(len(self._nodules), p=self._weights[size] / self._weights[size].sum())]
 
-    def _hit(self, size: int, rng: Generator) -> Sample:
-        """A first look centred on the click, or a closer one centred on the nodule."""
-        is_first_look = size == SMALL and rng.random() < 0.4
+    def _hit(self, size: int, rng: Generator, close_up: bool = False) -> Sample:
+        is_first_look = not close_up
         # From its edge, a large nodule is the easiest to mistake for the wall or a vessel.
         nodule = self._nodule(LARGE if is_first_look and rng.random() < 0.55 else size, rng)
         spacing = nodule.ct.spacing
@@ -82,6 +71,8 @@ class Sampler:
         if is_first_look:
             far = nodule.extent_mm > 15 and rng.random() < 0.5
             voxel_mm = FAR_LOOK_MM * rng.uniform(0.65, 1.1) if far else NEAR_LOOK_MM * rng.uniform(0.8, 1.2)
+            if nodule.extent_mm > 50:
+                voxel_mm = rng.uniform(FAR_LOOK_MM, MASS_LOOK_MM * 1.1)
             click = centre = click + rng.normal(0, 0.25, 3) / spacing
         else:
             zoom = np.exp(rng.uniform(-0.25, 0.3)) if rng.random() < 0.4 else 1
@@ -92,13 +83,13 @@ class Sampler:
         window = Window(centre, voxel_mm, size, spacing, augment.random_rotation(rng))
         return Sample(window.cut(nodule.ct.array), window.cut(nodule.mask) >= 0.5, window.window_index(click), voxel_mm)
 
-    def _part_solid(self, size: int, rng: Generator) -> Sample:
+    def _part_solid(self, size: int, rng: Generator, close_up: bool) -> Sample:
         """A real nodule as the core of a made one. LIDC has few, and a click on a core must take the whole."""
         nodule = self._nodule(rng.choice([SMALL, SMALL, size]), rng)
         spacing, extent_mm = nodule.ct.spacing, min(nodule.extent_mm * rng.uniform(1.25, 3.5), 45)
         middle = nodule.centre + _in_ball(rng) * max(extent_mm - nodule.extent_mm, 0) / 3 / spacing
         click = rng.choice(nodule.voxels) if rng.random() < 0.6 else middle + _in_ball(rng) * extent_mm / 2 / spacing
-        if size == SMALL and rng.random() < 0.5:
+        if not close_up:
             far = extent_mm > 18 and rng.random() < 0.3
             centre, voxel_mm = click, (FAR_LOOK_MM if far else NEAR_LOOK_MM) * rng.uniform(0.75, 1.1)
         else:
@@ -111,7 +102,7 @@ class Sampler:
         hu, mask = augment.add_ground_glass(
             window.cut(nodule.ct.array), window.cut(nodule.mask) >= 0.5, from_centre, rng
         )
-        return self._clicked(hu, mask, window.window_index(click), voxel_mm, rng) or self._hit(size, rng)
+        return self._clicked(hu, mask, window.window_index(click), voxel_mm, rng) or self._hit(size, rng, close_up)
 
     @staticmethod
     def _clicked(hu: Array, mask: Array, click: Array, voxel_mm: float, rng: Generator) -> Sample | None:
@@ -122,18 +113,11 @@ class Sampler:
         return Sample(hu, mask, click if is_inside else rng.choice(np.argwhere(mask)), voxel_mm)
 
     def _miss(self, size: int, rng: Generator) -> Sample:
-        """A click beside a nodule, or anywhere else that is not one. Its outline is empty."""
-        if self._scans and rng.random() < 0.45:
-            scan = self._scans[rng.integers(len(self._scans))]
-            ct, nodule_voxels = scan.ct, scan.nodule_voxels
-            anchors, reach_mm = scan.lung_voxels, rng.choice([15, 30, 100])
-            far = rng.random() < 0.5
-        else:
-            nodule = self._nodule(size, rng)
-            ct, nodule_voxels = nodule.ct, np.concatenate([nodule.voxels, nodule.other_nodules])
-            anchors, reach_mm = nodule.voxels, rng.choice([5, 12, 20])
-            far = rng.random() < 0.15
-        click = _point_off_nodules(ct, nodule_voxels, anchors, reach_mm, rng)
+        """A click beside a nodule. Its outline is empty."""
+        nodule = self._nodule(size, rng)
+        ct, far = nodule.ct, rng.random() < 0.15
+        taken = np.concatenate([nodule.voxels, nodule.other_nodules])
+        click = point_off_nodules(ct, taken, nodule.voxels, rng.choice([5, 12, 20]), rng)
         if click is None:
             return self._hit(size, rng)
         voxel_mm = FAR_LOOK_MM * rng.uniform(0.6, 1.1) if far else NEAR_LOOK_MM * rng.uniform(0.65, 1.2)
@@ -142,21 +126,9 @@ class Sampler:
         hu = window.cut(ct.array)
         return Sample(hu, np.zeros(hu.shape, bool), window.window_index(click), voxel_mm)
 
-    def _pasted_mass(self, size: int, rng: Generator) -> Sample:
-        """A nodule enlarged up to 55 mm in a real chest, which a crop is too small to show."""
-        scan = self._scans[rng.integers(len(self._scans))]
-        voxel_mm = rng.uniform(1.0, 1.6 if size == LARGE else 2.2)
-        window = Window(rng.choice(scan.lung_voxels), voxel_mm, size, scan.ct.spacing, augment.random_rotation(rng))
-        span = NODULE_VOXELS[size] * rng.uniform(0.7, 1.3 if size == SMALL else 1.05)
-        offset = _in_ball(rng) * (span / 2 if size == SMALL else 6)
-        donor_hu, donor_mask = self._donor(self._nodule(LARGE, rng), size, span, offset, rng)
-        hu, mask = augment.paste(window.cut(scan.ct.array), donor_hu, donor_mask)
-        if mask.sum() <= 0.55 * donor_mask.sum():
-            return self._hit(size, rng)
-        return self._clicked(hu, mask, np.full(3, size // 2), voxel_mm, rng) or self._hit(size, rng)
-
     def _with_neighbour(self, sample: Sample, rng: Generator) -> Sample:
         """Adds a second nodule close by, which must be left out unless it is the one clicked."""
+        assert sample.click is not None
         size, donor = len(sample.hu), self._nodule(SMALL, rng)
         span = min(donor.extent_mm / sample.voxel_mm, size / 2)
         taken = sample.mask | (distance_from(sample.click, size) < 2)
@@ -185,7 +157,7 @@ def _in_ball(rng: Generator) -> Array:
     return direction / np.linalg.norm(direction) * rng.random() ** (1 / 3)
 
 
-def _point_off_nodules(
+def point_off_nodules(
     ct: Volume, nodule_voxels: Array, anchors: Array, reach_mm: float, rng: Generator
 ) -> Array | None:
     # Plain lung is quickly learnt, so most of these clicks go to vessels and the wall.
