@@ -45,7 +45,7 @@ def skeleton_of(scan: Scan) -> Skeleton:
 
 
 def _chest(hu: Volume, body: Array) -> slice:
-    """Empty for a crop, and for a scan with no lung. Bowel gas is darker than lung, and there is less of it."""
+    """The slices of the chest, or none in a crop or without lung. Bowel gas is darker, and there is less of it."""
     within = np.maximum.accumulate(body, 2) & np.maximum.accumulate(body[:, :, ::-1], 2)[:, :, ::-1]
     smooth = ndimage.uniform_filter(hu.array[:, ::2, ::2], (1, 3, 3))
     lung = ndimage.minimum_filter(within[:, ::2, ::2] & (smooth > LUNG_HU[0]) & (smooth < LUNG_HU[1]), (1, 3, 3))

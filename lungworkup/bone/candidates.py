@@ -36,13 +36,17 @@ class Candidate:
 
 
 def find_candidates(scan: Scan, model: BoneModel, threshold: float | None = None) -> list[Candidate]:
-    """Those that score at least the threshold, by default the model's own; the best first. No two overlap."""
+    """Finds the candidates that score at least the threshold, the best first. No two overlap."""
     threshold = model.threshold if threshold is None else threshold
     skeleton = skeleton_of(scan)
     grid = skeleton.hu if model.search_mm == CELL_MM else regridded(scan.hu, model.search_mm, HU_RANGE)
     logits = model.search(grid.array, nearest_along_axes(skeleton.hu.with_array(skeleton.dense), grid))
     suspicion = grid.with_array(expit(logits, out=logits))
-    found = [each for place in _places(suspicion) for each in _examined(scan.hu, suspicion, place, model, threshold)]
+    found = [
+        each
+        for place in _suspect_regions(suspicion)
+        for each in _candidates_in(scan.hu, suspicion, place, model, threshold)
+    ]
     kept: list[Candidate] = []
     for candidate in sorted(found, key=lambda each: -each.score):
         if candidate.score >= threshold:
@@ -60,7 +64,7 @@ def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, 
         click, nothing = window.to_index(point), np.zeros_like(window.array)
         views = [model.outline(window.array, nothing, click, mirror)[0] for mirror in ((), *MIRRORS)]
         near = _ball(window, point, CLICK_REACH_MM)
-        parts = _on_ct(scan.hu, window.with_array(expit(np.mean(views, axis=0) + OUTLINE_BIAS)), near)
+        parts = _masks_on_ct(scan.hu, window.with_array(expit(np.mean(views, axis=0) + OUTLINE_BIAS)), near)
         mask = max(parts, key=lambda part: part.array.sum(), default=None)
         if mask is None or mask.size_mm.max() < WINDOW * FINE_MM / 2:
             break
@@ -70,7 +74,7 @@ def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, 
     return crop_to_bbox(around.with_array(_ball(around, voxel.affine[:3, 3], BALL_RADIUS_MM))), False
 
 
-def _places(suspicion: Volume) -> Iterator[Volume]:
+def _suspect_regions(suspicion: Volume) -> Iterator[Volume]:
     labels, _ = ndimage.label(suspicion.array > SUSPECT_EXTENT)
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         part, inside = suspicion.crop(box), labels[box] == label
@@ -78,7 +82,9 @@ def _places(suspicion: Volume) -> Iterator[Volume]:
             yield part.with_array(inside)
 
 
-def _examined(ct: Volume, suspicion: Volume, place: Volume, model: BoneModel, threshold: float) -> Iterator[Candidate]:
+def _candidates_in(
+    ct: Volume, suspicion: Volume, place: Volume, model: BoneModel, threshold: float
+) -> Iterator[Candidate]:
     window = _window(ct, place, MARGIN_MM)
     hint, seed = along_axes(suspicion, window), resample_mask(place, window)
     views = [model.outline(window.array, hint)]
@@ -86,19 +92,19 @@ def _examined(ct: Volume, suspicion: Volume, place: Volume, model: BoneModel, th
         return
     views += [model.outline(window.array, hint, mirror=mirror) for mirror in MIRRORS]
     logits = np.mean(views, axis=0)
-    for mask in _on_ct(ct, window.with_array(expit(logits[0] + OUTLINE_BIAS)), seed):
+    for mask in _masks_on_ct(ct, window.with_array(expit(logits[0] + OUTLINE_BIAS)), seed):
         evidence = along_axes(window.with_array(_evidence(logits)), mask)[mask.array]
         yield Candidate(mask, float(expit(evidence.mean())))
 
 
 def _evidence(logits: Array) -> Array:
-    """The verdict alone ranks small lesions too low."""
+    """Blends the outline's and the verdict's logits, since the verdict alone ranks small lesions too low."""
     outline, verdict = logits
     return (2 * outline + verdict) / 3
 
 
 def _window(ct: Volume, around: Volume, margin_mm: float) -> Volume:
-    """At 1 mm, and at least as large as the network's window."""
+    """The CT around a region at 1 mm, at least as large as the network's window."""
     shape = np.maximum(np.ceil((around.size_mm + 2 * margin_mm) / FINE_MM), WINDOW).astype(int)
     affine = ct.affine.copy()
     affine[:3, :3] *= FINE_MM / ct.spacing
@@ -107,7 +113,7 @@ def _window(ct: Volume, around: Volume, margin_mm: float) -> Volume:
     return grid.with_array(along_axes(ct, grid, HU_RANGE))
 
 
-def _on_ct(ct: Volume, probability: Volume, seed: Array) -> Iterator[Volume]:
+def _masks_on_ct(ct: Volume, probability: Volume, seed: Array) -> Iterator[Volume]:
     """Each part that touches the seed, on the CT's own voxels."""
     labels, _ = ndimage.label(probability.array > 0.5, CORNER_CONNECTED)
     boxes = ndimage.find_objects(labels)

@@ -21,7 +21,7 @@ def gives_probability(card: Card) -> bool:
 
 
 def case_probability(card: Card, scores: Iterable[float]) -> float | None:
-    """None unless the model was calibrated and tested on real cases. `scores` go down to LOWEST_SCORE."""
+    """The scan's probability from its scores down to LOWEST_SCORE, if the model was calibrated on real cases."""
     if not gives_probability(card):
         return None
     return float(expit(card["case_model"]["slope"] * case_evidence(scores) + card["case_model"]["intercept"]))

@@ -53,7 +53,7 @@ class Measures:
 
 
 def scored(candidates: Sequence[Candidate], lesions: Sequence[Volume]) -> ScoredCase:
-    """Candidates do not overlap, so only one can share more than half of a lesion."""
+    """Matches each candidate to a lesion. Candidates do not overlap, so only one can be a lesion's hit."""
     matches = []
     for candidate in candidates:
         overlaps = [dice(lesion, candidate.mask) for lesion in lesions]
@@ -63,7 +63,7 @@ def scored(candidates: Sequence[Candidate], lesions: Sequence[Volume]) -> Scored
 
 
 def measures(cases: Sequence[ScoredCase], threshold: float) -> Measures:
-    """A candidate that is no hit is a false positive, even if it touches a lesion."""
+    """The figures at one threshold. A candidate that is no hit is a false positive, even if it touches a lesion."""
     matches = [match for case in cases for match in case.above(threshold)]
     hits, lesions = [match for match in matches if match.is_hit], sum(case.lesions for case in cases)
     best_dice = sum(
@@ -94,7 +94,7 @@ def froc(cases: Sequence[ScoredCase]) -> list[tuple[float, float, float]]:
 
 
 def threshold_for(cases: Sequence[ScoredCase], false_positives_per_case: float) -> float | None:
-    """One that finds the most lesions within that limit, halfway to the next false positive. None if it finds none."""
+    """The threshold that finds the most lesions within that limit, halfway to the next score, if any finds one."""
     points = froc(cases) if any(case.lesions for case in cases) else []
     allowed = [point for point in points if point[1] <= false_positives_per_case and point[2] > 0]
     if not allowed:

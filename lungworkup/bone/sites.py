@@ -25,7 +25,7 @@ _found: WeakKeyDictionary[Scan, list[Volume]] = WeakKeyDictionary()
 
 
 def site_in(skeleton: Sequence[Segment], ct: Volume, mask: Volume) -> str | None:
-    """By the segments' names. None if no bone of a known name is there."""
+    """The site that the skeleton's segments name at the mask, or None if no known bone is there."""
     grid = ct.around(mask, NEAR_BONE_MM)
     inside = resample_mask(mask, grid)
     near = ndimage.maximum_filter(inside, 2 * np.ceil(NEAR_BONE_MM / ct.spacing).astype(int) + 1)
@@ -40,7 +40,7 @@ def site_in(skeleton: Sequence[Segment], ct: Volume, mask: Volume) -> str | None
 
 
 def automatic_site(scan: Scan, mask: Volume) -> str:
-    """Unknown outside the chest and in a crop, where the network would have to guess."""
+    """The site that the network names. It is unknown outside the chest and in a crop."""
     skeleton = skeleton_of(scan)
     if not skeleton.chest.start <= skeleton.hu.nearest_voxel(mask.corners().mean(axis=0))[0] < skeleton.chest.stop:
         return UNKNOWN
@@ -50,7 +50,7 @@ def automatic_site(scan: Scan, mask: Volume) -> str:
 
 
 def bones_of(scan: Scan) -> Volume:
-    """For pictures: what is dense, less the chest's contrast and calcifications."""
+    """A mask of the bones for pictures: what is dense, less the chest's contrast and calcifications."""
     skeleton = skeleton_of(scan)
     bones = skeleton.hu.with_array(skeleton.dense.copy())
     if (chest := bones.crop((skeleton.chest, slice(0, None), slice(0, None)))).array.size:
@@ -62,7 +62,7 @@ def bones_of(scan: Scan) -> Volume:
 
 
 def _probabilities(scan: Scan) -> list[Volume]:
-    """Of each of NAMED, over the chest."""
+    """The probability of each site in NAMED, over the chest."""
     if scan not in _found:
         skeleton = skeleton_of(scan)
         chest = skeleton.hu.crop((skeleton.chest, slice(0, None), slice(0, None)))

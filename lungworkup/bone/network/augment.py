@@ -9,8 +9,8 @@ from torch.nn.functional import interpolate
 SOFT_TISSUE_HU, CORTEX_HU = 60, 280
 
 
-def another_scanner(hu: Tensor, rng: Generator) -> Tensor:
-    """Another bone density and voltage, kernel, slice thickness, dose and calibration."""
+def vary_scanner(hu: Tensor, rng: Generator) -> Tensor:
+    """Simulates another bone density and voltage, kernel, slice thickness, dose and calibration."""
     size, side = len(hu), hu.shape[-1]
 
     def each(values: np.ndarray) -> Tensor:
@@ -26,7 +26,7 @@ def another_scanner(hu: Tensor, rng: Generator) -> Tensor:
 
     sharpening = np.where(rng.random(size) < 0.45, rng.uniform(0, 1.2, size), -sometimes(0.4, 0, 1))
     sigmas = [np.full(size, 0.8), sometimes(0.2, 0.6, 1.7), *rng.uniform(0.2, 0.8, (2, size))]
-    softer, thicker, *grain = _blurs(each(np.stack(sigmas)), side)
+    softer, thicker, *grain = _gaussian_matrices(each(np.stack(sigmas)), side)
     same = torch.eye(side, device=hu.device)
     kernel = same + each(sharpening)[:, None, None] * (same - softer)
     hu = _filtered(hu, thicker @ kernel, kernel)
@@ -36,7 +36,7 @@ def another_scanner(hu: Tensor, rng: Generator) -> Tensor:
     return hu + offset + strength * noise
 
 
-def _blurs(sigmas: Tensor, side: int) -> Tensor:
+def _gaussian_matrices(sigmas: Tensor, side: int) -> Tensor:
     """For each sigma, a Gaussian filter along one axis as a matrix."""
     axis = torch.arange(side, device=sigmas.device)
     exponents = 0.5 * ((axis[:, None] - axis) / sigmas.clamp(min=0.1)[..., None, None]) ** 2

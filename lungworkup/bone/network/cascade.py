@@ -13,7 +13,7 @@ CLICK_SIGMA_MM = 2.5
 
 
 class Cascade(nn.Module):
-    """The paper's single-stage comparisons have no `coarse`, and search with `fine`.
+    """Both U-Nets. The paper's single-stage comparisons have no `coarse`, and search with `fine`.
 
     `fine` gives two logits a voxel: whether it is within the outline, and whether that outline is a lesion at all.
     """
@@ -25,7 +25,7 @@ class Cascade(nn.Module):
         self.fine = UNet(4, 2, CHANNELS, design.excitation, design.upsampling)
 
 
-def windowed(hu: Tensor) -> Tensor:
+def intensity_channels(hu: Tensor) -> Tensor:
     """Two channels: all densities, and the narrow range in which marrow differs from tumour."""
     return torch.cat([hu.clamp(-1000, 1500) / 500, (hu.clamp(-100, 400) - 100) / 125], dim=1)
 

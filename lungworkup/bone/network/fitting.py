@@ -11,7 +11,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool3d, max_pool3d
 
-from lungworkup.bone.network.cascade import Cascade, windowed
+from lungworkup.bone.network.cascade import Cascade, intensity_channels
 from lungworkup.bone.network.losses import cascade_loss
 from lungworkup.bone.network.sampler import Case, draw_batch
 from lungworkup.bone.network.sites import SITE_MM
@@ -39,7 +39,7 @@ def fit_windows(
     on_step: Callable[[int, float], None],
     config: TrainConfig = DEFAULT_CONFIG,
 ) -> None:
-    """A cascade, whose cases have lesion masks for labels; or the site network, whose cases have sites."""
+    """Trains a cascade on cases labelled with lesions, or the site network on cases labelled with sites."""
     device = best_device()
     network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
@@ -66,6 +66,6 @@ def fit_windows(
 def _site_loss(network: nn.Module, cases: Sequence[Case], size: int, rng: Generator, device: torch.device) -> Tensor:
     batch = draw_batch(cases, size, rng, device, step_mm=SITE_MM / 2, upright=True)
     with fastest_precision(device):
-        logits = network(windowed(avg_pool3d(batch.hu, 2)))
+        logits = network(intensity_channels(avg_pool3d(batch.hu, 2)))
     loss = DiceCELoss(to_onehot_y=True, softmax=True, batch=True, lambda_ce=3, smooth_nr=1, smooth_dr=1)
     return loss(logits.float(), max_pool3d(batch.labels, 2))

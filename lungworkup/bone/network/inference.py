@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, WINDOW, Cascade, click_channel
-from lungworkup.bone.network.windows import NOTHING_LOGIT, Windowed
+from lungworkup.bone.network.windows import BACKGROUND_LOGIT, SlidingWindow
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, kept_until_changed, refusing_damage
 from lungworkup.networks.weights import read_model
 from lungworkup.schema.bone import KIND, note_on
 
 BUNDLED = Path(__file__).with_name("bone.safetensors")
-WORTH_A_SECOND_LOOK = -1
+SECOND_PASS_LOGIT = -1
 
 
 def read_network(path: str | Path) -> tuple[Cascade, Card]:
@@ -29,7 +29,7 @@ class BoneModel:
         network, self.card = read_network(path)
         with refusing_damage(path):
             self.threshold, self.note = float(self.card["threshold"]), note_on(self.card)
-        self._coarse, self._fine = network.coarse and Windowed(network.coarse), Windowed(network.fine)
+        self._coarse, self._fine = network.coarse and SlidingWindow(network.coarse), SlidingWindow(network.fine)
         self.is_cascade = self._coarse is not None
         self.search_mm = COARSE_MM if self.is_cascade else FINE_MM
 
@@ -38,8 +38,8 @@ class BoneModel:
         if self._coarse:
             first = self._coarse.logits(hu, where=where)[0]
             # A false alarm seldom survives a mirrored look from another window.
-            second = self._coarse.logits(hu, where=first > WORTH_A_SECOND_LOOK, mirror=(-3, -2, -1))[0]
-            return np.where(second > NOTHING_LOGIT, (first + second) / 2, first)
+            second = self._coarse.logits(hu, where=first > SECOND_PASS_LOGIT, mirror=(-3, -2, -1))[0]
+            return np.where(second > BACKGROUND_LOGIT, (first + second) / 2, first)
         nothing = np.broadcast_to(np.float32(0), hu.shape)
         return self._fine.logits(hu, nothing, nothing, where=where)[0]
 
@@ -53,7 +53,7 @@ class BoneModel:
 
 
 def load_bone_model(path: str | Path | None = None) -> BoneModel:
-    return _kept(path or BUNDLED)
+    return _cached_model(path or BUNDLED)
 
 
-_kept = kept_until_changed(BoneModel)
+_cached_model = kept_until_changed(BoneModel)

@@ -5,7 +5,7 @@ from monai.losses import DiceLoss
 from torch import Tensor
 from torch.nn.functional import avg_pool3d, binary_cross_entropy_with_logits, interpolate, max_pool3d, pad, softplus
 
-from lungworkup.bone.network.cascade import WINDOW, Cascade, click_channel, windowed
+from lungworkup.bone.network.cascade import WINDOW, Cascade, click_channel, intensity_channels
 from lungworkup.bone.network.sampler import SIDE, Batch
 from lungworkup.networks.device import fastest_precision
 from lungworkup.networks.losses import outline_loss
@@ -16,38 +16,40 @@ FALSE_OUTLINE_WEIGHT = 2
 
 
 def cascade_loss(network: Cascade, batch: Batch) -> Tensor:
-    """Each window gives the second stage two cuts: at its lesion if it has one, and at a false alarm."""
+    """Both stages' loss. Each window gives the second stage two crops: at its lesion if any, and at a false alarm."""
     device, size = batch.hu.device, len(batch.hu)
     share = avg_pool3d(batch.labels, 2)
-    focus, on_lesion = _onto_lesion(share, batch)
+    focus, on_lesion = _focus_on_lesion(share, batch)
     coarse_hu = avg_pool3d(batch.hu, 2)
     if network.coarse:
         with fastest_precision(device):
-            logits = network.coarse(windowed(coarse_hu)).float()
+            logits = network.coarse(intensity_channels(coarse_hu)).float()
         loss, alarms = _search_loss(logits, share), logits.detach()
         # On new patients the first stage is less sure and less right than on its training scans.
         trust, shift = torch.rand(2, size, 1, 1, 1, 1, device=device)
         hint = torch.sigmoid(alarms * (0.6 + 0.4 * trust) + 3.5 * shift - 1)
     else:
         loss, alarms, hint = torch.zeros((), device=device), 10.0 * (coarse_hu > 150), torch.zeros_like(share)
-    alarms = alarms - 100 * pad(_grown(share)[..., 2:-2, 2:-2, 2:-2], (2,) * 6, value=1)
+    alarms = alarms - 100 * pad(_dilated(share)[..., 2:-2, 2:-2, 2:-2], (2,) * 6, value=1)
     first, second = (_fine_voxel_of_peak(alarms + 0.7 * torch.randn_like(alarms)) for _ in range(2))
     focus = torch.cat([torch.where(on_lesion[:, None], focus, first), second])
 
     start = (focus - WINDOW // 2 + torch.randint_like(focus, -JITTER, JITTER + 1)).clamp(0, SIDE - WINDOW)
     hint = interpolate(hint, scale_factor=2, mode="trilinear")
-    hu, masks, hint = (_cut(windows, start) for windows in (batch.hu, batch.labels, hint))
+    hu, masks, hint = (_crop_windows(windows, start) for windows in (batch.hu, batch.labels, hint))
     clicked = pad(on_lesion & (torch.rand(size, device=device) < CLICKED_SHARE), (0, size)).view(-1, 1, 1, 1, 1)
-    inputs = torch.cat([windowed(hu), hint * ~clicked, click_channel(focus - start, hu.shape[2:]) * clicked], dim=1)
+    inputs = torch.cat(
+        [intensity_channels(hu), hint * ~clicked, click_channel(focus - start, hu.shape[2:]) * clicked], dim=1
+    )
     with fastest_precision(device):
         outlines, verdicts = network.fine(inputs).float().split(1, dim=1)
     masks = (masks > 0.5).float()
-    suspected = (outlines.detach().sigmoid() + 0.3 * hint) * (1 - _grown(masks))
+    suspected = (outlines.detach().sigmoid() + 0.3 * hint) * (1 - _dilated(masks))
     return loss + 2 * outline_loss(outlines, masks) + _verdict_loss(verdicts, masks, suspected)
 
 
 def _search_loss(logits: Tensor, share: Tensor) -> Tensor:
-    """A small lesion counts for more than its few voxels."""
+    """The first stage's loss, weighted so that a small lesion counts for more than its few voxels."""
     target = (1.6 * share).clamp(max=1)
     crowding = target
     for size in ((9, 1, 1), (1, 9, 1), (1, 1, 9)):
@@ -57,7 +59,7 @@ def _search_loss(logits: Tensor, share: Tensor) -> Tensor:
 
 
 def _verdict_loss(verdicts: Tensor, masks: Tensor, suspected: Tensor) -> Tensor:
-    """To Dice, a false outline costs next to nothing. Here it costs as much as a missed lesion, whatever its size."""
+    """A loss in which a false outline weighs like a missed lesion whatever its size, as it does not in Dice."""
     axes = (1, 2, 3, 4)
     missed, false = (
         (softplus(sign * verdicts) * weights).sum(axes) / (weights.sum(axes) + 60)
@@ -66,14 +68,14 @@ def _verdict_loss(verdicts: Tensor, masks: Tensor, suspected: Tensor) -> Tensor:
     return (missed + FALSE_OUTLINE_WEIGHT * false).mean()
 
 
-def _grown(masks: Tensor) -> Tensor:
+def _dilated(masks: Tensor) -> Tensor:
     for size in ((5, 1, 1), (1, 5, 1), (1, 1, 5)):
         masks = max_pool3d(masks, size, 1, [length // 2 for length in size])
     return masks.ceil()
 
 
-def _onto_lesion(share: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Warping moves a lesion a little from where its window was aimed."""
+def _focus_on_lesion(share: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Moves each window's focus to the nearest lesion voxel, since warping shifts the lesion a little."""
     nearness = click_channel(batch.focus.float() / 2, share.shape[2:]) * (share > 0.5)
     found = batch.on_lesion & (nearness.amax(dim=(1, 2, 3, 4)) > 0.01)
     return torch.where(found[:, None], _fine_voxel_of_peak(nearness), batch.focus.long()), found
@@ -84,7 +86,7 @@ def _fine_voxel_of_peak(values: Tensor) -> Tensor:
     return 2 * torch.stack([peak // WINDOW**2, peak // WINDOW % WINDOW, peak % WINDOW], dim=1)
 
 
-def _cut(windows: Tensor, start: Tensor) -> Tensor:
+def _crop_windows(windows: Tensor, start: Tensor) -> Tensor:
     z, y, x = (start[:, :, None] + torch.arange(WINDOW, device=start.device)).unbind(1)
     each = torch.arange(len(start), device=start.device).view(-1, 1, 1, 1) % len(windows)
     return windows[each, 0, z[:, :, None, None], y[:, None, :, None], x[:, None, None, :]][:, None]

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn.functional import grid_sample, interpolate
 
-from lungworkup.bone.network.augment import another_scanner
+from lungworkup.bone.network.augment import vary_scanner
 from lungworkup.bone.network.cascade import WINDOW
 from lungworkup.images.volume import Array
 
@@ -21,7 +21,7 @@ WARP_MM, RIPPLE_MM = 2.5, 0.7
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`lesions` has some voxels of each lesion, and `dense` some of whatever is as dense as bone."""
+    """A training scan. `lesions` has some voxels of each lesion, and `dense` some of whatever is as dense as bone."""
 
     hu: Tensor
     labels: Tensor
@@ -32,7 +32,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Batch:
-    """`focus` is the voxel that each window was cut for, and `on_lesion` whether that was in a lesion."""
+    """Training windows. `focus` is the voxel that each was cut for, and `on_lesion` whether that was in a lesion."""
 
     hu: Tensor
     labels: Tensor
@@ -41,7 +41,7 @@ class Batch:
 
 
 def dense_voxels(hu: Array, rng: Generator, count: int = 20_000) -> Array:
-    """Mostly bone, contrast and calcium, and a little of everything else."""
+    """Samples voxels: mostly of bone, contrast and calcium, and a few of everything else."""
     voxels = rng.integers(hu.shape, size=(50 * count, 3))
     return voxels[(hu[tuple(voxels.T)] > 150) | (np.arange(len(voxels)) % 400 == 0)][:count]
 
@@ -49,7 +49,7 @@ def dense_voxels(hu: Array, rng: Generator, count: int = 20_000) -> Array:
 def draw_batch(
     cases: Sequence[Case], size: int, rng: Generator, device: torch.device, *, step_mm: float = 1, upright: bool = False
 ) -> Batch:
-    """`upright` keeps the head up and the labels whole, for learning anatomy."""
+    """Draws augmented windows. `upright` keeps the head up and the labels whole, for learning anatomy."""
     with_lesions = [case for case in cases if case.lesions]
     on_lesion = rng.random(size) < (LESION_SHARE if with_lesions else 0)
     focus = rng.uniform(SIDE * 0.2, SIDE * 0.8, (size, 3))
@@ -64,7 +64,7 @@ def draw_batch(
         case = pool[int(rng.integers(len(pool)))]
         voxels = case.lesions[int(rng.integers(len(case.lesions)))] if wanted else case.dense
         steps = _random_axes(rng, upright) * step_mm / case.spacing[:, None]
-        box, matrix = _source_of(case, steps, voxels[rng.integers(len(voxels))] - steps @ at)
+        box, matrix = _source_region(case, steps, voxels[rng.integers(len(voxels))] - steps @ at)
         sources.append((case.hu[box], case.labels[box]))
         matrices.append(matrix)
     windows = []
@@ -80,11 +80,11 @@ def draw_batch(
             ]
         )
     hu, labels = (torch.cat(parts) for parts in zip(*windows, strict=True))
-    return Batch(another_scanner(hu, rng), labels, *(torch.from_numpy(a).to(device) for a in (focus, on_lesion)))
+    return Batch(vary_scanner(hu, rng), labels, *(torch.from_numpy(a).to(device) for a in (focus, on_lesion)))
 
 
 def _random_axes(rng: Generator, upright: bool) -> Array:
-    """Turned every way, a scapula or a shoulder stands in for the pelvis and the hip."""
+    """A random rotation, flip and scale. Turned every way, a scapula stands in for the pelvis."""
     if not upright and rng.random() < 0.35:
         turn = Rotation.from_quat(rng.standard_normal(4))
     else:
@@ -93,7 +93,7 @@ def _random_axes(rng: Generator, upright: bool) -> Array:
     return turn.as_matrix() * flips * np.exp(rng.uniform(-0.25, 0.2) + rng.uniform(-0.12, 0.12, 3))
 
 
-def _source_of(case: Case, steps: Array, origin: Array) -> tuple[tuple[slice, ...], Array]:
+def _source_region(case: Case, steps: Array, origin: Array) -> tuple[tuple[slice, ...], Array]:
     """The part of the scan under a window, and the matrix from the window's voxels to grid_sample's coordinates."""
     middle, reach = origin + steps.sum(axis=1) * SIDE / 2, np.abs(steps).sum(axis=1) * (SIDE / 2 + 7)
     low = np.clip(np.floor(middle - reach), 0, np.array(case.hu.shape) - 1).astype(int)

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from lungworkup.bone.network.unet import UNet
-from lungworkup.bone.network.windows import Windowed
+from lungworkup.bone.network.windows import SlidingWindow
 from lungworkup.networks.weights import read_model
 from lungworkup.schema.bone import SITES
 
@@ -20,7 +20,7 @@ def new_site_network() -> UNet:
 
 
 @cache
-def site_network() -> Windowed:
+def site_network(path: Path = BUNDLED) -> SlidingWindow:
     network = new_site_network()
-    network.load_state_dict(read_model(BUNDLED, KIND)[0])
-    return Windowed(network)
+    network.load_state_dict(read_model(path, KIND)[0])
+    return SlidingWindow(network)

@@ -8,17 +8,17 @@ import torch
 from monai.data.utils import compute_importance_map
 from torch import Tensor, nn
 
-from lungworkup.bone.network.cascade import WINDOW, windowed
+from lungworkup.bone.network.cascade import WINDOW, intensity_channels
 from lungworkup.bone.network.unet import fold_batch_norms
 from lungworkup.images.volume import Array, Box
 from lungworkup.networks.device import best_device, has_native_bfloat16
 
 MIN_OVERLAP = 10
-NOTHING_LOGIT = -20
+BACKGROUND_LOGIT = -20
 
 
-class Windowed:
-    """MONAI's sliding window would visit the air and the bowel too, and they are most of a scan."""
+class SlidingWindow:
+    """Sliding-window inference over a mask only. MONAI's would visit the air too, which is most of a scan."""
 
     def __init__(self, network: nn.Module) -> None:
         self._device = best_device()
@@ -30,27 +30,27 @@ class Windowed:
 
     @torch.inference_mode()
     def logits(self, hu: Array, *more: Array, where: Array | None = None, mirror: tuple[int, ...] = ()) -> Array:
-        """A channel for each output. `more` are further inputs, and windows are placed to cover `where`."""
+        """The logits, a channel for each output. `more` are further inputs, and the windows cover `where`."""
         shape, lacking = hu.shape, [(0, max(WINDOW - length, 0)) for length in hu.shape]
         where = np.ones(shape, bool) if where is None else where
         if min(shape) < WINDOW:
             hu, where, *rest = np.pad(hu, lacking, "edge"), np.pad(where, lacking), *(np.pad(a, lacking) for a in more)
             more = tuple(rest)
         total, weight = torch.zeros(self._outputs, *hu.shape), torch.zeros(hu.shape)
-        for box in _covering(where):
+        for box in _covering_windows(where):
             image, *others = (torch.tensor(array[box], device=self._device)[None, None] for array in (hu, *more))
-            output = self._mirrored(torch.cat([windowed(image), *others], dim=1), mirror)
+            output = self._mirrored(torch.cat([intensity_channels(image), *others], dim=1), mirror)
             total[:, box[0], box[1], box[2]] += output * self._weights
             weight[box] += self._weights
-        total.div_(weight).masked_fill_(weight == 0, NOTHING_LOGIT)
+        total.div_(weight).masked_fill_(weight == 0, BACKGROUND_LOGIT)
         return total.numpy()[:, : shape[0], : shape[1], : shape[2]]
 
     def _mirrored(self, inputs: Tensor, axes: tuple[int, ...]) -> Tensor:
         return self._network(inputs.flip(axes).to(self._dtype))[0].flip(axes).float().cpu()
 
 
-def _covering(where: Array) -> Iterator[Box]:
-    """Few windows: each slab gets only the rows that it needs, and each row only the columns."""
+def _covering_windows(where: Array) -> Iterator[Box]:
+    """Covers the mask with few windows: each slab gets only the rows that it needs, and each row the columns."""
     for levels in _spans(where.max(axis=(1, 2))):
         slab = where[levels].max(axis=0)
         for rows in _spans(slab.max(axis=1)):

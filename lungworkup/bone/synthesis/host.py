@@ -16,7 +16,7 @@ NOISE_SAMPLE_MM = 20
 
 
 class Host:
-    """`skeleton` holds filled bones, numbered from 1 as in SITES, on a grid with the same axes as the canonical CT."""
+    """A canonical CT and its bones. `skeleton` has the same axes, and filled bones numbered from 1 as in SITES."""
 
     def __init__(self, ct: Volume, skeleton: Volume) -> None:
         self.ct = ct
@@ -44,7 +44,7 @@ class Host:
 
 
 class Patch:
-    """Shapes are drawn on slices of about a millimetre, and then averaged into the scan's own."""
+    """A part of the scan to change. Shapes are drawn on 1 mm slices, and then averaged into the scan's own."""
 
     def __init__(self, host: Host, ct: Volume, centre: Array, reach_mm: float, rng: Generator) -> None:
         self.rng, self._noise = rng, host.noise
@@ -95,7 +95,7 @@ class Patch:
         return kept * self.ct.array + added_hu + np.sqrt(np.maximum(1 - kept**2, 0)) * self._local_noise()
 
     def _local_noise(self) -> Array:
-        """The scan's own, made as strong as it is here: shoulders are noisier than the liver."""
+        """The scan's own noise, scaled to its strength here: shoulders are noisier than the liver."""
         rows = []
         for length, size in zip(self.ct.shape, self._noise.shape, strict=True):
             at = (np.arange(length) + self.rng.integers(2 * size)) % (2 * size)

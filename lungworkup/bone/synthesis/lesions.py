@@ -23,7 +23,7 @@ class Change:
 
 
 def lytic(patch: Patch, radius_mm: float) -> Change:
-    """Within the cortex, through it, or beyond it as a mass or behind a thin new shell."""
+    """Destroys bone: within the cortex, through it, or beyond it as a mass or behind a thin new shell."""
     rng = patch.rng
     growth = rng.choice(["contained", "breach", "mass", "expansile"], p=[0.3, 0.25, 0.23, 0.22])
     beyond_mm = {
@@ -52,7 +52,7 @@ def lytic(patch: Patch, radius_mm: float) -> Change:
 
 
 def blastic(patch: Patch, radius_mm: float) -> Change:
-    """From a faint haze to ivory, even or mottled, and now and then with new bone under the periosteum."""
+    """Adds sclerosis, from a haze to ivory, even or mottled, and at times with new bone under the periosteum."""
     rng = patch.rng
     swells = radius_mm > 7 and rng.random() < 0.15
     depth = _territory(patch, radius_mm, rng.uniform(0.5, 2.5) if swells else -0.4)
@@ -99,7 +99,7 @@ def _territory(patch: Patch, radius_mm: float, beyond_mm: float) -> Array:
 
 
 def _bone_axes(patch: Patch, radius_mm: float) -> Array:
-    """The longest first, so that a lesion runs along a rib."""
+    """The bone's principal axes, the longest first, so that a lesion runs along a rib."""
     bone = np.argwhere((patch.depth_mm > 0) & (patch.ellipsoid(np.eye(3), np.full(3, radius_mm + 3)) > 0))
     if len(bone) < 4:
         return Rotation.from_quat(patch.rng.standard_normal(4)).as_matrix()

@@ -55,7 +55,7 @@ class SyntheticLesion:
 
 
 def add_lesions(host: Host, ct: Volume, groups: Sequence[Group], rng: Generator) -> list[SyntheticLesion]:
-    """One lesion for each of `groups`, unless the skeleton has no room for it. Changes `ct`, a copy of the host's."""
+    """Adds a lesion to `ct`, a copy of the host's, for each of `groups` that the skeleton has room for."""
     made: list[SyntheticLesion] = []
     taken = np.zeros(ct.shape, bool)
     deep_enough = {
@@ -99,7 +99,7 @@ def _site(sites: Sequence[str], rng: Generator) -> str:
 def _try_lesion(
     host: Host, ct: Volume, taken: Array, centre: Array, kind: str, group: Group, rng: Generator
 ) -> tuple[Volume, float] | None:
-    """Its mask and mean contrast, or None with the scan unchanged."""
+    """Adds a lesion and returns its mask and mean contrast, or returns None with the scan unchanged."""
     radius = float(np.exp(rng.uniform(*np.log(group.radius_mm))))
     patch = Patch(host, ct, centre, lesions.MAX_ELONGATION * 1.15 * radius + 3, rng)
     if taken[patch.box][tuple(length // 2 for length in patch.ct.shape)]:
