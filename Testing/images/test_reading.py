@@ -342,3 +342,11 @@ def test_a_sliding_projection_is_refused_without_a_header_and_repeated_slices_ar
     with pytest.raises(InputError, match="MIP"):
         read_ct(to_sitk(ndimage.maximum_filter1d(noisy, 5, axis), ct.affine))
     assert read_ct(to_sitk(noisy.repeat(2, axis), ct.affine)).hu.shape[axis] == 2 * ct.shape[axis]
+
+
+def test_a_scan_clipped_below_calcium_is_refused(ct):
+    hu = ct.array + np.random.default_rng(0).normal(0, 30, ct.shape).astype(np.int16)
+    hu[:, :5] = 700
+    with pytest.raises(InputError, match="clipped to a window that ends at 150 HU"):
+        read_ct(to_sitk(hu.clip(-1350, 150), ct.affine))
+    assert read_ct(to_sitk(hu.clip(-1000, 400), ct.affine)).hu.array.max() == 400

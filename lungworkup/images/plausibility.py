@@ -8,6 +8,7 @@ from lungworkup.schema.errors import InputError
 
 MIN_PIXEL_MM, MAX_PIXEL_MM, MAX_SLICE_MM = 0.09, 5, 25
 MAX_FIELD_MM, MAX_LENGTH_MM = 1000, 2500
+MAX_WINDOW_TOP_HU = 250
 MIN_CHEST_MM = 65  # a newborn's is wider
 # An array of this size is no crop, so it would have kept its scan's origin if it had been resampled to 1 mm.
 WHOLE_MATRIX = 256
@@ -73,7 +74,7 @@ def _chest_width_mm(hu: Volume) -> float:
 
 
 def _is_sliding_projection(hu: Array) -> bool:
-    """Overlapping slabs share many of their brightest voxels exactly, which noise forbids in true slices."""
+    """Whether neighbouring slices share many exact values, as overlapping slabs do and noisy slices cannot."""
     block = hu[tuple(slice(max(length // 2 - 20, 0), length // 2 + 20) for length in hu.shape)]
     # For each axis, the share of equal voxels in each pair of neighbouring planes.
     shares = [np.moveaxis(np.diff(block, axis=axis) == 0, axis, 0).mean(axis=(1, 2)) for axis in range(3)]
@@ -106,3 +107,17 @@ def _check_hounsfield_units(hu: Volume, name: str) -> None:
     # Where lung lands when 1024 is taken off twice. No scanner pads with such a value.
     if share(-1950, -1550) > 0.03:
         raise InputError(f"{name} is not in Hounsfield units: much of it lies far below air, as if rescaled twice.")
+    if _is_clipped(sample):
+        raise InputError(
+            f"{name} was clipped to a window that ends at {sample.max():.0f} HU, which hides calcification and bone, "
+            "so give the original scan."
+        )
+
+
+def _is_clipped(sample: Array) -> bool:
+    """Whether many voxels of a noisy image have its highest value, and that is hardly calcium's."""
+    top = sample.max()
+    if not 100 <= top <= MAX_WINDOW_TOP_HU or np.mean(sample == top) < 0.005:
+        return False
+    _, counts = np.unique(sample[(sample > -990) & (sample < top)], return_counts=True)
+    return bool(counts.size and counts.max() < 0.05 * counts.sum())

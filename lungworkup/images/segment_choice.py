@@ -11,11 +11,12 @@ import numpy as np
 
 from lungworkup.images.errors import SegmentChoiceError
 from lungworkup.images.masks import Segment, resample_mask
+from lungworkup.schema.bone import site_named
 
 SegmentNames = str | float | Sequence[str | float] | None
 NAMES_LISTED = 40
-# A smaller segment that is named after a lung or a lobe may be a nodule, named by its place.
-MIN_LOBE_MM3 = 30_000
+# A smaller segment that is named after a lung, lobe or bone may be a tumour, named by its site.
+MIN_SITE_MM3 = 30_000
 
 
 class Role(Enum):
@@ -136,10 +137,11 @@ def _tumours(file: MaskFile) -> list[Entry]:
 
 def _role(entry: Entry, file: MaskFile) -> Role:
     role = role_of_name(entry.name)
-    if role is Role.OTHER and not file.is_structure_set and re.search(r"(?i)lobe|lung", entry.name):
+    is_a_site = site_named(entry.name) or re.search(r"(?i)lobe|lung", entry.name)
+    if role is Role.OTHER and is_a_site and not file.is_structure_set:
         mask = entry.load().mask
-        if 0 < np.count_nonzero(mask.array) * mask.voxel_mm3 < MIN_LOBE_MM3:
-            raise choice_error(file, f"has a segment '{entry.name}' that may be an organ or a nodule in it")
+        if 0 < np.count_nonzero(mask.array) * mask.voxel_mm3 < MIN_SITE_MM3:
+            raise choice_error(file, f"has a segment '{entry.name}' that may be an organ or a tumour in it")
     return entry.coded_role if role is Role.UNKNOWN else role
 
 
