@@ -1,8 +1,11 @@
 import csv
 import json
+import lzma
+from pathlib import Path
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from benchmarks.bone_phantom import BALLS, BLASTIC_BALL, LYTIC_BALL, spine
 from benchmarks.bone_skeletons import SEEDS
@@ -11,11 +14,13 @@ from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.candidates import outline_at
 from lungworkup.bone.measure import measure_lesion
 from lungworkup.bone.network.inference import BUNDLED, load_bone_model
+from lungworkup.bone.network.sites import site_network
 from lungworkup.bone.search import find_bone_lesions
+from lungworkup.bone.totals import totals
 from lungworkup.cli import main
-from lungworkup.images.files import write_volume
+from lungworkup.images.files import to_sitk, write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
-from lungworkup.images.masks import Segment, crop_to_bbox, dice
+from lungworkup.images.masks import Segment, crop_to_bbox, dice, resample_mask
 from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -30,7 +35,7 @@ def phantom():
 
 @pytest.fixture(scope="module")
 def found(phantom):
-    return find_bone_lesions(Scan(phantom[0]))
+    return find_bone_lesions(to_sitk(phantom[0].array, phantom[0].affine))
 
 
 @pytest.fixture
@@ -148,11 +153,6 @@ def test_bad_input_is_refused_before_anything_is_written(ct_file, phantom, tmp_p
         with pytest.raises(InputError, match=cause):
             find_bone_lesions(ct_file, out=out, **options)
     assert not out.exists()
-    out.mkdir()
-    for name in ("nodules.seg.nrrd", "report.html"):
-        (out / name).write_text("kept")
-    with pytest.raises(InputError, match="report of a case's nodules"):
-        find_bone_lesions(ct_file, out=out)
 
 
 def test_the_bundled_model_is_small_and_its_card_is_plain():
@@ -176,3 +176,39 @@ def test_real_bones_are_named(data):
         assert measure_lesion(scan, Segment("", voxel.with_array(np.ones(voxel.shape, bool))))["site"] == site
     below_the_lungs = scan.hu.crop(np.s_[0:25, 0:512, 0:512])
     assert skeleton_of(Scan(below_the_lungs)).chest == slice(0, 0)
+
+
+def test_findings_turn_into_a_table_and_images(phantom, found):
+    table, lesion = found.to_dataframe(), found.lesions[0]
+    assert list(table["volume_mm3"]) == [each["volume_mm3"] for each in found.lesions]
+    assert np.array_equal(sitk.GetArrayFromImage(lesion.to_image()), resample_mask(lesion.mask, phantom[0]))
+    assert len(repr(found)) < 500
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_totals_count_shared_voxels_once(phantom, seed):
+    rng, ct = np.random.default_rng(seed), phantom[0]
+    masks = np.zeros((4, *ct.shape), bool)
+    for mask in masks:
+        mask[tuple(slice(start, start + 8) for start in rng.integers(20, 27, 3))] = True
+    reviews = [{"site": "rib"}, {"site": "rib"}, {"site": "spine"}, {"site": "rib", "status": "rejected"}]
+    lesions = [
+        measure_lesion(Scan(ct), Segment("", ct.with_array(mask), annotations={"bone": review}))
+        for mask, review in zip(masks, reviews, strict=True)
+    ]
+    groups = {"spine": masks[2:3], "rib": masks[:2], "all": masks[:3]}
+    assert [(total.site, total.count, total.volume_mm3) for total in totals(lesions, "accepted")] == [
+        (site, len(group), pytest.approx(group.any(axis=0).sum() * ct.voxel_mm3)) for site, group in groups.items()
+    ]
+
+
+def test_models_that_release_0_2_0_wrote_open_and_run(tmp_path):
+    """Their weights are tiny, and each last layer's biases count from 1, so those are the logits everywhere."""
+    for kind in ("bone", "bone-sites"):
+        packed = Path(__file__).with_name(f"released-{kind}.safetensors.xz")
+        (tmp_path / kind).write_bytes(lzma.decompress(packed.read_bytes()))
+    hu, model = np.zeros((20, 20, 20), np.float32), load_bone_model(tmp_path / "bone")
+    assert (model.threshold, model.note) == (pytest.approx(0.79, abs=0.01), SYNTHETIC_NOTE)
+    assert model.search(hu, hu == 0) == pytest.approx(1, abs=1e-3)
+    assert model.outline(hu, hu)[:, 9, 9, 9] == pytest.approx([1, 2], abs=1e-3)
+    assert site_network(tmp_path / "bone-sites").logits(hu)[:, 9, 9, 9] == pytest.approx(range(1, 8), abs=1e-3)

@@ -180,7 +180,7 @@ def test_a_patient_column_added_later_joins_the_scans(tmp_path):
         add_to_training_set(reviewed(seed)[0], [], tmp_path)
     header, *lines = (tmp_path / "cohort.csv").read_text().splitlines()
     (tmp_path / "cohort.csv").write_text("\n".join([f"{header},Patient ID", *(f"{line},P1" for line in lines)]))
-    assert [patient_of(row) for row in read_table(tmp_path / "cohort.csv")] == ["p1", "p1"]
+    assert [patient_of(row) for row in read_table(tmp_path / "cohort.csv")] == ["P1", "P1"]
 
 
 def test_the_first_sacral_vertebra_is_pelvis_like_the_sacrum():

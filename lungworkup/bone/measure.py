@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 
 from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.sites import automatic_site, site_in
+from lungworkup.images.files import to_sitk
 from lungworkup.images.masks import Segment, depth_mm, edge_points, on_grid, resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.schema.bone import ACCEPTED, BLASTIC, LYTIC, MIXED, checked
+from lungworkup.schema.bone import ACCEPTED, BLASTIC, COLUMNS, LYTIC, MIXED, checked
 from lungworkup.schema.measurements import Value
 
+TABLE_HEADER = ["lesion", *COLUMNS, "cautions"]
 SURROUNDINGS_MM = (1.5, 8)
 MARROW_HU, SOFT_TISSUE_HU = 170, 90
 SCLEROSIS_HU = 70
@@ -26,11 +29,24 @@ MIXED_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Lesion:
-    """`values` are by the names in schema.bone.COLUMNS."""
+    """A measured bone lesion. `values` are by the names in schema.bone.COLUMNS, and `grid` is the CT's."""
 
     segment: Segment
     values: Mapping[str, Value]
-    caution: str | None = None
+    caution: str | None
+    grid: Volume
+
+    def __repr__(self) -> str:
+        facts = f"{self['status']}, {self['type']}, {self['longest_diameter_mm']:.1f} mm, site {self['site']}"
+        return f"<Lesion {self.name!r}: {facts}>"
+
+    def to_image(self) -> sitk.Image:
+        """The outline as an image of 0 and 1 on the CT's own grid."""
+        return to_sitk(resample_mask(self.mask, self.grid).view(np.uint8), self.grid.affine)
+
+    def to_row(self) -> list[Value]:
+        """The cells under TABLE_HEADER."""
+        return [self.name, *(self[column] for column in COLUMNS), self.caution]
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -69,11 +85,12 @@ def measure_lesion(scan: Scan, segment: Segment, skeleton: Sequence[Segment] = (
         "image_number": scan.image_number(centre),
         **{f"{axis}_mm": float(position) for axis, position in zip("xyz", centre, strict=True)},
     }
-    return Lesion(replace(segment, mask=mask), values, scan.interpolation_caution(mask))
+    grid = scan.as_stored.with_array(np.broadcast_to(False, scan.as_stored.shape))
+    return Lesion(replace(segment, mask=mask), values, scan.interpolation_caution(mask), grid)
 
 
 def lesion_type(ct: Volume, mask: Volume) -> str:
-    """By the lesion's core, since its rim may hold cortex, against the marrow around it."""
+    """Lytic, blastic or mixed, from the lesion's core against the marrow around it. Its rim may hold cortex."""
     grid = ct.around(mask, SURROUNDINGS_MM[1])
     hu = ndimage.gaussian_filter(grid.array.astype(np.float32).clip(*HU_RANGE), 0.7 / ct.spacing)
     inside = resample_mask(mask, grid)

@@ -1,31 +1,31 @@
 """The outlined lesions of a cohort's row."""
 
 from lungworkup.cohort import Row
-from lungworkup.images.masks import connected_components, on_grid
+from lungworkup.cohort.cases import chosen_segments, naming_the_row
+from lungworkup.images.errors import SegmentChoiceError
+from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.schema.bone import ACCEPTED, CANDIDATE, NO_LESION, checked
+from lungworkup.schema.bone import ACCEPTED, CANDIDATE, site_named, status_of
 from lungworkup.schema.errors import InputError
 
 
 def outlined_lesions(row: Row, scan: Scan) -> list[Volume]:
     """Each separate piece of the row's mask, on the CT's voxels. A negative case has 'none' or a mask of zeros."""
-    if row["mask"].lower() == NO_LESION:
-        return []
-    if not row["mask"]:
-        raise row.error(f"the mask is empty; write '{NO_LESION}' there for a scan that has no lesion.")
-    try:
-        drawn = read_segments(row.path("mask"), scan, may_be_empty=True)
-        segments = [each for each in drawn if row.asks_for(each.name)]
-        if drawn and not segments:
-            raise InputError(f"the mask has no segment '{row['segment']}'.")
-        statuses = [checked(segment.annotations.get("bone", {})).get("status", ACCEPTED) for segment in segments]
-        if CANDIDATE in statuses:
+    with naming_the_row(row):
+        segments = [segment for segment in _segments(row, scan) if segment.mask.array.size]
+        if any(status_of(segment.annotations) == CANDIDATE for segment in segments):
             raise InputError("the mask has candidates that nobody has accepted or rejected, so review them first.")
-        accepted = [each for each, status in zip(segments, statuses, strict=True) if status == ACCEPTED]
-        return [
-            piece for each in accepted if each.mask.array.size for piece in connected_components(on_grid(each, scan.hu))
-        ]
-    except InputError as error:
-        raise row.error(str(error)) from error
+        accepted = [segment for segment in segments if status_of(segment.annotations) == ACCEPTED]
+        return [piece.mask for segment in accepted for piece in nodules_in(segment, scan.hu)]
+
+
+def _segments(row: Row, scan: Scan) -> list[Segment]:
+    try:
+        return chosen_segments(row, scan, may_be_empty=True)
+    except SegmentChoiceError as error:
+        # Readers often name each lesion after its bone.
+        if row.is_missing("segment") and all(map(site_named, error.names)):
+            return read_segments(row.path("mask"), scan, may_be_empty=True)
+        raise

@@ -1,13 +1,14 @@
 """One scan's bone lesions, end to end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lungworkup.bone.case_level import LOWEST_SCORE, case_probability, gives_probability
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment
-from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.read import CtSource, MaskSource, read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.model_file import Card
 from lungworkup.runtime.loading import quick_import
@@ -17,27 +18,36 @@ from lungworkup.schema.errors import InputError
 with quick_import():  # these bring torch and MONAI
     from lungworkup.bone.candidates import find_candidates
     from lungworkup.bone.folder import check_writable, write_results
-    from lungworkup.bone.measure import Lesion, measure_lesion
+    from lungworkup.bone.measure import TABLE_HEADER, Lesion, measure_lesion
     from lungworkup.bone.network.inference import BoneModel, load_bone_model
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
 class BoneFindings:
-    """The lesions are candidates, the best first. `note` is what a reader must be told beside them."""
+    """A search's candidates, the best first. `note` is what a reader must be told beside them."""
 
     lesions: list[Lesion]
     case_probability: float | None
     note: str
-    card: Card
+    card: Card = field(repr=False)
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """The rows and columns of lesions.csv."""
+        import pandas as pd
+
+        return pd.DataFrame([lesion.to_row() for lesion in self.lesions], columns=TABLE_HEADER)
 
 
 def find_bone_lesions(
-    ct: str | Path | Scan,
+    ct: CtSource,
     *,
     out: str | Path | None = None,
     series: str | None = None,
     model: str | Path | None = None,
-    skeleton: str | Path | None = None,
+    skeleton: MaskSource | None = None,
     threshold: float | None = None,
     title: str = "",
 ) -> BoneFindings:
@@ -49,17 +59,18 @@ def find_bone_lesions(
     if out is not None:
         check_writable(Path(out), [Path(path) for path in (ct, skeleton, model) if isinstance(path, str | Path)])
     network = load_bone_model(model)
-    scan = ct if isinstance(ct, Scan) else read_ct(ct, series=series)
-    bones = _read_skeleton(skeleton, scan) if skeleton else []
+    scan = read_ct(ct, series=series)
+    bones = _read_skeleton(skeleton, scan)
     segments, search = searched(scan, network, threshold)
     lesions = [measure_lesion(scan, segment, bones) for segment in segments]
     if out is not None:
-        title = title or default_title(scan, "" if isinstance(ct, Scan) else Path(ct).resolve().name)
+        title = title or default_title(scan, Path(ct).resolve().name if isinstance(ct, str | Path) else "")
         write_results(scan, lesions, search, Path(out), title=title, reviewed=False)
     return BoneFindings(lesions, search.case_probability, search.note, network.card)
 
 
 def searched(scan: Scan, model: BoneModel, threshold: float | None = None) -> tuple[list[Segment], Search]:
+    """The candidates as segments, and what the search says of the whole case."""
     threshold = model.threshold if threshold is None else threshold
     if not 0 < threshold < 1:
         raise InputError(f"The threshold is {threshold:g}, and must lie between 0 and 1.")
@@ -72,12 +83,15 @@ def searched(scan: Scan, model: BoneModel, threshold: float | None = None) -> tu
     return segments, Search(model.note, case_probability(model.card, [each.score for each in found]))
 
 
-def _read_skeleton(path: str | Path, scan: Scan) -> Sequence[Segment]:
-    bones = [segment for segment in read_segments(path, scan) if site_named(segment.name)]
+def _read_skeleton(skeleton: MaskSource | None, scan: Scan) -> Sequence[Segment]:
+    if skeleton is None or (isinstance(skeleton, str) and not skeleton):
+        return []
+    path = skeleton if isinstance(skeleton, str | Path) else "the skeleton image"
+    bones = [segment for segment in read_segments(skeleton, scan) if site_named(segment.name)]
     if not bones:
         raise InputError(
             f"No segment of {path} is named after a bone, such as 'rib_left_4' or 'spine'; "
-            "a .seg.nrrd or DICOM SEG keeps names, and a plain label map does not."
+            "a .seg.nrrd, DICOM SEG or RTSTRUCT keeps names, and a plain label map does not."
         )
     if not any(scan.hu.around(bone.mask).array.size for bone in bones):
         raise InputError(f"The bones in {path} lie outside the CT, so they may belong to another scan.")

@@ -47,20 +47,21 @@ ARCHITECTURES = {
     "fcn": Architecture("FCN", False, False, "fcn"),
 }
 
-M = Measurement
 COLUMNS = {
     column.name: column
     for column in (
-        M("status", "Status", "", 0, "candidate until a reader has accepted or rejected it."),
-        M("score", "Score", "", 2, "From 0 to 1, for ranking. It is not a probability of metastasis."),
-        M("site", "Site", "", 0, f"{', '.join(SITES)} or {UNKNOWN}."),
-        M("site_source", "Site from", "", 0, "automatic, the skeleton segmentation, or the reader."),
-        M("type", "Type", "", 0, "lytic, blastic or mixed, against the bone around it."),
-        M("longest_diameter_mm", "Diameter", "mm", 1, "The longest diameter in any direction."),
-        M("volume_mm3", "Volume", "mm³", 0, "The volume of the outline's voxels."),
-        M("mean_hu", "Mean", "HU", 0, "The mean of the outline's voxels."),
-        M("image_number", "Image", "", 0, "The centre's DICOM instance number, or its slice from the head end."),
-        *(M(f"{axis}_mm", f"Centre {axis}", "mm", 1, "The centroid, in LPS.") for axis in "xyz"),
+        Measurement("status", "Status", "", 0, "candidate until a reader has accepted or rejected it."),
+        Measurement("score", "Score", "", 2, "From 0 to 1, for ranking. It is not a probability of metastasis."),
+        Measurement("site", "Site", "", 0, f"{', '.join(SITES)} or {UNKNOWN}."),
+        Measurement("site_source", "Site from", "", 0, "automatic, the skeleton segmentation, or the reader."),
+        Measurement("type", "Type", "", 0, "lytic, blastic or mixed, against the bone around it."),
+        Measurement("longest_diameter_mm", "Diameter", "mm", 1, "The longest diameter in any direction."),
+        Measurement("volume_mm3", "Volume", "mm³", 0, "The volume of the outline's voxels."),
+        Measurement("mean_hu", "Mean", "HU", 0, "The mean of the outline's voxels."),
+        Measurement(
+            "image_number", "Image", "", 0, "The centre's DICOM instance number, or its slice from the head end."
+        ),
+        *(Measurement(f"{axis}_mm", f"Centre {axis}", "mm", 1, "The centroid, in LPS.") for axis in "xyz"),
     )
 }
 
@@ -83,7 +84,7 @@ def site_named(name: str) -> str | None:
 
 
 def checked(review: object) -> Review:
-    """A review from a file or a script."""
+    """Validates a review that comes from a file or a script."""
     if not (
         isinstance(review, dict)
         and review.get("status", ACCEPTED) in STATUSES
@@ -95,6 +96,11 @@ def checked(review: object) -> Review:
             f"which {review} does not keep to."
         )
     return cast(Review, review)
+
+
+def status_of(annotations: Mapping[str, Any]) -> str:
+    """The status in a segment's annotations. A lesion that a reader drew has none, and is accepted."""
+    return checked(annotations.get("bone", {})).get("status", ACCEPTED)
 
 
 @dataclass(frozen=True)
@@ -118,7 +124,7 @@ def note_on(card: Mapping[str, Any]) -> str:
         return SYNTHETIC_NOTE
     note, training = f"This model's training data: {card['training_data'].rstrip('.')}.", card.get("training", {})
     if isinstance(parent := training.get("started_from"), dict) and parent["synthetic"]:
-        scans = f"{training['scans']} scan{'s' * (training['scans'] != 1)}"
+        scans = f"{training['scans']} scan{'' if training['scans'] == 1 else 's'}"
         note += f" It was fine-tuned on {scans}, from a model trained on synthetic lesions."
     return f"{note} {NOT_EXCLUDED}"
 
@@ -143,5 +149,5 @@ def counted_as(count: int, status: str) -> str:
 
 
 def field_of_view_mm(diameter_mm: float) -> float:
-    """Wide enough to tell which bone it is."""
+    """The width of a lesion's picture, which is enough to tell the bone."""
     return max(70.0, 2 * diameter_mm)

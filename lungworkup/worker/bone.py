@@ -10,11 +10,12 @@ from lungworkup.bone.measure import Lesion, measure_lesion
 from lungworkup.bone.network.inference import load_bone_model
 from lungworkup.bone.search import searched
 from lungworkup.bone.sites import bones_of
+from lungworkup.bone.totals import totals_by_site
 from lungworkup.bone.training.training_set import add_to_training_set
 from lungworkup.images.dicom.source import default_title
-from lungworkup.images.masks import Segment, crop_to_bbox, nodules_in, resample_mask
+from lungworkup.images.masks import Segment, crop_to_bbox, nodules_in, on_grid, resample_mask
 from lungworkup.images.scan import Scan
-from lungworkup.schema.bone import ACCEPTED, Search, checked
+from lungworkup.schema.bone import ACCEPTED, UNKNOWN, Search, checked, status_of
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.worker.packing import packed_mask, segment_from
@@ -43,7 +44,7 @@ def adopt(scan: Scan, job: Job) -> Reply:
 
 
 def measure(scan: Scan, job: Job) -> Reply:
-    """A segment that cannot be measured gets the reason."""
+    """Measures each segment, or gives the reason why it cannot be measured."""
     results: list[dict[str, Any]] = []
     for segment, bones in zip(_segments(job), job["arguments"]["bones"], strict=True):
         try:
@@ -52,6 +53,13 @@ def measure(scan: Scan, job: Job) -> Reply:
         except InputError as error:
             results.append({"caution": str(error)})
     return {"result": results}
+
+
+def totals(scan: Scan, job: Job) -> Reply:
+    """Totals the accepted segments, each at the site that its review gives."""
+    accepted = [segment for segment in _segments(job) if status_of(segment.annotations) == ACCEPTED]
+    outlines = [(each.annotations.get("bone", {}).get("site", UNKNOWN), on_grid(each, scan.hu)) for each in accepted]
+    return {"result": [asdict(total) for total in totals_by_site(outlines)]}
 
 
 def skeleton(scan: Scan, _job: Job) -> Reply:
@@ -79,7 +87,7 @@ def _segments(job: Job) -> list[Segment]:
 
 
 def _offered(scan: Scan, segments: list[Segment], job: Job) -> dict[str, Any]:
-    """With the IDs of the listed segments that each one overlaps."""
+    """Packs the segments, with the IDs of the listed segments that each one overlaps."""
     listed = {segment_id: segment_from(packed) for segment_id, packed in job["arguments"]["listed"].items()}
     return {
         "segments": [_packed(scan, segment) for segment in segments],

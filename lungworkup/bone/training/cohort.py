@@ -13,38 +13,31 @@ from lungworkup.bone.network.sampler import Case, dense_voxels
 from lungworkup.bone.outlines import outlined_lesions
 from lungworkup.bone.training.training_set import voxel_digest
 from lungworkup.cohort import Row
-from lungworkup.cohort.splits import scan_of
+from lungworkup.cohort.cases import by_scan, naming_the_row, read_scan
 from lungworkup.images.masks import resample_mask
-from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.runtime.progress import Progress
-from lungworkup.schema.errors import InputError
 
 VOXELS_KEPT_PER_LESION = 500
 
 
 def read_scans(rows: Sequence[Row], label: str) -> Iterator[tuple[Row, Scan, list[Volume]]]:
     """Each scan once, with the lesions of all of its rows."""
-    by_scan: dict[object, list[Row]] = {}
-    for row in rows:
-        by_scan.setdefault(scan_of(row), []).append(row)
-    progress = Progress(label)
-    for done, (first, *others) in enumerate(by_scan.values()):
-        progress(done, len(by_scan))
-        try:
-            scan = read_ct(first.path("ct"), series=first["series"] or None)
-        except InputError as error:
-            raise first.error(str(error)) from error
-        distinct = {(row["mask"], row["segment"]): row for row in (first, *others)}
-        yield first, scan, [lesion for row in distinct.values() for lesion in outlined_lesions(row, scan)]
-    if by_scan:
-        progress(len(by_scan), len(by_scan))
+    scans, progress = by_scan(rows), Progress(label)
+    for done, own_rows in enumerate(scans):
+        progress(done, len(scans))
+        with naming_the_row(own_rows[0]):
+            scan = read_scan(own_rows[0])
+        distinct = {(row["mask"], row["segment"]): row for row in own_rows}
+        yield own_rows[0], scan, [lesion for row in distinct.values() for lesion in outlined_lesions(row, scan)]
+    if scans:
+        progress(len(scans), len(scans))
 
 
 def check_held_out(rows: Sequence[Row], trained_on: Container[str]) -> None:
-    """A fault must not come to light only after the training. `trained_on` has the starting model's scans."""
+    """Reads the held-out scans before training, and refuses any that the starting model was `trained_on`."""
     for row, scan, _ in read_scans(rows, "Checking held-out scans"):
         if voxel_digest(scan) in trained_on:
             raise row.error(
@@ -54,7 +47,7 @@ def check_held_out(rows: Sequence[Row], trained_on: Container[str]) -> None:
 
 
 def training_cases(rows: Sequence[Row], cache: Path) -> tuple[list[Case], int, set[str]]:
-    """With a checksum, which tells whether a checkpoint belongs to this cohort, and each scan's digest."""
+    """The cases, a checksum that tells whether a checkpoint belongs to this cohort, and each scan's digest."""
     cache.mkdir(parents=True, exist_ok=True)
     cases, checksum, digests, rng = [], 0, set(), np.random.default_rng(0)
     for number, (_, scan, lesions) in enumerate(read_scans(rows, "Reading training scans")):

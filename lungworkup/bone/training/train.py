@@ -17,7 +17,8 @@ from lungworkup.bone.network.sampler import Case
 from lungworkup.bone.training.cohort import check_held_out, training_cases
 from lungworkup.bone.training.evaluation import case_model, chosen_threshold, held_out
 from lungworkup.bone.training.page import AT_START, THIS, training_report
-from lungworkup.cohort import read_table
+from lungworkup.cohort import TableSource, read_table, table_path
+from lungworkup.cohort.cases import says_no_nodule
 from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.images.files import existing
 from lungworkup.model_file import Card
@@ -27,7 +28,7 @@ from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.runtime.progress import Progress
 from lungworkup.runtime.staging import is_an_input
-from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND, NO_LESION
+from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.version import __version__
 
@@ -43,7 +44,7 @@ PREPROCESSING = (
 
 
 def train_bone(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     start_from: str | Path | None = BUNDLED,
@@ -62,8 +63,8 @@ def train_bone(
     `ablation` also trains each of the paper's comparisons from scratch. Called again after an interruption, it
     goes on from its checkpoints.
     """
-    table, out = Path(table), Path(out)
-    inputs = [table, *([Path(start_from)] if start_from else [])]
+    out = Path(out)
+    inputs = [table_path(table), Path(start_from)] if start_from else [table_path(table)]
     if is_an_input(out / MODEL_FILE, inputs):
         raise InputError(f"Training would overwrite its starting model {start_from}, so choose another output folder.")
     check_folder(out, training_of(KIND))
@@ -73,7 +74,7 @@ def train_bone(
     rows = read_table(table, ["case", "ct", "mask"])
     for row in rows:
         existing(row.path("ct"))
-    splits = split_by_patient(rows, SHARES, seed, stratum=lambda row: row["mask"].lower() == NO_LESION)
+    splits = split_by_patient(rows, SHARES, seed, stratum=says_no_nodule)
     trained_on = set(parent.get("training", {}).get("scan_digests", ()) if parent else ())
     check_held_out(splits[VALIDATION] + splits[TEST], trained_on)
 
@@ -81,7 +82,7 @@ def train_bone(
     try:
         cases, checksum, digests = training_cases(splits[TRAIN], work / "scans")
         if not any(case.lesions for case in cases):
-            raise InputError(f"{table} has no outlined lesion among its training patients.")
+            raise InputError(f"{table_path(table)} has no outlined lesion among its training patients.")
         models = {THIS: _trained(network, cases, schedule, work / "model", checksum, parent, synthetic)}
         if start_from:
             models[AT_START] = BoneModel(start_from)
@@ -163,7 +164,7 @@ def _trained(
     parent: Card | None,
     synthetic: bool,
 ) -> BoneModel:
-    """As it will be when read from its file, in half precision."""
+    """Trains the network, and returns it as it will be when read from its file, in half precision."""
     progress = Progress(f"Training {network.architecture} on {best_device().type}, step")
     losses = deque[float](maxlen=100)
 

@@ -5,25 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import SimpleITK as sitk
-
-from lungworkup.bone.folder import write_rows
 from lungworkup.cohort import read_table
-from lungworkup.images.files import to_sitk
+from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, on_grid
 from lungworkup.images.scan import Scan
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.runtime.staging import staged
-from lungworkup.schema.bone import ACCEPTED, CANDIDATE, COHORT_FILE, NO_LESION, checked, counted_as
+from lungworkup.schema.bone import ACCEPTED, CANDIDATE, COHORT_FILE, NO_LESION, counted_as, status_of
 from lungworkup.schema.errors import InputError
 
 
 def add_to_training_set(scan: Scan, segments: Sequence[Segment], folder: Path, patient: str = "") -> tuple[str, int]:
-    """The case's name, and how many rows the table has now. Adding a scan again replaces its outlines.
+    """Adds the scan, or replaces its outlines, and returns the case's name and the table's number of rows.
 
     Files are named after the voxels, and hold no header, so that no name of the patient's gets into the folder.
     """
-    statuses = [checked(segment.annotations.get("bone", {})).get("status", ACCEPTED) for segment in segments]
+    statuses = [status_of(segment.annotations) for segment in segments]
     if unread := statuses.count(CANDIDATE):
         raise InputError(f"Accept or reject the remaining {counted_as(unread, CANDIDATE)} first.")
     accepted = [segment for segment, status in zip(segments, statuses, strict=True) if status == ACCEPTED]
@@ -40,8 +38,7 @@ def add_to_training_set(scan: Scan, segments: Sequence[Segment], folder: Path, p
     header = list(dict.fromkeys([*(rows.columns if rows is not None else ()), *cells]))
     # Files move in the order of their names, so the table never names a file that is not there yet.
     with staged(folder) as staging:
-        image = to_sitk(scan.hu.array, scan.hu.affine)
-        sitk.WriteImage(image, str(staging / own["ct"]), useCompression=True, compressionLevel=1)
+        write_volume(scan.hu, staging / own["ct"], compress=True)
         if outlines:
             write_seg_nrrd(outlines, scan.hu, staging / own["mask"], noun="Lesion")
         write_rows(staging / COHORT_FILE, header, ([line.get(name) for name in header] for line in lines))
