@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from lungworkup import InputError, extract_radiomics, measure_nodules
-from lungworkup.batch.cases import nodules_of, read_scan
-from lungworkup.batch.cohort import read_cases
+from lungworkup.batch.cases import nodules_of
+from lungworkup.batch.cohort import cases_of, read_cohort
 from lungworkup.batch.corrections import distinct
 from lungworkup.cli import main
 from lungworkup.cohort import read_table
+from lungworkup.cohort.cases import read_scan
 from lungworkup.images.read import read_segments
 from lungworkup.report.table import row_of
 from Testing.batch.cohorts import LEFT, lines_of, run, write_cohort, write_scan, write_table
@@ -146,7 +147,7 @@ def test_a_folder_of_patients_is_read_by_its_names(files, expected, tmp_path):
     for file in files.split():
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file).touch()
-    rows = [row for case in read_cases(tmp_path, tmp_path / "out") for row in case.cells]
+    rows = [row for case in cases_of(read_cohort(tmp_path, tmp_path / "out")) for row in case.cells]
     found = " ".join(f"{row['case']}:{row['ct']}:{row['mask']}" for row in rows)
     assert found.replace("\\", "/").replace(f"{tmp_path.as_posix()}/", "") == expected
 

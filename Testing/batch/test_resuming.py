@@ -12,6 +12,7 @@ from lungworkup import InputError
 from lungworkup.batch import run as running
 from lungworkup.batch.folder import holding
 from lungworkup.batch.measuring import measure_cases
+from lungworkup.runtime.progress import progress_to
 from lungworkup.schema.batch import finished_batch
 from Testing.batch.cohorts import lines_of, redone, run, write_cohort, write_scan, write_table
 
@@ -84,7 +85,7 @@ def test_an_edited_table_is_kept_and_a_busy_or_newer_folder_is_refused(tmp_path,
     assert (out / "nodules-edited-1.csv").read_text() == "my labels"
     with holding(out), pytest.raises(InputError, match="is running"):
         run(table)
-    (out / "batch.json").write_text(json.dumps({"format": 2}))
+    (out / "batch.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="later version"):
         run(table)
 
@@ -96,13 +97,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(tmp_path, in_process
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         lost = []
 
-        def lose_a_busy_worker(done, *_):
-            if done >= 2 and not lost:
+        def lose_a_busy_worker(step):
+            if step.done >= 2 and not lost:
                 busy = {worker.address for worker in cluster.scheduler.workers.values() if worker.processing}
                 lost.append(next(nanny.pid for nanny in cluster.workers.values() if nanny.worker_address in busy))
                 psutil.Process(lost[0]).kill()
 
-        batch = run(table, workers=None, scheduler=cluster.scheduler_address, on_progress=lose_a_busy_worker)
+        with progress_to(lose_a_busy_worker):
+            batch = run(table, workers=None, scheduler=cluster.scheduler_address)
     assert lost
     assert batch.summary == "10 cases, 10 nodules, 0 reviewed"
     run(table, out=tmp_path / "local")

@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from lungworkup import InputError
-from lungworkup.batch.cases import nodules_of, read_scan
+from lungworkup.batch.cases import nodules_of
 from lungworkup.batch.review import open_case, review_case
 from lungworkup.cohort import read_table
+from lungworkup.cohort.cases import read_scan
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
 from Testing.batch.cohorts import ABOVE, LEFT, ball, lines_of, redone, run, write_cohort, write_scan, write_table

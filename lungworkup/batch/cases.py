@@ -1,15 +1,25 @@
-"""From the rows of a cohort table to their measured nodules."""
+"""From the rows of a cohort table to their outlined and measured nodules."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lungworkup.cohort import Row
-from lungworkup.cohort.splits import scan_of
+from lungworkup.cohort.cases import (
+    NO_NODULE,  # noqa: F401
+    by_scan,  # noqa: F401
+    chosen_segments,
+    corrections_of,
+    line_of,
+    mask_of,
+    point_of,
+    read_scan,
+    says_no_nodule,
+    with_stated_thickness,
+    worded_for_a_table,
+)
+from lungworkup.cohort.stated import annotations_of, merged, of_the_patient_only
 from lungworkup.images.masks import Segment
-from lungworkup.images.read import read_ct, read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import MAX_NODULE_MM, Nodule
 from lungworkup.risk.models import ChosenModels, resolve_models
@@ -18,73 +28,51 @@ from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
 from lungworkup.workup.api import measure_nodules
 from lungworkup.workup.outlines import outlines_of
-from lungworkup.workup.prompts import Click, Mask
-
-NO_NODULE = "none"
-UID = re.compile(r"\d+(\.\d+){2,}")
-
-
-def by_scan(rows: Iterable[Row]) -> list[list[Row]]:
-    groups: dict[object, list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[scan_of(row) if row["ct"] else row.line].append(row)
-    return list(groups.values())
+from lungworkup.workup.prompts import Click, Correction, Line, Mask, Prompt
 
 
 def measure_rows(rows: Sequence[Row], **options: Any) -> tuple[Scan, list[Outcome[Row, list[Nodule]]]]:
-    """Rows that share a scan, which is read once. `options` are keywords of `measure_nodules`."""
+    """Measure rows that share a scan, which is read once. `options` are keywords of `measure_nodules`."""
     scan = read_scan(rows[0])
     return scan, [Outcome(row, *attempt(lambda row: nodules_of(row, scan, **options), row)) for row in rows]
 
 
-def read_scan(row: Row) -> Scan:
-    try:
-        return read_ct(row.path("ct"), series=row["series"] or None)
-    except InputError as error:
-        problem, is_a_choice, listing = str(error).partition("with --series")
-        if not is_a_choice:
-            raise
-        # The reason goes into tables and reports, which carry nothing that identifies a study.
-        listing = UID.sub("a UID that 'lungworkup nodules' lists", listing)
-        raise InputError(f"{problem}in a column 'series'{listing}") from None
-
-
 def nodules_of(row: Row, scan: Scan, **options: Any) -> list[Nodule]:
+    """Measure a row's nodules, with all that the row states of them and of the scan."""
+    scan = with_stated_thickness(scan, [row])
     segments = outlines_for(row, scan, resolve_models(options.get("model")))
-    return measure_nodules(scan, mask=segments, **options) if segments else []
+    return measure_nodules(scan, mask=segments, site=row["site"], **options) if segments else []
 
 
 def outlines_for(row: Row, scan: Scan, models: ChosenModels) -> list[Segment]:
-    """Those in the row's mask, or else the one at its point, or else all that a search finds."""
+    """Outline the nodules of the row's mask, line or point, or else search, and annotate them with the row's cells.
+
+    What a row says of a nodule is used only if it gives one, since nothing tells which of several is meant.
+    """
     if row[ERROR_COLUMN]:  # it has no mask, and must not turn into a search
         raise InputError(row[ERROR_COLUMN])
-    if row["mask"].lower() == NO_NODULE:
+    if says_no_nodule(row):
         return []
+    corrections = [Correction(point, include) for point, include in corrections_of(row)]
+    with worded_for_a_table():
+        segments = outlines_of(scan, _prompts(row, scan), models, corrections)
     if mask_of(row):
-        return [_checked(segment) for segment in outlines_of(scan, list(map(Mask, chosen_segments(row, scan))), models)]
-    point = point_of(row)
-    return outlines_of(scan, [Click(point)] if point else [], models)
+        _refuse_organs(segments)
+    stated = annotations_of(row) if len(segments) == 1 else of_the_patient_only(annotations_of(row))
+    return [replace(segment, annotations=merged(segment.annotations, stated)) for segment in segments]
 
 
-def _checked(segment: Segment) -> Segment:
-    if (extent := segment.mask.size_mm.max()) > MAX_NODULE_MM:
-        raise InputError(f"'{segment.name}' spans {extent:.0f} mm, which is no nodule, so name another in 'segment'.")
-    return segment
+def _prompts(row: Row, scan: Scan) -> list[Prompt]:
+    if mask_of(row):
+        return [Mask(segment) for segment in chosen_segments(row, scan)]
+    if line := line_of(row):
+        return [Line(line[0], line[1])]
+    return [Click(point)] if (point := point_of(row)) else []
 
 
-def mask_of(row: Row) -> Path | None:
-    return None if row.is_missing("mask") or row["mask"].lower() == NO_NODULE else row.path("mask")
-
-
-def point_of(row: Row) -> list[float] | None:
-    point = [value for axis in "xyz" if (value := row.number(axis)) is not None]
-    if 0 < len(point) < 3:
-        raise row.error("a point needs all of x, y and z.")
-    return point or None
-
-
-def chosen_segments(row: Row, scan: Scan) -> list[Segment]:
-    segments = read_segments(row.path("mask"), scan)
-    if not (chosen := [segment for segment in segments if row.asks_for(segment.name)]):
-        raise InputError(f"The mask has no segment '{row['segment']}', only {', '.join(s.name for s in segments)}.")
-    return chosen
+def _refuse_organs(segments: Sequence[Segment]) -> None:
+    for segment in segments:
+        if (extent := segment.mask.size_mm.max()) > MAX_NODULE_MM:
+            raise InputError(
+                f"'{segment.name}' spans {extent:.0f} mm, which is no nodule, so name another in the column 'segment'."
+            )

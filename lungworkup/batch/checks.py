@@ -1,4 +1,4 @@
-"""What would fail every case, or harm an input, is refused before any case is measured."""
+"""Refuses, before any case is measured, what would fail every case or harm an input."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def check_settings(settings: Settings) -> None:
     if len(bone_models := models_of(settings, bone=True)) > 1:
         raise InputError(f"One model can search the bones, and {len(bone_models)} were given.")
     if bone_models and not settings.bone:
-        raise InputError(f"{bone_models[0]} is a bone model, so add --bone.")
+        raise InputError(f"{bone_models[0]} is a bone model, so set `bone`.")
     if settings.regions:
         from lungworkup.radiomics.parameters import read_settings
 
@@ -31,8 +31,8 @@ def check_settings(settings: Settings) -> None:
 def check_outputs(batch: Batch, out: Path) -> None:
     check_writable(out, inputs=[Path(batch.source), *batch.settings.files], writer=A_BATCH)
     cells = {row.get(column, "") for case in batch.cases for row in case.cells for column in ("ct", "mask")}
-    inputs = {Path(batch.source).resolve(), *(path for path in map(Path, cells) if path.is_absolute())}
-    scans = inputs - {Path(batch.source).resolve()}
+    scans = {form for path in map(Path, cells) if path.is_absolute() for form in (path, path.resolve())}
+    inputs = scans | {Path(batch.source).resolve()}
     for folder in (out / case.folder for case in batch.cases):
         if clash := inputs & {folder, *(folder / name for name in (*RESULT_FILES, *REVIEW_FILES))}:
             raise InputError(f"The results would overwrite the input {min(clash)}, so choose another output folder.")

@@ -20,7 +20,7 @@ def models_of(settings: Settings, *, bone: bool) -> list[str]:
 
 
 def radiomics_cells(scan: Scan, nodule: Nodule, settings: Settings) -> dict[str, Any]:
-    """Under PyRadiomics' names, with the region in front unless it is the nodule."""
+    """Extract a nodule's features, under PyRadiomics' names, with the region in front unless it is the nodule."""
     if not settings.regions:
         return {}
     from lungworkup.radiomics.extract import extract_radiomics
@@ -43,7 +43,7 @@ def radiomics_cells(scan: Scan, nodule: Nodule, settings: Settings) -> dict[str,
 
 
 def bone_cells(scan: Scan, settings: Settings, folder: Path, title: str) -> dict[str, Any]:
-    """The case's summary. Its lesions, outlines and report go to a folder of their own."""
+    """Search the bones, and give the case's summary. Its lesions, outlines and report go to a folder of their own."""
     if not settings.bone:
         return {}
     from lungworkup.bone.search import find_bone_lesions

@@ -1,31 +1,29 @@
 """A batch's own files: one table and one contact sheet, put together from the cases' records."""
 
-import csv
-import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lungworkup.batch.fingerprints import content_of
 from lungworkup.batch.record import Record, read_record
-from lungworkup.batch.sheet import cards_of, sheet_html
+from lungworkup.batch.sheet import Card, cards_of, sheet_html
 from lungworkup.batch.table import Columns
-from lungworkup.report.table import never_a_formula
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.runtime.output_folder import A_BATCH, staged_report
-from lungworkup.runtime.staging import staged
-from lungworkup.schema.batch import BATCH_FILE, FAILED, OUTDATED, REVIEWED, UNREVIEWED, Batch, Case
+from lungworkup.runtime.staging import remove_abandoned_staging, staged
+from lungworkup.schema.batch import BATCH_FILE, FAILED, OUTDATED, REVIEWED, UNREVIEWED, Batch, Case, write_json
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import REPORT_FILE, TABLE_FILE
 
+EDITED_TABLES = "nodules-edited-*.csv"
 NO_RECORD = "Its results are not in the batch's folder, which every worker must be able to reach."
 
 
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
-    """The system lets go of the lock when its holder dies, so a killed batch leaves none."""
+    """Lock the batch's folder. The system frees the lock when its holder dies, so a killed batch leaves none."""
     with staged(out):  # makes the folder, or says why it cannot be written
         lock = FileLock(out / ".lock")
     try:
@@ -33,8 +31,7 @@ def holding(out: Path) -> Iterator[None]:
     except Timeout:
         raise InputError(f"A batch is running in {out}, so wait for it or stop it.") from None
     try:
-        for leftover in out.glob(".partial-*"):
-            shutil.rmtree(leftover)
+        remove_abandoned_staging(out)
         yield
     finally:
         lock.release()
@@ -42,41 +39,50 @@ def holding(out: Path) -> Iterator[None]:
 
 def write_batch(batch: Batch, out: Path) -> None:
     with staged(out) as staging:
-        (staging / BATCH_FILE).write_text(batch.as_json(), encoding="utf-8")
+        write_json(staging / BATCH_FILE, batch.as_stored())
 
 
 def write_overview(batch: Batch, out: Path, notes: Sequence[str] = ()) -> None:
-    """Holds one record at a time, and so reads each twice: for the columns, and for the rows."""
+    """Write the table and the sheet. Each record is read twice, for the columns and the rows, to hold only one."""
     columns = Columns(batch.cases)
-    cards: list[str] = []
+    cards: list[Card] = []
+    unassigned = []
     for case in batch.cases:
-        if record := _record_of(case, out):
+        record = _record_of(case, out)
+        _set_state(case, record)
+        if record:
             columns.add(record)
-        _take_stock(case, record)
-        cards += cards_of(case, record) if record else ()
+            cards += cards_of(case, record)
+            if _has_unassigned_readings(record):
+                unassigned.append(case.name)
     batch.notes = [*notes, *columns.notes]
-    # Without the byte-order mark, Excel garbles the cohort's own names.
-    is_ascii = all(f"{cells}".isascii() for case in batch.cases for cells in case.cells)
+    if unassigned:
+        batch.notes.append(
+            f"A row's type and signs were not used where it gave several nodules, as in {unassigned[0]}, so give each "
+            "nodule a row with its point or segment."
+        )
+    edited_before = set(out.glob(EDITED_TABLES))
     with staged_report(out, A_BATCH) as staging:
-        with (staging / TABLE_FILE).open("w", newline="", encoding="utf-8" if is_ascii else "utf-8-sig") as file:
-            table = csv.writer(file)
-            table.writerow(map(never_a_formula, columns.names))
-            for case in batch.cases:
-                table.writerows(columns.lines_of(case, _record_of(case, out)))
+        lines = (line for case in batch.cases for line in columns.lines_of(case, _record_of(case, out)))
+        write_rows(staging / TABLE_FILE, columns.names, lines)
         (staging / REPORT_FILE).write_text(sheet_html(batch, cards), encoding="utf-8")
-        digest = content_of(staging / TABLE_FILE)
-        if (out / TABLE_FILE).exists() and content_of(out / TABLE_FILE) not in (digest, batch.table_digest):
-            batch.notes.append(f"{TABLE_FILE} had been edited, and that version is now {_keep_edited_table(out)}.")
-    batch.table_digest, batch.is_finished = digest, True
+    for edited in set(out.glob(EDITED_TABLES)) - edited_before:
+        batch.notes.append(f"{TABLE_FILE} had been edited, and that version is now {edited.name}.")
+    batch.is_finished = True
     write_batch(batch, out)
 
 
+def _has_unassigned_readings(record: Record) -> bool:
+    counts = Counter(nodule.row for nodule in record.nodules)
+    return any(row.readings and counts[index] > 1 for index, row in enumerate(record.rows))
+
+
 def _record_of(case: Case, out: Path) -> Record | None:
-    """A case that fails keeps its earlier files, in case its scan is only out of reach, but they are not used."""
+    """Read a case's record. One that failed keeps its earlier files, as its scan may only be out of reach."""
     return None if case.failure else read_record(out / case.folder)
 
 
-def _take_stock(case: Case, record: Record | None) -> None:
+def _set_state(case: Case, record: Record | None) -> None:
     if record is None:
         case.failure = case.failure or NO_RECORD
         case.state, case.problems, case.nodule_count = FAILED, [case.failure], 0
@@ -87,9 +93,3 @@ def _take_stock(case: Case, record: Record | None) -> None:
         case.state = FAILED
     else:
         case.state = next(state for state in (OUTDATED, UNREVIEWED, REVIEWED) if state in reviews)
-
-
-def _keep_edited_table(out: Path) -> str:
-    name = next(name for number in count(1) if not (out / (name := f"nodules-edited-{number}.csv")).exists())
-    (out / TABLE_FILE).rename(out / name)
-    return name

@@ -1,15 +1,16 @@
 """case.json: what a case's results were made from, and its share of the batch's table. It is written last."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lungworkup.batch.facts import facts_of
-from lungworkup.batch.fingerprints import content_of, digest, fingerprint, stamps_of
+from lungworkup.batch.fingerprints import digest, fingerprint
 from lungworkup.cohort import Row
-from lungworkup.schema.batch import FORMAT_VERSION, DamagedError, Settings, read_json
+from lungworkup.cohort.stated import annotations_of
+from lungworkup.runtime.staging import file_digest, staged
+from lungworkup.schema.annotations import Annotations
+from lungworkup.schema.batch import DamagedError, Settings, read_json, write_json
 from lungworkup.schema.facts import Facts
 from lungworkup.schema.results import RESULT_FILES, SEGMENTS_FILE
 
@@ -18,7 +19,10 @@ REVIEW_FILES = REVIEW_FILE, REVIEWED_OUTLINES_FILE = "review.json", "reviewed.se
 
 
 class RowResult(NamedTuple):
-    """`key` is one of `row_keys`. A row that `searches` names no particular nodule."""
+    """`key` is one of `row_keys`. A row that `searches` names no particular nodule.
+
+    `facts` and `readings` are what the row stated: for the rules, and of the type and signs.
+    """
 
     key: str
     point: list[float] | None
@@ -26,6 +30,7 @@ class RowResult(NamedTuple):
     facts: Facts
     review: str
     problem: str
+    readings: Annotations | None = None
 
 
 class NoduleResult(NamedTuple):
@@ -44,7 +49,8 @@ class NoduleResult(NamedTuple):
 class Record:
     """`stamp` and `content` are the inputs' fingerprints. `files` and `outlines` are those of the results.
 
-    `predicted` are the `columns` that a model named after its outcome.
+    `predicted` are the `columns` that a model named after its outcome. `cautions` are about the whole scan, and
+    `cancer` is the batch's setting.
     """
 
     stamp: str
@@ -57,19 +63,22 @@ class Record:
     nodules: list[NoduleResult] = field(default_factory=list)
     files: str = ""
     outlines: str = ""
+    cautions: list[str] = field(default_factory=list)
+    cancer: bool = False
 
     def is_intact(self, folder: Path) -> bool:
         return self.files == _files_stamp(folder, len(self.nodules))
 
     def has_edited_outlines(self, folder: Path) -> bool:
-        return (folder / SEGMENTS_FILE).is_file() and content_of(folder / SEGMENTS_FILE) != self.outlines
+        return (folder / SEGMENTS_FILE).is_file() and file_digest(folder / SEGMENTS_FILE) != self.outlines
 
 
 def inputs_of(rows: list[Row], settings: Settings, *, by_content: bool = False) -> str:
+    """Digest all that a case's results depend on."""
     without_paths = replace(settings, models=[], params=None)
     # Only a model of the user's own may harmonise by site.
     site = [rows[0]["site"]] if settings.models else []
-    stated = without_paths, list(map(facts_of, rows)), *site
+    stated = without_paths, list(map(annotations_of, rows)), *site
     return fingerprint(rows, stated, files=settings.files, by_content=by_content)
 
 
@@ -78,7 +87,7 @@ def picture_file(number: int) -> str:
 
 
 def read_record(folder: Path) -> Record | None:
-    """None where there is none that can be used, and the case has to be measured."""
+    """Read a case's record, or give None if it has no usable one and must be measured."""
     with suppress(FileNotFoundError, NotADirectoryError, DamagedError, KeyError, TypeError):
         stored = read_json(folder / RECORD_FILE)
         rows, nodules = [RowResult(*row) for row in stored["rows"]], [NoduleResult(*n) for n in stored["nodules"]]
@@ -88,16 +97,20 @@ def read_record(folder: Path) -> Record | None:
 
 
 def write_record(record: Record, folder: Path) -> None:
-    """Vouches for the results as they lie in the folder now."""
-    seen = {"files": _files_stamp(folder, len(record.nodules)), "outlines": content_of(folder / SEGMENTS_FILE)}
-    partial = folder / f".{RECORD_FILE}"
-    partial.write_text(json.dumps({"format": FORMAT_VERSION, **vars(record), **seen}), encoding="utf-8")
-    partial.replace(folder / RECORD_FILE)
+    """Write the record, with digests of the results as they now lie in the folder."""
+    seen = {"files": _files_stamp(folder, len(record.nodules)), "outlines": file_digest(folder / SEGMENTS_FILE)}
+    with staged(folder) as staging:
+        write_json(staging / RECORD_FILE, vars(record) | seen)
+
+
+def remove_record(folder: Path) -> None:
+    if read_record(folder):  # or else the file may be the user's own
+        (folder / RECORD_FILE).unlink()
 
 
 def _files_stamp(folder: Path, nodule_count: int) -> str:
-    """By size alone, and the outlines by content, so that a copy of the batch's folder counts as done."""
+    """Digest the results by size, and the outlines by content, so that a copy of the batch's folder counts as done."""
     names = [*RESULT_FILES, *map(picture_file, range(1, nodule_count + 1))]
-    sizes = [size for _, size, _ in stamps_of(folder / name for name in names)]
-    decisive = [content_of(folder / name) for name in (SEGMENTS_FILE, *REVIEW_FILES) if (folder / name).is_file()]
+    sizes = [(folder / name).stat().st_size for name in names if (folder / name).is_file()]
+    decisive = [file_digest(folder / name) for name in (SEGMENTS_FILE, *REVIEW_FILES) if (folder / name).is_file()]
     return digest([sizes, decisive])

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from lungworkup.batch.cases import read_scan
 from lungworkup.batch.cohort import rows_of
 from lungworkup.batch.corrections import outlines_in, remove_review, write_review
 from lungworkup.batch.fingerprints import scan_key
 from lungworkup.batch.folder import holding, write_overview
 from lungworkup.batch.measuring import write_case
 from lungworkup.batch.record import Record, inputs_of, read_record
+from lungworkup.batch.result import FinishedBatch
+from lungworkup.cohort.cases import read_scan, with_stated_thickness
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.schema.batch import Batch, Case, finished_batch
@@ -19,14 +20,17 @@ from lungworkup.schema.results import SEGMENTS_FILE
 
 
 def open_case(out: str | Path, name: str) -> tuple[Scan, list[Segment]]:
-    """The case's scan, and its nodules with their solid parts and readings."""
+    """Read a case's scan, and its nodules with their solid parts and annotations."""
     batch = finished_batch(out)
     case = batch.case(name)
     _, scan = _checked(batch, case, Path(out), None)
+    scan = with_stated_thickness(scan, rows_of(case, batch.source))
     return scan, outlines_in(Path(out, case.folder, SEGMENTS_FILE))
 
 
-def review_case(out: str | Path, name: str, segments: Iterable[Segment] | None, *, scan: Scan | None = None) -> Batch:
+def review_case(
+    out: str | Path, name: str, segments: Iterable[Segment] | None, *, scan: Scan | None = None
+) -> FinishedBatch:
     """Take `segments` as all of the case's nodules from now on, and update its files and the batch's table.
 
     None discards the review. `scan` saves reading the case's scan again.
@@ -39,15 +43,14 @@ def review_case(out: str | Path, name: str, segments: Iterable[Segment] | None, 
         if segments is None:
             remove_review(out / case.folder)
         else:
-            write_review(segments, scan, record, out / case.folder)
+            write_review(segments, scan, replace(record, cancer=batch.settings.cancer), out / case.folder)
         rows = rows_of(case, batch.source)
-        if record.stamp != inputs_of(rows, batch.settings):
-            # The results will be of a changed mask or model, and must not pass for those of the earlier one.
-            is_same = record.content == inputs_of(rows, batch.settings, by_content=True)
-            record = record if is_same else replace(record, stamp="", content="")
+        stamp = inputs_of(rows, batch.settings)
+        if record.stamp != stamp and record.content == inputs_of(rows, batch.settings, by_content=True):
+            record = replace(record, stamp=stamp)  # the files were only moved or touched
         write_case(rows, scan, batch.settings, out / case.folder, record)
         write_overview(batch, out)
-    return batch
+    return FinishedBatch(**vars(batch), out=out)
 
 
 def _checked(batch: Batch, case: Case, out: Path, scan: Scan | None) -> tuple[Record, Scan]:

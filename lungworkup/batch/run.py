@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from lungworkup.batch.checks import check_outputs, check_settings
-from lungworkup.batch.cohort import read_cases, rows_of
-from lungworkup.batch.facts import note_on_unusable
+from lungworkup.batch.cohort import cases_of, notes_on, read_cohort, rows_of
+from lungworkup.batch.corrections import migrate_review
 from lungworkup.batch.folder import holding, write_batch, write_overview
 from lungworkup.batch.measuring import measure_cases
 from lungworkup.batch.record import inputs_of, read_record
+from lungworkup.batch.result import FinishedBatch
+from lungworkup.cohort import TableSource, table_path
 from lungworkup.runtime.cluster import connect, map_on_cluster
 from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.runtime.pool import check_limits, map_cases
@@ -26,7 +28,7 @@ Mapper = Callable[[Any, list[list[Case]]], Iterator[Outcome[list[Case], list[str
 
 
 def run_batch(
-    cohort: str | Path,
+    cohort: TableSource,
     *,
     out: str | Path,
     model: str | Path | Iterable[str | Path] = (),
@@ -41,20 +43,20 @@ def run_batch(
     workers: int | None = None,
     memory_gb: float | None = None,
     scheduler: str | None = None,
-) -> Batch:
-    """Measure every case of a table or a folder of patients, except those that `out` has up to date.
+) -> FinishedBatch:
+    """Measure every case of a table, a DataFrame or a folder of patients, except those that `out` has up to date.
 
     Writes nodules.csv, report.html and a folder for each case there. `params` or `regions` imply `radiomics`. A case
     that fails has the reason in its `problems`. Raises InputError only before any case is measured, if the results
     cannot be written, or if the cluster at `scheduler` is lost.
     """
-    source, out = Path(cohort).absolute(), Path(out).resolve()
+    out = Path(out).resolve()
     settings = Settings(
         [str(Path(path).resolve()) for path in ([model] if isinstance(model, str | Path) else model)],
         predictions,
         float(solid_threshold_hu),
         cancer,
-        list(dict.fromkeys(regions)) or [NODULE] * bool(radiomics or params),
+        list(dict.fromkeys(regions)) or ([NODULE] if radiomics or params else []),
         str(Path(params).resolve()) if params else None,
         float(shell_mm),
         bone,
@@ -62,20 +64,29 @@ def run_batch(
     check_settings(settings)
     check_limits(workers, memory_gb)
     if scheduler and (workers or memory_gb):
-        raise InputError("A cluster has its own workers and memory, so give neither with a scheduler.")
-    batch = Batch(str(source), settings, read_cases(source.resolve() if source.is_dir() else source, out))
+        raise InputError("A cluster has its own limits, so give neither `workers` nor `memory_gb`.")
+    table = read_cohort(cohort, out)
+    batch = FinishedBatch(str(table_path(cohort).absolute()), settings, cases_of(table), out=out)
     check_outputs(batch, out)
     with ExitStack() as stack:
         mapper: Mapper = partial(map_cases, workers=workers, memory_gb=memory_gb)
         if scheduler:
             mapper = partial(map_on_cluster, client=stack.enter_context(closing(connect(scheduler))))
         stack.enter_context(holding(out))
-        with suppress(DamagedError):
-            batch.table_digest = earlier.table_digest if (earlier := read_batch(out)) else ""
+        _migrate_reviews(out)
         write_batch(batch, out)
         _measure(batch, out, mapper)
-        write_overview(batch, out, note_on_unusable(row for case in batch.cases for row in rows_of(case, batch.source)))
+        write_overview(batch, out, notes_on(table))
     return batch
+
+
+def _migrate_reviews(out: Path) -> None:
+    """Update reviews of format 1, while the settings that they were made under are still in the folder."""
+    with suppress(DamagedError):
+        if earlier := read_batch(out):
+            for case in earlier.cases:
+                with suppress(InputError):  # measuring that case will say what is wrong
+                    migrate_review(out / case.folder, cancer=earlier.settings.cancer)
 
 
 def _measure(batch: Batch, out: Path, mapper: Mapper) -> None:

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from lungworkup.batch.cases import NO_NODULE
 from lungworkup.batch.record import Record
+from lungworkup.cohort.cases import NO_NODULE
 from lungworkup.cohort.rows import loose_key_of
-from lungworkup.report.table import never_a_formula
 from lungworkup.schema.batch import ERROR_COLUMN, REVIEW_COLUMN, REVIEWED, Case
 from lungworkup.schema.patients import PATIENT_COLUMNS
 from lungworkup.schema.prediction import column_for
@@ -43,10 +42,10 @@ class Columns:
     @property
     def notes(self) -> list[str]:
         renamed = [old for old, new in self._carried.items() if old != new and old not in OWN_COLUMNS]
-        listed = ", ".join(renamed[:5]) + ", and more" * (len(renamed) > 5)
-        return [f"These columns of the cohort are also results, and so have 'given_' in front: {listed}."] * bool(
-            renamed
-        )
+        if not renamed:
+            return []
+        listed = ", ".join(renamed[:5]) + (", and more" if len(renamed) > 5 else "")
+        return [f"These columns of the cohort are also results, and so have 'given_' in front: {listed}."]
 
     def lines_of(self, case: Case, record: Record | None) -> Iterator[list[Any]]:
         if record is None:
@@ -54,8 +53,10 @@ class Columns:
             return
         for index, (cells, row) in enumerate(zip(case.cells, record.rows, strict=True)):
             own = {REVIEW_COLUMN: row.review, ERROR_COLUMN: row.problem}
-            empty = self._line(cells, own | ({} if row.problem else {"mask": NO_NODULE}) | record.bone)
-            yield from list(self._nodules(case, record, index, cells, row.review)) or [empty]
+            if not row.problem:
+                own |= {"mask": NO_NODULE, "cautions": " ".join(record.cautions)}
+            lines = list(self._nodules(case, record, index, cells, row.review))
+            yield from lines or [self._line(cells, own | record.bone)]
         of_the_scan = {column: cell for column, cell in case.cells[0].items() if loose_key_of(column) in OF_THE_SCAN}
         yield from self._nodules(case, record, None, of_the_scan, REVIEWED)
 
@@ -70,7 +71,7 @@ class Columns:
                 )
 
     def _for_prediction(self, outcome: str) -> str:
-        """A label of that name in the cohort keeps it, and an earlier batch's predictions give way."""
+        """Name a prediction's column. A label of that name in the cohort keeps it, but not earlier predictions."""
         is_earlier = has_fractions(cells.get(outcome, "") for cells in self._rows)
         return outcome if is_earlier else column_for(outcome, self._given)
 
@@ -79,7 +80,7 @@ class Columns:
 
     def _line(self, cells: dict[str, str], own: dict[str, Any]) -> list[Any]:
         line = {self._carried[column]: cell for column, cell in cells.items()} | own
-        return [never_a_formula(line.get(name)) for name in self.names]
+        return [line.get(name) for name in self.names]
 
     @cached_property
     def _carried(self) -> dict[str, str]:
@@ -87,7 +88,7 @@ class Columns:
 
 
 def carried(given: Sequence[str], results: Sequence[str]) -> dict[str, str]:
-    """The name that each of a cohort's columns has beside the columns of `results`."""
+    """Give the name that each of a cohort's columns has beside the columns of `results`."""
     ours = set(map(loose_key_of, results))
     taken = ours | set(map(loose_key_of, given))
     names = {}

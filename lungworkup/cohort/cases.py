@@ -7,11 +7,12 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
-from lungworkup.cohort.rows import Row
+from lungworkup.cohort.rows import POINT_COLUMNS, Row
+from lungworkup.images.errors import without_identifiers
 from lungworkup.images.masks import Segment
 from lungworkup.images.read import read_ct, read_tumours
 from lungworkup.images.scan import Scan
-from lungworkup.schema.batch import ERROR_COLUMN
+from lungworkup.schema.batch import ERROR_COLUMN, REVIEW_COLUMN
 from lungworkup.schema.errors import InputError
 
 NO_NODULE = "none"
@@ -38,7 +39,8 @@ def by_scan(rows: Iterable[Row]) -> list[list[Row]]:
 
 
 def read_scan(row: Row) -> Scan:
-    return read_ct(row.path("ct"), series=row["series"] or None)
+    with worded_for_a_table():
+        return read_ct(row.path("ct"), series=None if row.is_missing("series") else row["series"])
 
 
 def stated_thickness(row: Row) -> float | None:
@@ -78,7 +80,8 @@ def chosen_segments(row: Row, scan: Scan, *, may_be_empty: bool = False) -> list
     if row.is_missing("mask"):
         raise row.error(f"the mask is empty; write '{NO_NODULE}' there for a scan with nothing to outline.")
     segment = None if row.is_missing("segment") else row["segment"]
-    return read_tumours(row.path("mask"), scan, segment, may_be_empty=may_be_empty)
+    with worded_for_a_table():
+        return read_tumours(row.path("mask"), scan, segment, may_be_empty=may_be_empty)
 
 
 def point_of(row: Row) -> list[float] | None:
@@ -96,9 +99,29 @@ def line_of(row: Row) -> list[list[float]] | None:
     return ends or None
 
 
+def corrections_of(row: Row) -> list[tuple[list[float], bool]]:
+    """Give the points to include (True) and then to exclude. In a batch's own table, the masks have them already."""
+    if row[REVIEW_COLUMN]:
+        return []
+    return [(point, column == "include") for column in ("include", "exclude") for point in row.points(column)]
+
+
 def names_a_nodule(row: Row) -> bool:
     """Tell whether the row has a mask, a line or a point."""
     return bool(mask_of(row) or line_of(row) or point_of(row))
+
+
+@contextmanager
+def worded_for_a_table() -> Iterator[None]:
+    """Reword an InputError for a table that is shared: it names columns, and quotes nothing from a DICOM header."""
+
+    def name_of(keyword: str) -> str:
+        return f"a column '{keyword}'" if keyword in ("series", "segment", *POINT_COLUMNS) else f"`{keyword}`"
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(InputError(without_identifiers(error)).worded(name_of)) from None
 
 
 @contextmanager

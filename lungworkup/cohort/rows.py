@@ -10,11 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lungworkup.cohort.numbers import decimal_marks, readings
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.patients import PATIENT_COLUMNS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 DATA_FRAME = Path("DataFrame")
+NAME_COLUMNS = ("case", "series", "segment", "site", "nodule", *PATIENT_COLUMNS)
+POINT_COLUMNS = ("across", "include", "exclude")
 MISSING = {
     *("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "#null!", "-", "--", "–", "—", "/", ".", "?"),
     *("unknown", "missing", "not collected", "not assessed", "not available", "not recorded"),
@@ -138,10 +145,13 @@ class Row:
         return label
 
     def points(self, column: str) -> list[list[float]]:
-        """Read points written X,Y,Z, with colons, semicolons, spaces or brackets between them."""
-        if self.is_missing(column):
-            return []
+        """Read points written X,Y,Z, with colons, semicolons, spaces or brackets between them.
+
+        Words and single numbers are no points: a column named `include` may well say who is in the study.
+        """
         text = unicodedata.normalize("NFKC", self[column]).replace("\u2212", "-")
+        if re.search(r"[^\W\deE]", text) or len(re.findall(r"[\d.]+", text)) < 3:
+            return []
         written = re.findall(r"[^\s:;|()\[\]]+", re.sub(r"\s*,\s*", ",", re.sub(r"[)\]]\s*,", ";", text)))
         with suppress(ValueError):
             points = [[float(number) for number in point.split(",")] for point in written]
@@ -195,3 +205,17 @@ class Table(list[Row]):
         """Tell whether most filled cells are numbers, so that one typing slip does not make them categories."""
         filled = [row.is_number(column) for row in self if not row.is_missing(column)]
         return 2 * sum(filled) > len(filled)
+
+    def to_dataframe(self) -> "DataFrame":
+        """Give the table with its numbers as numbers, its names and other text as text, and empty cells missing."""
+        import pandas as pd
+
+        return pd.DataFrame({column: self._typed(column) for column in self.columns})
+
+    def _typed(self, column: str) -> list[float | None] | list[str | None]:
+        is_text = column in map(self.spelling, NAME_COLUMNS) or any(
+            row[column] and (not row.is_number(column) or re.match(r"0\d|.*,", row[column])) for row in self
+        )
+        if is_text:
+            return [row[column] or None for row in self]
+        return [row.number(column) if row[column] else math.nan for row in self]

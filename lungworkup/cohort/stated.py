@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Literal
 
 from lungworkup.cohort.rows import LABELS, Row, category_of
 from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.facts import FACTS, MARKS, Facts
+from lungworkup.schema.facts import FACTS, MARKS, Facts, of_the_patient
 from lungworkup.schema.measurements import CT_SIGNS, Value
 from lungworkup.schema.pleura import NO, SIGNS, YES
 
@@ -22,6 +23,7 @@ OTHER_NAMES = {
     "bridge_tag_sign": ("bridge_tag",),
     "jellyfish_sign": ("jellyfish",),
 }
+GROUPS: tuple[Literal["facts", "signs", "ct_signs"], ...] = ("facts", "signs", "ct_signs")
 ROMAN = {"i": "1", "ii": "2", "iii": "3"}
 
 
@@ -38,6 +40,33 @@ def annotations_of(row: Row) -> Annotations:
     if "type" in readings:
         annotations["type"] = str(readings["type"])
     return annotations
+
+
+def of_the_patient_only(annotations: Annotations) -> Annotations:
+    """Keep what holds for every nodule of the scan."""
+    facts = of_the_patient(annotations.get("facts", {}))
+    return {"facts": facts} if facts else {}
+
+
+def merged(under: Annotations, over: Annotations) -> Annotations:
+    """Combine two sets of annotations, fact by fact and sign by sign. Where both speak, `over` holds."""
+    combined = under | over
+    for group in GROUPS:
+        if group in combined:
+            combined[group] = under.get(group, {}) | over.get(group, {})
+    return combined
+
+
+def without(annotations: Annotations, stated: Annotations) -> Annotations:
+    """Drop the facts, signs and type that only repeat what is `stated`."""
+    rest = annotations.copy()
+    for group in GROUPS:
+        given = stated.get(group, {})
+        if own := {name: value for name, value in rest.pop(group, {}).items() if given.get(name) != value}:
+            rest[group] = own
+    if rest.get("type") == stated.get("type"):
+        rest.pop("type", None)
+    return rest
 
 
 def facts_of(row: Row) -> Facts:

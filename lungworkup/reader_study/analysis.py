@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from lungworkup.cohort import TableSource, read_table, table_path
 from lungworkup.reader_study import tables
 from lungworkup.reader_study.charts import readers_chart
 from lungworkup.reader_study.collect import collect
@@ -16,36 +18,51 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, open_study
 from lungworkup.stats.estimate import PValue
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Analysis(NamedTuple):
+    """The path of a study's report, and its main finding in a sentence."""
+
+    report: Path
+    finding: str
+
+    def to_dataframe(self, table: str = "auc") -> "DataFrame":
+        """Read one of the report's tables, by the name of its CSV file, such as "comparison" or "sensitivity"."""
+        return read_table(self.report.with_name(f"{table}.csv")).to_dataframe()
+
 
 def analyse_reader_study(
-    source: str | Path,
+    source: TableSource,
     out: str | Path | None = None,
     *,
     compare: Sequence[str] = (),
     positive_from: float | None = None,
-) -> tuple[Path, str]:
-    """`source` is a study's folder or a long table. Gives the report's path, and its main finding in a sentence."""
-    source = Path(source)
-    if source.is_dir():
-        study = open_study(source)
+) -> Analysis:
+    """Write the report of a study's folder, or of a table or DataFrame with a row for each reader, round and case."""
+    path = table_path(source)
+    if path.is_dir():
+        study = open_study(path)
         if compare:
-            raise InputError("--compare is for a table: a study's assisted round is compared with its unassisted one.")
+            raise InputError("`compare` is for a table: a study's assisted round is compared with its unassisted one.")
         readings, root = collect(study, positive_from=positive_from), study.folder.resolve().parent
         out = Path(out or root / REPORT_FOLDER)
         if any(out.resolve().is_relative_to(folder) for folder in (study.folder.resolve(), root / KEY_FOLDER)):
             raise InputError("The report holds the truth, so it cannot go in the folder for readers, or in the key.")
     elif out is None:
-        raise InputError("A table's report needs a folder: give --out DIR.")
+        raise InputError("A table's report needs a folder: give `out`.")
     else:
         readings = read_long_table(source, compare=compare, positive_from=positive_from)
-    return _report(readings, source.resolve().name).write(Path(out), READER_STUDY, [source]), _finding(readings)
+    report = _report(readings, path.resolve().name).write(Path(out), READER_STUDY, [path])
+    return Analysis(report, _finding(readings))
 
 
 def _report(readings: Readings, name: str) -> StudyReport:
     report, measures = StudyReport("Reader study", name), measures_of(readings)
     readers, patients = len({series.reader for series in readings.series}), len(set(readings.patients))
     report.text(
-        f"{readers} reader{'s' * (readers > 1)}, and {len(readings.cases)} cases of {patients} patients, "
+        f"{readers} reader{'s' if readers > 1 else ''}, and {len(readings.cases)} cases of {patients} patients, "
         f"{readings.truth.sum()} of them with the outcome.",
         *readings.notes,
         "Intervals are 95%.",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungworkup.batch.cases import NO_NODULE, mask_of, nodules_of, point_of
-from lungworkup.batch.facts import facts_of
+from lungworkup.batch.cases import nodules_of
 from lungworkup.cohort import Row
+from lungworkup.cohort.cases import NO_NODULE, names_a_nodule, says_no_nodule
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
@@ -48,9 +48,9 @@ def _of_bone_model(plan: Plan, scan: Scan) -> ModelOutput:
 
 
 def _of_nodule_model(plan: Plan, row: Row, scan: Scan) -> ModelOutput:
-    if row["mask"].lower() == NO_NODULE or not (mask_of(row) or point_of(row)):
-        raise row.error("the model needs a mask or a point, to know which nodule is meant.")
-    (nodule,) = nodules_of(row, scan, facts=facts_of(row), predictions=False)
+    if says_no_nodule(row) or not names_a_nodule(row):
+        raise row.error("the model needs a mask, a line or a point, to know which nodule is meant.")
+    (nodule,) = nodules_of(row, scan, predictions=False)
     prediction = load_risk_model(plan.model_file or BUNDLED).predict_nodule(scan, nodule, row["site"])
     outline = Segment("The nodule", nodule.segment.mask)
     if prediction.probability is None:
@@ -76,7 +76,7 @@ def _of_columns(plan: Plan, row: Row, scan: Scan) -> ModelOutput:
 
 
 def point_in(mask: Volume) -> Point:
-    """The voxel nearest to the centroid, which itself may lie outside a curved mask."""
+    """Find the voxel nearest to the centroid, which itself may lie outside a curved mask."""
     points = mask.to_physical(np.argwhere(mask.array))
     return as_point(points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()])
 

@@ -1,20 +1,18 @@
 """Makes a study's folder from a cohort table."""
 
 import hashlib
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import SimpleITK as sitk
 
-from lungworkup.batch.cases import by_scan, chosen_segments, mask_of, point_of, read_scan
 from lungworkup.bone.outlines import outlined_lesions
-from lungworkup.cohort import Row
+from lungworkup.cohort import Row, TableSource, table_path
+from lungworkup.cohort.cases import by_scan, chosen_segments, line_of, mask_of, naming_the_row, point_of, read_scan
 from lungworkup.cohort.splits import patient_of
-from lungworkup.images.files import to_sitk
+from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
@@ -24,7 +22,7 @@ from lungworkup.reader_study.key import Solution, lesions_file, write_key
 from lungworkup.reader_study.plan import Plan, check_outcomes
 from lungworkup.runtime.pool import map_cases
 from lungworkup.runtime.progress import Progress
-from lungworkup.runtime.staging import staged
+from lungworkup.runtime.staging import remove_abandoned_staging, staged
 from lungworkup.schema import reader_study as stored
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import Point
@@ -42,8 +40,11 @@ class _Work:
     rows: dict[int, Row]
 
 
-def create_reader_study(cohort: str | Path, out: str | Path, **options: Any) -> tuple[stored.Study, int]:
-    """The options are the fields of `Plan`. Gives the study, and the number of rows left out for lack of the truth."""
+def create_reader_study(cohort: TableSource, out: str | Path, **options: Any) -> tuple[stored.Study, int]:
+    """Make a blinded study in `out` from a cohort's table or DataFrame. The options are the fields of `Plan`.
+
+    Gives the study, and the number of rows left out for lack of the truth.
+    """
     plan, out = Plan(**options), Path(out)
     if any((out / name).exists() for name in (stored.READERS_FOLDER, stored.KEY_FOLDER, stored.STUDY_FILE)):
         raise InputError(f"{out} holds a study already, and perhaps answers, so choose another folder.")
@@ -55,15 +56,14 @@ def create_reader_study(cohort: str | Path, out: str | Path, **options: Any) -> 
     rng = np.random.default_rng(plan.seed)
     numbers = dict(zip((row.line for row in rows), (rng.permutation(len(rows)) + 1).tolist(), strict=True))
     scans.sort(key=lambda group: numbers[group[0].line])
-    for cancelled in out.glob(".partial-*"):
-        shutil.rmtree(cancelled, ignore_errors=True)
+    remove_abandoned_staging(out)
     with staged(out) as root:
         work = [_Work(plan, root, n, {numbers[row.line]: row for row in group}) for n, group in enumerate(scans, 1)]
         cases, solutions = zip(*sorted(_prepare_all(work), key=lambda made: made[0].number), strict=True)
-        check_outcomes([solution.truth for solution in solutions], cohort)
+        check_outcomes([solution.truth for solution in solutions], table_path(cohort))
         if plan.model and all(solution.model_score is None for solution in solutions):
             raise InputError(
-                "The model can score no case from its scan, so run 'predict' and name its column with --score."
+                "The model can score no case from its scan, so run 'predict' and name its column with `score`."
             )
         content = {
             "id": hashlib.sha256(repr((plan, cases, solutions)).encode()).hexdigest()[:16],
@@ -92,19 +92,17 @@ def _prepare_all(work: Sequence[_Work]) -> list[tuple[stored.Case, Solution]]:
 def _prepare(work: _Work) -> list[tuple[stored.Case, Solution]]:
     made, scan = [], None
     for number, row in work.rows.items():
-        try:
+        with naming_the_row(row):
             scan = scan or _copy_scan(work, row)
             made.append(_prepare_case(work, number, row, scan))
-        except InputError as error:
-            raise error if str(error).startswith(f"{row.table}, line") else row.error(str(error)) from None
     return made
 
 
 def _copy_scan(work: _Work, row: Row) -> Scan:
-    """Voxels and geometry only, so that no file name or DICOM header reaches a reader."""
+    """Copy only the voxels and geometry, so that no file name or DICOM header reaches a reader."""
     scan, path = read_scan(row), stored.scan_file(work.root / stored.READERS_FOLDER, work.scan)
     path.parent.mkdir(parents=True, exist_ok=True)
-    sitk.WriteImage(to_sitk(scan.hu.array, scan.hu.affine), str(path), useCompression=True, compressionLevel=1)
+    write_volume(scan.hu, path, compress=True)
     return scan
 
 
@@ -138,7 +136,8 @@ def _target(row: Row, scan: Scan) -> Point | None:
         raise row.error(f"the mask has {len(parts)} nodules, so name the one to be rated in a column 'segment'.")
     if parts:
         return point_in(parts[0].mask)
-    if point := point_of(row):
+    line = line_of(row)
+    if point := np.mean(line, axis=0).tolist() if line else point_of(row):
         check_inside(scan.hu, point)
         return stored.as_point(point)
     return None

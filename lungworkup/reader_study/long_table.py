@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort import Row, Table, TableSource, read_table
 from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.reader_study.readings import Readings, Series
@@ -19,8 +18,10 @@ ROUND_COLUMNS = ("treatment", "modality", "condition", "round")
 LEAST_SHARE = 0.9
 
 
-def read_long_table(path: str | Path, *, compare: Sequence[str] = (), positive_from: float | None = None) -> Readings:
-    table = read_table(path, ["reader", "case", "truth", "rating"])
+def read_long_table(
+    source: TableSource, *, compare: Sequence[str] = (), positive_from: float | None = None
+) -> Readings:
+    table = read_table(source, ["reader", "case", "truth", "rating"])
     column = next(filter(table.has, ROUND_COLUMNS), "round")
     rounds = _rounds(table, column, compare)
     cells, cases = _sorted_rows(table, column, rounds)
@@ -43,7 +44,7 @@ def read_long_table(path: str | Path, *, compare: Sequence[str] = (), positive_f
     notes = [] if has_calls or positive_from is None else [f"A rating of {positive_from:g} or more is a call of yes."]
     if not (has_calls or notes):
         cautions.append(
-            "The ratings are not 0 to 4, so give --positive-from for accuracy, sensitivity and specificity."
+            "The ratings are not 0 to 4, so give `positive_from` for accuracy, sensitivity and specificity."
         )
     names = {reader: _name(rows) for (reader, _), rows in kept.items()}
     groups = {reader_key(row["reader"]): row["group"] for row in table if row["group"]}
@@ -65,23 +66,23 @@ def read_long_table(path: str | Path, *, compare: Sequence[str] = (), positive_f
 
 
 def _rounds(table: Table, column: str, compare: Sequence[str]) -> dict[str, str]:
-    """Their names for the report, by their cells."""
+    """Give each round's name for the report, by its cell."""
     found = {reader_key(row[column]): row[column] for row in table}
     listed = ", ".join(f"'{name}'" for name in found.values())
     order = list(map(reader_key, compare)) or sorted(
         found, key=lambda key: (key != UNASSISTED, key.isdecimal() and int(key))
     )
     if set(order) - set(found) or len(set(order)) < len(order):
-        raise InputError(f"--compare must name two of {listed}.")
+        raise InputError(f"`compare` must name two of {listed}.")
     if len(order) > 2:
-        raise InputError(f"The column '{column}' has {listed}, so choose two with --compare.")
+        raise InputError(f"The column '{column}' has {listed}, so choose two with `compare`.")
     return {key: f"{column} {key}" if key.isdecimal() else found[key] or "reading" for key in order}
 
 
 def _sorted_rows(
     table: Table, column: str, rounds: dict[str, str]
 ) -> tuple[dict[tuple[str, str], dict[str, Row]], dict[str, Row]]:
-    """The rated rows by reader and round and then by case, and a row with the truth for each case."""
+    """Sort the rated rows by reader and round, then by case, and find a row with the truth of each case."""
     cells: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
     cases: dict[str, Row] = {}
     for row in table:
@@ -102,7 +103,7 @@ def _name(rows: dict[str, Row]) -> str:
 
 
 def _usual_threshold(ratings: Array) -> float | None:
-    """Only for yes and no, and for a scale that is plainly the papers' 0 to 4."""
+    """Give the lowest rating that means yes: only for 0 and 1, and for a scale that is plainly the papers' 0 to 4."""
     used = set(ratings.tolist())
     return 1 if used <= {0, 1} else POSITIVE_FROM if {0, 4} <= used <= set(range(len(RATINGS))) else None
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lungworkup.batch.cases import NO_NODULE, mask_of
-from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort import Row, Table, TableSource, read_table
+from lungworkup.cohort.cases import mask_of, says_no_nodule
 from lungworkup.cohort.splits import SPELLINGS, TEST, split_of
 from lungworkup.model_file import read_card
 from lungworkup.schema.errors import InputError
@@ -45,7 +45,7 @@ class Plan:
         if self.model and (self.score or self.outlines):
             raise InputError("The assistance comes from a model or from columns, so give only one of the two.")
         if not self.label and self.task != LESIONS:
-            raise InputError("Say which column holds the truth, with --label COLUMN.")
+            raise InputError("Say which column holds the truth, with `label`.")
 
     @property
     def is_assisted(self) -> bool:
@@ -56,19 +56,21 @@ class Plan:
         return Path(self.model) if self.model and self.model != BUNDLED else None
 
     def truth_of(self, row: Row) -> bool | None:
-        """Without a label it is a guess until the mask is read, since that may be all zeros."""
+        """Give the row's truth. Without a label, that is a guess until the mask is read, which may be all zeros."""
         if self.label:
             return row.label(self.label)
-        return False if row["mask"].lower() == NO_NODULE else True if mask_of(row) else None
+        if says_no_nodule(row):
+            return False
+        return True if mask_of(row) else None
 
-    def rows_of(self, cohort: str | Path) -> tuple[list[Row], int]:
-        """The rows to be read, and the number left out for lack of the truth."""
+    def rows_of(self, cohort: TableSource) -> tuple[list[Row], int]:
+        """Give the rows to be read, and the number left out for lack of the truth."""
         named = [self.label or "mask", self.score, self.outlines, *self.show]
         table = read_table(cohort, ["case", "ct", *filter(None, named)])
         wanted = self._of_split(table)
         rows = [row for row in wanted if self.truth_of(row) is not None]
         if self.label or not rows:
-            check_outcomes([bool(self.truth_of(row)) for row in rows], cohort)
+            check_outcomes([bool(self.truth_of(row)) for row in rows], table.path)
         self._check_blinding(table, rows)
         for row in rows:
             if not row.path("ct").exists():
@@ -82,7 +84,7 @@ class Plan:
         return rows, len(wanted) - len(rows)
 
     def _of_split(self, table: Table) -> list[Row]:
-        """By default the test rows, since a model is too good on the cases that it was trained on."""
+        """Choose the split: by default the test rows, since a model is too good on its training cases."""
         splits = [split_of(row) for row in table]
         wanted = (self.split or (TEST if TEST in splits else ALL)).lower()
         return [row for row, split in zip(table, splits, strict=True) if SPELLINGS.get(wanted, wanted) in (split, ALL)]
@@ -103,7 +105,7 @@ class Plan:
                 raise InputError(f"The column '{column}' would give the answer away, so it cannot be shown to readers.")
 
 
-def check_outcomes(truths: Sequence[bool], cohort: str | Path) -> None:
+def check_outcomes(truths: Sequence[bool], cohort: Path) -> None:
     if min(counts := (sum(truths), len(truths) - sum(truths))) < 2:
         raise InputError(
             f"A study needs at least two cases with the outcome and two without, and {cohort} gives "

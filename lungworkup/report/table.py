@@ -1,5 +1,6 @@
 """Nodules as rows: at full precision for a file, and rounded for the terminal."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,13 @@ from lungworkup.schema.rules import RULES
 
 def write_csv(nodules: list[Nodule], path: Path) -> None:
     columns = columns_of(nodules)
-    write_rows(path, columns, (map(row.get, columns) for row in map(row_of, nodules)))
+    write_rows(path, columns, (map(row.get, columns) for row in rows_with_cautions(nodules)))
+
+
+def rows_with_cautions(nodules: Sequence[Nodule]) -> list[dict[str, Value]]:
+    """Give each nodule's row. Those of a `Workup` also have its cautions about the whole scan."""
+    of_the_scan = getattr(nodules, "cautions", [])
+    return [row_of(nodule) | {"cautions": " ".join([*nodule.cautions, *of_the_scan])} for nodule in nodules]
 
 
 def row_of(nodule: Nodule) -> dict[str, Value]:
@@ -26,7 +33,7 @@ def row_of(nodule: Nodule) -> dict[str, Value]:
 
 
 def columns_of(nodules: list[Nodule]) -> list[str]:
-    """A search that finds nothing gives the columns that it would have filled."""
+    """List the table's columns. Without a nodule, they are those that a search would have filled."""
     found = [name for nodule in nodules for name in nodule.values] or [
         *DECLARED,
         "lobe",
@@ -38,7 +45,7 @@ def columns_of(nodules: list[Nodule]) -> list[str]:
 
 
 def overview(nodules: list[Nodule]) -> list[list[str]]:
-    """A heading and a row per nodule, rounded."""
+    """Give a heading and a rounded row for each nodule."""
     shown = [MEASUREMENTS[name] for name in HEADLINE]
     if any(nodule.values.get("lobe") for nodule in nodules):
         shown.insert(HEADLINE.index("side") + 1, Measurement("lobe", "Lobe", "", 0, ""))
@@ -66,7 +73,7 @@ def summary(nodules: list[Nodule]) -> str:
 
 
 def rules_summary(nodules: list[Nodule]) -> list[str]:
-    """The rules that gave a result and, once the user has stated any fact, the facts that others wait for."""
+    """List the rules that gave a result and, once the user has stated any fact, the facts that others wait for."""
     lines = []
     for nodule in nodules:
         for name, answer in nodule.assessment.in_order() if nodule.assessment else ():

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.schema.radiomics import SHELL_MM
 from lungworkup.schema.stored import check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BATCH_FILE = "batch.json"
 ERROR_COLUMN, REVIEW_COLUMN = "batch_error", "review_status"
 # OUTDATED: the scan, mask or point has changed since the review, which is therefore not used.
@@ -36,7 +36,7 @@ class Settings:
         return [Path(path) for path in (*self.models, self.params) if path]
 
     def as_arguments(self) -> list[str]:
-        """Of `lungworkup batch`."""
+        """Give the options of `lungworkup batch` that make these settings."""
         flags = {"--no-predictions": not self.predictions, "--cancer": self.cancer, "--bone": self.bone}
         return [
             *(flag for flag, is_set in flags.items() if is_set),
@@ -52,7 +52,8 @@ class Settings:
 class Case:
     """The rows that share a `case`: their lines in the table, and their cells with absolute paths.
 
-    `failure` is why it could not be measured at all, and `problems` why some of its rows could not.
+    `failure` is why it could not be measured at all, and `problems` why some of its rows could not. `signed` and
+    `graded` are the table's columns that have pluses, or whole numbers above 1.
     """
 
     name: str
@@ -63,17 +64,18 @@ class Case:
     failure: str = ""
     problems: list[str] = field(default_factory=list)
     nodule_count: int = 0
+    signed: list[str] = field(default_factory=list)
+    graded: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Batch:
-    """`table_digest` is that of nodules.csv as it was last written. `notes` are for whoever wrote it."""
+    """A cohort's cases, and how they are measured. `notes` tell the user how the table was read."""
 
     source: str
     settings: Settings
     cases: list[Case]
     is_finished: bool = False
-    table_digest: str = ""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -94,13 +96,13 @@ class Batch:
                 return case
         raise InputError(f"The batch has no case '{name}'.")
 
-    def as_json(self) -> str:
-        content = vars(self) | {"settings": asdict(self.settings), "cases": list(map(vars, self.cases))}
-        return json.dumps({"format": FORMAT_VERSION, **content})
+    def as_stored(self) -> dict[str, Any]:
+        content = {one.name: getattr(self, one.name) for one in fields(Batch)}
+        return content | {"settings": asdict(self.settings), "cases": list(map(vars, self.cases))}
 
 
 def read_batch(out: str | Path) -> Batch | None:
-    """None where no batch has been started."""
+    """Read a folder's batch, or give None if none was started there."""
     path = Path(out, BATCH_FILE)
     if not path.is_file():
         return None
@@ -109,6 +111,7 @@ def read_batch(out: str | Path) -> Batch | None:
         cases = [Case(**case) for case in stored["cases"]]
         if any(Path(case.folder).name != case.folder or case.folder.startswith(".") for case in cases):
             raise TypeError
+        stored.pop("table_digest", None)  # of format 1
         stored.update(settings=Settings(**stored["settings"]), cases=cases)
         return Batch(**stored)
     except (KeyError, TypeError) as error:
@@ -128,7 +131,7 @@ class DamagedError(InputError):
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """One of a batch's own files, without its format number."""
+    """Read one of a batch's own files, without its format number."""
     try:
         stored = json.loads(path.read_bytes())
         version = int(stored.pop("format"))
@@ -138,5 +141,9 @@ def read_json(path: Path) -> dict[str, Any]:
     return stored
 
 
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    path.write_text(json.dumps({"format": FORMAT_VERSION, **content}), encoding="utf-8")
+
+
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -26,7 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shell-mm", type=float, default=SHELL_MM, metavar="MM", help="the shell's thickness; default: %(default)g")
     add("--bone", action="store_true", help="also search each scan for bone lesions")
     add("--workers", type=int, metavar="N", help="how many cases at once; default: one for each core")
-    add("--memory", type=float, metavar="GB", help="for all workers together; default: 80%% of what is free")
+    add(
+        "--memory",
+        dest="memory_gb",
+        type=float,
+        metavar="GB",
+        help="for all workers together; default: 80%% of what is free",
+    )
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, whose workers see the same files")
 
 
@@ -46,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
         shell_mm=options.shell_mm,
         bone=options.bone,
         workers=options.workers,
-        memory_gb=options.memory,
+        memory_gb=options.memory_gb,
         scheduler=options.scheduler,
     )
     problems = [f"{case.name}: {problem}" for case in batch.cases for problem in case.problems]
