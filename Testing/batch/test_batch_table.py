@@ -114,7 +114,7 @@ def test_carried_columns_keep_their_meaning(tmp_path):
     assert (tmp_path / "out" / "nodules.csv").read_text(encoding="utf-8").startswith("case,")
     assert first["HU"] == "-300.5"
     assert first["malignancy_suspicion"] == "1"
-    assert "Type" in batch.notes[0]
+    assert "Type" in batch.notes[-1]
 
 
 def test_radiomics_join_the_table(tmp_path):

@@ -73,8 +73,8 @@ def test_a_case_that_kills_its_process_spares_the_others_of_its_scan(tmp_path, m
     monkeypatch.setattr(running, "measure_cases", deadly)
     write_scan(tmp_path, "a")
     run(write_table(tmp_path, "case,ct,mask,segment", "good,a.nrrd,a_mask.nrrd,1", "bad,a.nrrd,a_mask.nrrd,2"))
-    outcomes = [(line["type"], line["batch_error"]) for line in lines_of(tmp_path / "out")]
-    assert outcomes == [("solid", ""), ("", "Its process ended with the exit code 9.")]
+    outcomes = [(line["type"], line["batch_error"][:16]) for line in lines_of(tmp_path / "out")]
+    assert outcomes == [("solid", ""), ("", "Its process died")]
 
 
 def test_an_edited_table_is_kept_and_a_busy_or_newer_folder_is_refused(tmp_path, in_process):

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from lungworkup import InputError
+from lungworkup.runtime import child
 from lungworkup.runtime.pool import map_cases
 
 # Functions are made inside the tests, so that they travel by value and children need not import this file.
@@ -25,12 +26,18 @@ def test_each_item_has_its_result_or_its_reason(tmp_path):
         o.item: (o.result, o.failure) for o in map_cases(work, ["dies", "refused", 0, "dies once", 1], workers=2)
     }
     assert outcomes == {
-        "dies": (None, "Its process ended with the exit code 3."),
+        "dies": (None, "Its process died, as happens when memory runs out or a library crashes."),
         "refused": (None, "Not this one."),
         0: (None, "LungWorkup failed with ZeroDivisionError: division by zero"),
         "dies once": ("1", ""),
         1: ("1", ""),
     }
+
+
+def test_a_child_that_dies_at_start_up_fails_its_item_and_hangs_nothing(monkeypatch):
+    monkeypatch.setitem(child.ENVIRONMENT, "PYTHONHOME", "nowhere")
+    (outcome,) = map_cases(abs, [1])
+    assert "could not start" in outcome.failure
 
 
 def test_processes_are_reused_and_a_small_job_starts_none():
@@ -67,8 +74,7 @@ def test_a_script_needs_no_main_guard_and_its_children_end_when_it_is_killed(tmp
         "list(map_cases(work, [1]))\n"
     )
     with subprocess.Popen([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as script:
-        child = psutil.Process(int(script.stdout.readline()))
-        assert child.pid != script.pid
+        assert int(script.stdout.readline()) != script.pid
         script.kill()
         # The pipe closes once nobody holds it.
         assert script.communicate(timeout=20)[0] == b""

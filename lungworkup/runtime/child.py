@@ -1,32 +1,33 @@
 """A child process that works on one item at a time, so that its death has one culprit."""
 
 import os
-import pickle
 import signal
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
-from joblib.externals.loky.backend import get_context, reduction
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lungworkup.runtime.outcome import attempt
 
-ONE_THREAD = dict.fromkeys(
-    [
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
-    ],
-    "1",
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
 )
-# A process for each core, each with a CUDA context of its own, would not fit on a graphics card.
-NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
+ENVIRONMENT = {
+    **dict.fromkeys(THREAD_VARIABLES, "1"),
+    # A process for each core, each with a CUDA context of its own, would not fit on a graphics card.
+    "CUDA_VISIBLE_DEVICES": "-1",
+    # loky would take the loading of torch for a leak, and replace the process.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
 PARENT_CHECK_S = 0.2
 
 
@@ -35,70 +36,46 @@ class DiedError(Exception):
 
 
 class Child:
+    """One of loky's processes. Unlike multiprocessing, loky does not run the user's script again in it."""
+
     def __init__(self) -> None:
-        # Unlike spawn, loky does not run the user's script again, so that needs no main guard.
-        context = get_context("loky")
-        self.pipe, theirs = context.Pipe()
-        self._started = context.Process(target=_serve, args=(theirs, os.getpid()), env=ONE_THREAD | NO_GPU, daemon=True)
-        self._started.start()
-        theirs.close()
-        # What was started may be only a launcher of this one, as PythonSlicer is.
-        self._process: psutil.Process | None = None
+        self._executor = ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=ENVIRONMENT)
+        # What loky started may be only a launcher of the process that works, as PythonSlicer is.
+        self._pid = self._executor.submit(os.getpid)
+        self.work: Future[tuple[Any, str]] = Future()
 
     def give(self, function: Callable[[Any], Any], item: object) -> None:
-        self._work = reduction.dumps((function, item))
-        if self._process:
-            self._send()
-
-    def answer(self) -> tuple[Any, str] | None:
-        """Waits until `pipe` can be read. None means that the child has only now started."""
         try:
-            message = self.pipe.recv()
-            if isinstance(message, int):
-                self._process = psutil.Process(message)
-                self._send()
-                return None
-        except (EOFError, OSError, psutil.Error):
-            self._started.join()
-            raise DiedError(_cause(self._started.exitcode)) from None
-        return message
+            self.work = self._executor.submit(attempt, function, item)
+        except BrokenProcessPool as error:
+            self.work = Future()
+            self.work.set_exception(error)
+
+    def answer(self) -> tuple[Any, str]:
+        """Wait for the result and the reason for its lack, as `attempt` gives them."""
+        try:
+            return self.work.result()
+        except BrokenProcessPool:
+            if self._pid.exception():
+                raise DiedError("Its process could not start, so check LungWorkup's installation.") from None
+            raise DiedError("Its process died, as happens when memory runs out or a library crashes.") from None
 
     def memory(self) -> int:
-        with suppress(psutil.Error):
-            return self._process.memory_info().rss if self._process else 0
+        with suppress(psutil.Error, BrokenProcessPool):
+            return psutil.Process(self._pid.result()).memory_info().rss if self._pid.done() else 0
         return 0
 
     def stop(self) -> None:
-        self.pipe.close()
-        if self._process:
-            with suppress(psutil.Error):
-                self._process.kill()
-        self._started.terminate()
-        self._started.join()
-
-    def _send(self) -> None:
-        with suppress(OSError):  # it has died, which `answer` will tell
-            self.pipe.send_bytes(self._work)
+        self._executor.shutdown(kill_workers=True)
 
 
-def _cause(exit_code: int) -> str:
-    if exit_code >= 0:
-        return f"Its process ended with the exit code {exit_code}."
-    if -exit_code == getattr(signal, "SIGKILL", None):
-        return "Its process was killed, as happens when memory runs out."
-    return f"Its process crashed ({signal.strsignal(-exit_code)})."
-
-
-def _serve(pipe: Connection, parent: int) -> None:
+def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    with suppress(EOFError, OSError):
-        pipe.send(os.getpid())
-        while True:
-            pipe.send_bytes(reduction.dumps(attempt(*pickle.loads(pipe.recv_bytes()))))
+    threading.Thread(target=_exit_after, args=[parent], daemon=True).start()
 
 
-def _end_with(pid: int) -> None:
+def _exit_after(pid: int) -> None:
+    """End this process once that one has ended, even if it was killed."""
     with suppress(psutil.Error):
         parent = psutil.Process(pid)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:

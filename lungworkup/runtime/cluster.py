@@ -30,12 +30,12 @@ def connect(address: str) -> Any:
 def map_on_cluster(
     function: Callable[[Item], Result], items: Sequence[Item], client: Any
 ) -> Iterator[Outcome[Item, Result]]:
-    """As `map_cases`. Dask gives the work of a lost worker to another."""
+    """Do as `map_cases` does, on a cluster. Dask gives the work of a lost worker to another."""
     from distributed import KilledWorker, as_completed
 
     # Wrapped, because Dask would look inside lists and dataclasses for tasks.
-    parcels = [_Parcel(function, item) for item in items]
-    waiting = dict(zip(client.map(_in_a_child, parcels, version=__version__, pure=False), items, strict=True))
+    tasks = [_Task(function, item) for item in items]
+    waiting = dict(zip(client.map(_in_a_child, tasks, version=__version__, pure=False), items, strict=True))
     try:
         for future in as_completed(list(waiting), loop=client.loop):
             if future.cancelled():
@@ -55,13 +55,13 @@ def map_on_cluster(
                 client.run(_stop_children, on_error="ignore")
 
 
-class _Parcel:
+class _Task:
     def __init__(self, function: Callable[[Any], Any], item: object) -> None:
         self.function, self.item = function, item
 
 
-def _in_a_child(parcel: _Parcel, version: str) -> tuple[Any, str]:
-    """So that a crash spares the worker and its other cases, and its threads do not share one interpreter."""
+def _in_a_child(task: _Task, version: str) -> tuple[Any, str]:
+    """Run one task in a child process, so that a crash spares the Dask worker and its other cases."""
     if version != __version__:
         return None, f"A worker has LungWorkup {__version__}, and this is {version}."
     # A daemon may have no children, lest they outlive it, which ours cannot.
@@ -72,10 +72,9 @@ def _in_a_child(parcel: _Parcel, version: str) -> tuple[Any, str]:
             child = _idle.get_nowait()
         except Empty:
             child = Child()
-        child.give(parcel.function, parcel.item)
+        child.give(task.function, task.item)
         try:
-            while (answer := child.answer()) is None:
-                pass
+            answer = child.answer()
         except DiedError as death:
             child.stop()
             cause = str(death)

@@ -3,14 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Generic
 
 import psutil
-from joblib import cpu_count
+from loky import cpu_count
 
 from lungworkup.runtime.child import Child, DiedError
 from lungworkup.runtime.outcome import Item, Outcome, Result, attempt
@@ -33,7 +33,7 @@ def map_cases(
     memory_gb: float | None = None,
     seconds_each: float | None = None,
 ) -> Iterator[Outcome[Item, Result]]:
-    """An outcome for each item, in the order in which they finish.
+    """Give an outcome for each item, in the order in which they finish.
 
     The processes have one thread each, and are as many as `workers` (default: the cores) and `memory_gb` (default: most
     of what is free) allow, but at least one. An item whose process dies gets one more try. With `seconds_each`, a
@@ -77,26 +77,25 @@ class _Pool(Generic[Item, Result]):
 
     def outcomes(self) -> Iterator[Outcome[Item, Result]]:
         try:
-            self._hand_out()
+            self._start_waiting()
             while self._busy:
-                ready = wait([child.pipe for child in self._busy], MEMORY_CHECK_S)
+                done, _ = wait([child.work for child in self._busy], MEMORY_CHECK_S, FIRST_COMPLETED)
                 for child, task in self._busy.items():
                     task.peak_bytes = max(task.peak_bytes, child.memory())
-                finished = [self._hear(child) for child in list(self._busy) if child.pipe in ready]
+                finished = [self._collect(child) for child in list(self._busy) if child.work in done]
                 self._shed_load()
-                self._hand_out()
+                self._start_waiting()
                 yield from filter(None, finished)
         finally:
             for child in (*self._busy, *self._idle):
                 child.stop()
 
-    def _hear(self, child: Child) -> Outcome[Item, Result] | None:
+    def _collect(self, child: Child) -> Outcome[Item, Result] | None:
         task = self._busy[child]
         try:
-            if (answer := child.answer()) is None:
-                return None
+            answer = child.answer()
         except DiedError as death:
-            self._take_back(child)
+            self._requeue(child)
             if task.has_died:
                 return Outcome(self._waiting.popleft().item, None, str(death))
             task.has_died = True
@@ -105,24 +104,24 @@ class _Pool(Generic[Item, Result]):
         self._idle.append(child)
         return Outcome(task.item, *answer)
 
-    def _take_back(self, child: Child) -> None:
+    def _requeue(self, child: Child) -> None:
         child.stop()
         self._waiting.appendleft(self._busy.pop(child))
 
     def _shed_load(self) -> None:
-        """The youngest gives way, so the oldest always finishes."""
+        """Stop the newest work while memory is over the budget, so that the oldest always finishes."""
         while len(self._busy) > 1 and sum(child.memory() for child in self._busy) > self._budget:
-            self._take_back(next(reversed(self._busy)))
+            self._requeue(next(reversed(self._busy)))
 
-    def _hand_out(self) -> None:
-        while self._waiting and len(self._busy) < self._room():
+    def _start_waiting(self) -> None:
+        while self._waiting and len(self._busy) < self._most_at_once():
             child = self._idle.pop() if self._idle else Child()
             self._busy[child] = self._waiting.popleft()
             child.give(self._function, self._busy[child].item)
         while self._idle:
             self._idle.pop().stop()
 
-    def _room(self) -> int:
-        in_sight = [task.peak_bytes for task in (*self._busy.values(), self._waiting[0])]
-        each = max(1, *in_sight, *(self._peaks or [FIRST_GUESS_BYTES]))
+    def _most_at_once(self) -> int:
+        current = [task.peak_bytes for task in (*self._busy.values(), self._waiting[0])]
+        each = max(1, *current, *(self._peaks or [FIRST_GUESS_BYTES]))
         return max(1, min(self._workers, int(self._budget // each)))
