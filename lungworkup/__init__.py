@@ -1,4 +1,8 @@
-"""The CT work-up of lung cancer. Start with `measure_nodules`."""
+"""The CT work-up of lung cancer. Research software, not a medical device.
+
+Start with `measure_nodules`. Scans and masks are files or SimpleITK images, tables are files or pandas DataFrames, and
+points are LPS millimetres. Bad input raises `InputError`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -13,6 +17,9 @@ if TYPE_CHECKING:
     from lungworkup.evaluation.evaluate import evaluate
     from lungworkup.follow_up.compare import compare_scans
     from lungworkup.images.read import read_ct
+    from lungworkup.images.scan import Scan
+    from lungworkup.nodule.measure import Nodule
+    from lungworkup.nodule.search import find_nodules
     from lungworkup.nodule.training.detector import train_detector
     from lungworkup.nodule.training.segmenter import train_segmenter
     from lungworkup.radiomics.extract import extract_radiomics
@@ -22,12 +29,15 @@ if TYPE_CHECKING:
     from lungworkup.risk.fusion.training.train import train_fusion
     from lungworkup.risk.invasiveness.training.train import train_invasiveness
     from lungworkup.risk.validation.predict import predict
+    from lungworkup.runtime.progress import progress_to
     from lungworkup.workup.api import measure_nodules
 
 
 __all__ = [
     "InputError",
     "NoNoduleError",
+    "Nodule",
+    "Scan",
     "__version__",
     "analyse_reader_study",
     "compare_scans",
@@ -35,8 +45,10 @@ __all__ = [
     "evaluate",
     "extract_radiomics",
     "find_bone_lesions",
+    "find_nodules",
     "measure_nodules",
     "predict",
+    "progress_to",
     "read_ct",
     "recalibrate",
     "run_batch",
@@ -49,14 +61,18 @@ __all__ = [
 
 # Imported on first use: Slicer loads this package for its schema, and must not get torch with it.
 _HOMES = {
+    "Nodule": "nodule.measure",
+    "Scan": "images.scan",
     "analyse_reader_study": "reader_study.analysis",
     "compare_scans": "follow_up.compare",
     "create_reader_study": "reader_study.create",
     "evaluate": "evaluation.evaluate",
     "extract_radiomics": "radiomics.extract",
     "find_bone_lesions": "bone.search",
+    "find_nodules": "nodule.search",
     "measure_nodules": "workup.api",
     "predict": "risk.validation.predict",
+    "progress_to": "runtime.progress",
     "read_ct": "images.read",
     "recalibrate": "risk.fusion.training.recalibrate",
     "run_batch": "batch.run",
@@ -72,3 +88,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lungworkup' has no attribute '{name}'")
     return getattr(import_module(f"lungworkup.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

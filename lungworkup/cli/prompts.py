@@ -2,8 +2,8 @@
 
 import argparse
 import math
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +14,15 @@ if TYPE_CHECKING:
 
 
 def add_prompt_arguments(parser: argparse._ActionsContainer, prefix: str = "") -> None:
-    """Add the options, which all append their name and value to one list: `prompts`, with the prefix before it."""
+    """Add the options. Each appends its prefix, name and value to the one list `prompts`."""
 
     def add(name: str, parse: Callable[[str], object], metavar: str, about: str) -> None:
         parser.add_argument(
             f"--{prefix}{name}",
-            dest=f"{prefix.replace('-', '_')}prompts",
+            dest="prompts",
             action="append",
             default=[],
-            type=lambda text: (name, parse(text)),
+            type=lambda text: (prefix, name, parse(text)),
             metavar=metavar,
             help=f"{about}; repeatable",
         )
@@ -36,36 +36,41 @@ def add_prompt_arguments(parser: argparse._ActionsContainer, prefix: str = "") -
     add("exclude", parse_point, "X,Y,Z", f"a point to take out of the outline of {before}")
 
 
-def prompts_of(given: list[tuple[str, Any]], prefix: str = "") -> "list[Prompt]":
-    """Turn the options into prompts. A --segment that comes before every --mask belongs to the first one."""
+def prompts_of(given: list[tuple[str, str, Any]], prefix: str = "") -> "list[Prompt]":
+    """Turn the options into the prompts for one scan: those that were given with `prefix`."""
     from lungworkup.workup.prompts import Click, Correction, Line, Mask
 
+    names: dict[int, list[str]] = defaultdict(list)
+    corrections: dict[int, list[Correction]] = defaultdict(list)
+    for index, (_, name, value) in enumerate(given):
+        if name == "segment":
+            names[_owner(given, index, ["mask"])].append(value)
+        elif name in ("include", "exclude"):
+            corrections[_owner(given, index, ["at", "across", "mask"])].append(Correction(value, name == "include"))
+
     prompts: list[Prompt] = []
-    names_by_mask: list[list[str]] = [[]]
-    masks = 0
-    for name, value in given:
+    for index, (own_prefix, name, value) in enumerate(given):
+        if own_prefix != prefix:
+            continue
         if name == "at":
-            prompts.append(Click(value))
+            prompts.append(Click(value, corrections[index]))
         elif name == "across":
-            prompts.append(Line(*value))
+            prompts.append(Line(value[0], value[1], corrections[index]))
         elif name == "mask":
-            if masks:
-                names_by_mask.append([])
-            prompts.append(Mask(value, names_by_mask[-1]))
-            masks += 1
-        elif name == "segment":
-            names_by_mask[-1].append(value)
-        elif prompts:
-            corrections = [*prompts[-1].corrections, Correction(value, include=name == "include")]
-            prompts[-1] = replace(prompts[-1], corrections=corrections)
-        else:
-            raise InputError(
-                f"--{prefix}{name} corrects the --{prefix}at, --{prefix}across or --{prefix}mask before it, "
-                "and there is none."
-            )
-    if names_by_mask[0] and not masks:
-        raise InputError(f"--{prefix}segment chooses among the segments of a mask, so give --{prefix}mask too.")
+            prompts.append(Mask(value, names[index], corrections[index]))
     return prompts
+
+
+def _owner(given: list[tuple[str, str, Any]], index: int, kinds: list[str]) -> int:
+    """Find the option that the one at `index` belongs to: the last of `kinds` before it."""
+    prefix, name, _ = given[index]
+    owners = [at for at, (its_prefix, kind, _) in enumerate(given) if kind in kinds and its_prefix.startswith(prefix)]
+    earlier = [at for at in owners if at < index]
+    may_come_first = name == "segment" and len(owners) == 1
+    if not (earlier or may_come_first):
+        flags = " or ".join(f"--{prefix}{kind}" for kind in kinds)
+        raise InputError(f"--{prefix}{name} belongs to the {flags} before it, and there is none.")
+    return (earlier or owners)[-1]
 
 
 def parse_point(text: str) -> tuple[float, ...]:

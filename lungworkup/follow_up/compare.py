@@ -1,4 +1,4 @@
-"""Two CTs of one patient from end to end. The panel, scripts and the command line all arrive here."""
+"""Compares two CTs of one patient. The panel, scripts and the command line all call `work_up_follow_up`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,9 @@ from lungworkup.follow_up.pairing import Link, link_nodules
 from lungworkup.follow_up.registration import register
 from lungworkup.follow_up.result import FollowUp, Pair
 from lungworkup.images.dicom.source import have_different_patient_ids, study_date
+from lungworkup.images.errors import SegmentChoiceError
 from lungworkup.images.masks import Segment, on_grid
-from lungworkup.images.read import CtSource, read_ct
+from lungworkup.images.read import CtSource, read_ct, read_tumours
 from lungworkup.images.scan import Scan
 from lungworkup.images.segment_choice import SegmentNames
 from lungworkup.images.volume import Array, Volume
@@ -26,7 +27,7 @@ from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable
 from lungworkup.workup.outlines import automatic_segment, is_automatic, outline_prompt, outlines_of, with_corrections
 from lungworkup.workup.pipeline import PleuraProposer, WorkupOptions, work_up
-from lungworkup.workup.prompts import Click, Masks, Prompt, corrections_from, files_of, prompts_from
+from lungworkup.workup.prompts import Click, Correction, Mask, Masks, Prompt, corrections_from, files_of, prompts_from
 
 GOOD_AGREEMENT = 0.4
 UNLIKE_OUTLINES = "A given outline is compared with an automatic one, and the way of drawing alters volume."
@@ -76,6 +77,8 @@ def compare_scans(
     the scans comes from their DICOM dates by default. The rest is as for `measure_nodules`, and so is what `out`
     gets, with follow-up.csv and prior.seg.nrrd as well.
     """
+    if not mask and prior_mask and prior_segment is None:
+        segment, prior_segment = None, segment
     prompts = prompts_from(at, across, mask, segment)
     prior_prompts = prompts_from(prior_at, prior_across, prior_mask, prior_segment)
     corrections, prior_corrections = corrections_from(include, exclude), corrections_from(prior_include, prior_exclude)
@@ -92,14 +95,15 @@ def compare_scans(
         check_dicom_source(scan)
     days = days_between(prior_scan, scan, days)
     is_search = not (prompts or prior_prompts)
-    before = outlines_of(prior_scan, prior_prompts, models) if prior_prompts or is_search else []
-    after = outlines_of(scan, prompts, models) if prompts or is_search else []
+
+    def outlines(own: Scan, given: list[Prompt], other: list[Prompt], corrected: list[Correction]) -> list[Segment]:
+        given = [_with_name_from(other, prompt, own) for prompt in given]
+        segments = outlines_of(own, given, models) if given or is_search else []
+        return with_corrections(own, segments, corrected, models.segmenter)
+
+    before = outlines(prior_scan, prior_prompts, prompts, prior_corrections)
+    after = outlines(scan, prompts, prior_prompts, corrections)
     linked = link_scans(prior_scan, scan, before, after, models.segmenter)
-    linked = replace(
-        linked,
-        prior=with_corrections(prior_scan, linked.prior, prior_corrections, models.segmenter),
-        current=with_corrections(scan, linked.current, corrections, models.segmenter),
-    )
     follow_up = work_up_follow_up(prior_scan, scan, linked, days, options)
     if out is not None:
         write_follow_up(scan, follow_up, Path(out), title=title, dicom=dicom)
@@ -163,6 +167,18 @@ def link_scans(
     if any(is_automatic(earlier[a]) != is_automatic(later[b]) for a, b in pairs):
         cautions.append(UNLIKE_OUTLINES)
     return Linked(earlier, later, links, cautions)
+
+
+def _with_name_from(other_scans: Sequence[Prompt], prompt: Prompt, scan: Scan) -> Prompt:
+    """Let a segment's name that was given for one scan choose in the other scan's mask too, if that has it."""
+    names = next((other.segment for other in other_scans if isinstance(other, Mask) and other.segment), None)
+    if not names or not isinstance(prompt, Mask) or prompt.segment or isinstance(prompt.source, Segment):
+        return prompt
+    try:
+        read_tumours(prompt.source, scan, names)
+    except SegmentChoiceError:
+        return prompt
+    return replace(prompt, segment=names)
 
 
 def _with_counterparts(listed: Sequence[Segment], masks: Sequence[Volume], names: Mapping[int, str]) -> list[Segment]:

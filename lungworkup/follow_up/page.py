@@ -1,9 +1,9 @@
-"""A follow-up as a table, and as the first part of report.html."""
+"""A follow-up on the terminal and in its output folder. The layout of its page is report/templates/follow_up.html."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from lungworkup.follow_up.result import FollowUp, Pair
+from lungworkup.follow_up.result import COLUMNS, FollowUp, Pair
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
@@ -12,36 +12,19 @@ from lungworkup.report.pictures import place_svg
 from lungworkup.report.table import aligned
 from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.appearance import field_of_view_mm
-from lungworkup.schema.change import CHANGE_MEASUREMENTS, COMPARED, FOLLOW_UP_FILE, PRIOR_SEGMENTS_FILE, ROW_HEADINGS
-from lungworkup.schema.measurements import Value
+from lungworkup.schema.change import FOLLOW_UP_FILE, PRIOR_SEGMENTS_FILE, ROW_HEADINGS
 from lungworkup.schema.results import REPORT_FILE
 from lungworkup.workup.folder import staged_results
 from lungworkup.workup.page import Figure, page_context, plane_figure
-
-OF_EACH_SCAN = ("type", *COMPARED.values(), "image_number")
-POSITION = ("x_mm", "y_mm", "z_mm")
-COLUMNS = (
-    "nodule",
-    "prior_nodule",
-    *CHANGE_MEASUREMENTS,
-    *(f"{prefix}{name}" for prefix in ("prior_", "") for name in (*OF_EACH_SCAN, *POSITION)),
-    "cautions",
-    "not_measured",
-)
 
 
 def write_follow_up(scan: Scan, follow_up: FollowUp, out: Path, *, title: str, dicom: bool = False) -> None:
     """Write the current scan's results, with the comparison and the prior scan's outlines."""
     earlier = [pair.prior.as_stored for pair in follow_up.pairs if pair.prior]
     with staged_results(scan, follow_up.nodules, out, dicom=dicom) as folder:
-        _write_csv(follow_up, folder / FOLLOW_UP_FILE)
+        write_rows(folder / FOLLOW_UP_FILE, COLUMNS, follow_up.rows())
         write_seg_nrrd(earlier, follow_up.prior_scan.hu, folder / PRIOR_SEGMENTS_FILE)
         (folder / REPORT_FILE).write_text(_report_html(scan, follow_up, title), encoding="utf-8")
-
-
-def _write_csv(follow_up: FollowUp, path: Path) -> None:
-    rows = (_row(pair, follow_up) for pair in follow_up.pairs)
-    write_rows(path, COLUMNS, (map(row.get, COLUMNS) for row in rows))
 
 
 def follow_up_summary(follow_up: FollowUp) -> str:
@@ -59,21 +42,6 @@ def _report_html(scan: Scan, follow_up: FollowUp, title: str) -> str:
         "pairs": [(pair, _figures(follow_up.prior_scan, scan, pair)) for pair in follow_up.pairs],
     }
     return render("follow_up.html", **context)
-
-
-def _row(pair: Pair, follow_up: FollowUp) -> dict[str, Value]:
-    row = dict(pair.change.values)
-    for prefix, nodule, point in (
-        ("prior_", pair.prior, pair.link.prior_point),
-        ("", pair.current, pair.link.current_point),
-    ):
-        if centre := nodule.findings.centre if nodule else point:
-            row |= {f"{prefix}{name}": value for name, value in zip(POSITION, centre, strict=True)}
-        if nodule:
-            row |= {f"{prefix}nodule": nodule.name, **{f"{prefix}{name}": nodule[name] for name in OF_EACH_SCAN}}
-    row["cautions"] = " ".join([*pair.change.cautions, *follow_up.cautions])
-    row["not_measured"] = "; ".join(f"{name}: {reason}" for name, reason in pair.change.missing.items())
-    return row
 
 
 def _overview(follow_up: FollowUp) -> list[list[str]]:

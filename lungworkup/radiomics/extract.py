@@ -1,4 +1,4 @@
-"""Radiomics of one CT from end to end. The panel, scripts and the command line all arrive here."""
+"""`extract_radiomics`, which the panel, scripts, the command line and batches all call."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungworkup.images.files import existing, read_image, to_sitk, view_of
-from lungworkup.images.labelmaps import segments_in
 from lungworkup.images.masks import Segment, on_grid
-from lungworkup.images.read import is_dicom_source, read_ct, read_segments
+from lungworkup.images.read import CtSource, MaskSource, is_dicom_source, read_ct, read_segments, read_tumours
 from lungworkup.images.scan import Scan
+from lungworkup.images.segment_choice import SegmentNames
 from lungworkup.images.volume import Volume
 from lungworkup.nodule.measure import measure
 from lungworkup.radiomics.engine import Engine, Extraction
@@ -23,7 +23,7 @@ from lungworkup.radiomics.pyradiomics_engine import PyRadiomicsEngine
 from lungworkup.radiomics.region import NotMeasurableError, check_extent
 from lungworkup.radiomics.settings import Settings
 from lungworkup.radiomics.shell import shell_around
-from lungworkup.radiomics.table import check_table_path, write_feature_table
+from lungworkup.radiomics.table import FeatureTable, check_table_path, write_feature_table
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.radiomics import (
@@ -42,9 +42,10 @@ _images: WeakKeyDictionary[Scan, sitk.Image] = WeakKeyDictionary()
 
 
 def extract_radiomics(
-    ct: str | Path | Scan | sitk.Image,
-    mask: str | Path | sitk.Image | Sequence[Segment],
+    ct: CtSource,
+    mask: MaskSource | Sequence[Segment],
     *,
+    segment: SegmentNames = None,
     params: Parameters = None,
     regions: str | Sequence[str] = NODULE,
     shell_mm: float = SHELL_MM,
@@ -52,11 +53,11 @@ def extract_radiomics(
     engine: str = OWN_ENGINE,
     series: str | None = None,
     out: str | Path | None = None,
-) -> list[FeatureRow]:
-    """A row of features for each segment of `mask`, and each of `regions`: nodule, solid and shell.
+) -> FeatureTable:
+    """Return a row of features for each segment of `mask` and each of `regions`: nodule, solid and shell.
 
-    `params` is a PyRadiomics parameter file, or its content. With `out`, also write the rows to
-    that CSV file. Raises InputError, before writing anything.
+    `segment` chooses segments by name. `params` is a PyRadiomics parameter file, or its content. With `out`, the rows
+    are also written to that CSV file. Bad input raises InputError, before anything is written.
     """
     regions = [regions] if isinstance(regions, str) else list(dict.fromkeys(regions))
     check_regions(regions, shell_mm)
@@ -69,7 +70,10 @@ def extract_radiomics(
 
     image, scan = _opened(ct, series)
     grid = view_of(image)
-    segments = _chosen(_segments(mask, scan), grid, settings)
+    segments = _segments(mask, scan or grid, segment, settings)
+    if not segment:
+        segments = _with_label(segments, settings.label)
+    _check_same_voxels(segments, grid, settings)
     if scan is None and regions != [NODULE]:
         scan = Scan(grid)  # which checks for Hounsfield units
     extractor = (Engine if engine == OWN_ENGINE else PyRadiomicsEngine)(image, settings)
@@ -86,22 +90,22 @@ def extract_radiomics(
             return _solid_part(segment, scan, grid, solid_threshold_hu)
         return shell_around(nodule, grid, shell_mm) if region == SHELL else nodule
 
-    rows = []
-    for segment, region in product(segments, regions):
+    rows = FeatureTable()
+    for chosen, region in product(segments, regions):
         try:
-            part = part_of(segment, region)
+            part = part_of(chosen, region)
             found = extractor.extract(grid.box_around(part), part.array)
             found.diagnostics["Mask-original_VoxelNum"] = int(np.count_nonzero(part.array))
         except NotMeasurableError as error:
             found = Extraction([math.nan] * len(settings.columns), {"": str(error)})
-        rows.append(_row(segment.name, region, found, settings, recorded))
+        rows.append(_row(chosen.name, region, found, settings, recorded))
     if out is not None:
         write_feature_table(rows, Path(out))
     return rows
 
 
-def _opened(ct: str | Path | Scan | sitk.Image, series: str | None) -> tuple[sitk.Image, Scan | None]:
-    """On its own axes, not the core's canonical ones, because PyRadiomics' grid and bands follow them."""
+def _opened(ct: CtSource, series: str | None) -> tuple[sitk.Image, Scan | None]:
+    """Open the CT on its stored axes, because PyRadiomics' grid and bands follow them."""
     if isinstance(ct, str | Path):
         path = existing(ct)
         ct = read_ct(path, series=series) if is_dicom_source(path) else read_image(path)
@@ -114,32 +118,38 @@ def _opened(ct: str | Path | Scan | sitk.Image, series: str | None) -> tuple[sit
     return ct, None
 
 
-def _segments(mask: str | Path | sitk.Image | Sequence[Segment], scan: Scan | None) -> Sequence[Segment]:
-    if isinstance(mask, str | Path):
-        return read_segments(mask, scan)
-    if isinstance(mask, sitk.Image):
-        if mask.GetDimension() != 3:
-            raise InputError(f"The mask is a {mask.GetDimension()}D image, and a 3D one is needed.")
-        mask = segments_in(mask, Path("The mask image"))
-    if not mask:
-        raise InputError("The mask is empty.")
-    return mask
+def _segments(
+    mask: MaskSource | Sequence[Segment], ct: Scan | Volume, names: SegmentNames, settings: Settings
+) -> Sequence[Segment]:
+    """Read the named segments. Without names, a DICOM mask gives its tumours, and any other all of its segments."""
+    if not isinstance(mask, MaskSource):
+        if not mask:
+            raise InputError("The mask is empty.")
+        return mask
+    is_dicom = not isinstance(mask, sitk.Image) and is_dicom_source(Path(mask))
+    if names or (is_dicom and settings.label is None):
+        return read_tumours(mask, ct, names)
+    return read_segments(mask, ct if is_dicom or isinstance(ct, Scan) else None)
 
 
-def _chosen(segments: Sequence[Segment], grid: Volume, settings: Settings) -> list[Segment]:
-    if not (chosen := [segment for segment in segments if settings.label in (None, segment.label)]):
+def _with_label(segments: Sequence[Segment], label: int | None) -> list[Segment]:
+    if not (chosen := [segment for segment in segments if label in (None, segment.label)]):
         labels = ", ".join(map(str, sorted({segment.label for segment in segments})))
-        raise InputError(f"The parameters ask for label {settings.label}, and the mask has only {labels}.")
-    # Like PyRadiomics, resampling takes a mask on any grid.
-    if not (settings.correct_mask or settings.resampled_pixel_spacing):
-        for segment in chosen:
-            steps = np.linalg.solve(grid.affine, segment.mask.affine)
-            whole = np.rint(steps)
-            if np.abs(steps - whole).max() > settings.geometry_tolerance or np.abs(whole[:3, :3]).sum() != 3:
-                raise InputError(
-                    f"The voxels of '{segment.name}' are not the CT's, so set correctMask or a wider geometryTolerance."
-                )
+        raise InputError(f"The parameters ask for label {label}, and the mask has only {labels}.")
     return chosen
+
+
+def _check_same_voxels(segments: Sequence[Segment], grid: Volume, settings: Settings) -> None:
+    """Refuse a mask on another grid, unless the settings correct or resample it, as PyRadiomics does."""
+    if settings.correct_mask or settings.resampled_pixel_spacing:
+        return
+    for segment in segments:
+        steps = np.linalg.solve(grid.affine, segment.mask.affine)
+        whole = np.rint(steps)
+        if np.abs(steps - whole).max() > settings.geometry_tolerance or np.abs(whole[:3, :3]).sum() != 3:
+            raise InputError(
+                f"The voxels of '{segment.name}' are not the CT's, so set correctMask or a wider geometryTolerance."
+            )
 
 
 def _solid_part(segment: Segment, scan: Scan, grid: Volume, threshold_hu: float) -> Volume:

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from lungworkup.schema.errors import InputError
 Parameters = str | Path | Mapping[str, Any] | None
 Rule = tuple[Callable[[Any], bool], str]
 
-MAX_FILE_BYTES = 100_000
+MAX_FILE_BYTES, MAX_VALUES = 100_000, 10_000
 LARGEST_NUMBER = 1e9
 FINEST_MM = 0.01
 MAX_SIGMAS, SIGMA_RANGE_MM = 20, (0.1, 100)
@@ -73,14 +74,34 @@ RULES: dict[str, Rule] = {
 PER_IMAGE_TYPE = [own.name for own in fields(ImageType)]
 # Left empty, these are off. An empty interpolator turns resampling off.
 MAY_BE_EMPTY = {"bin_count", "resampled_pixel_spacing", "interpolator", "remove_outliers", "resegment_range"}
+EMPTY_IS_DEFAULT = {"geometry_tolerance", "sigma"}
+# Settings that are supported only at PyRadiomics' default, which many files spell out.
+ONLY_AT_DEFAULT: dict[str, list[Any]] = {
+    "minimumROIDimensions": [2],
+    "minimumROISize": [None, 1],
+    "label_channel": [0],
+    "distances": [[1], (1,)],
+    "force2D": [False],
+    "symmetricalGLCM": [True],
+    "weightingNorm": [None],
+    "gldm_a": [0],
+    "start_level": [0],
+    "level": [1],
+}
+# Settings of features, filters and modes that are refused by themselves, so that these change nothing.
+WITHOUT_EFFECT = (
+    "force2Ddimension", "gradientUseSpacing", "lbp2DRadius", "lbp2DSamples", "lbp2DMethod", "lbp3DLevels",
+    "lbp3DIcosphereRadius", "lbp3DIcosphereSubdivision",
+)  # fmt: skip
 
 
 def read_settings(parameters: Parameters) -> Settings:
-    """From a parameter file, or its content. None gives the default set."""
+    """Read a parameter file, or its content. None gives the default set."""
     if parameters is None:
         return DEFAULT
     content = parameters if isinstance(parameters, Mapping) else _load(existing(parameters))
-    sections = _section(content, "", ("setting", "imageType", "featureClass"))
+    sections = _section(content, "", ("setting", "imageType", "featureClass", "voxelSetting"))
+    # voxelSetting is for feature maps. PyRadiomics too ignores it when it measures a region.
     general = _values(sections.get("setting"), "setting", RULES)
     shared = {name: general.pop(name) for name in PER_IMAGE_TYPE if name in general}
     if general.get("interpolator", BSPLINE) is None:
@@ -101,13 +122,32 @@ def _load(path: Path) -> Any:
     if path.is_dir() or path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is not a parameter file, which is YAML of up to {MAX_FILE_BYTES:,} bytes.")
     try:
-        content = YAML(typ="safe").load(path.read_bytes())
+        text = path.read_bytes()
+        is_too_large = _expands_too_far(YAML(typ="safe").compose(text))
+        content = None if is_too_large else YAML(typ="safe").load(text)
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from error
+    if is_too_large:
+        raise InputError(
+            f"{path} is not a parameter file: with its aliases filled in, it has over {MAX_VALUES:,} values."
+        )
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a parameter file: it has no setting, imageType or featureClass.")
     return content
+
+
+def _expands_too_far(root: Any) -> bool:
+    """Count a YAML tree's nodes, an alias each time it is used. Nested merges can stand for billions in a few lines."""
+    nodes = [root] if root else []
+    for node in nodes:
+        if node.id == "mapping":
+            nodes.extend(chain.from_iterable(node.value))
+        elif node.id == "sequence":
+            nodes.extend(node.value)
+        if len(nodes) > MAX_VALUES:
+            return True
+    return False
 
 
 def _section(content: Any, title: str, known: Collection[str]) -> Mapping[str, Any]:
@@ -124,13 +164,25 @@ def _section(content: Any, title: str, known: Collection[str]) -> Mapping[str, A
 def _values(content: Any, title: str, allowed: Collection[str]) -> dict[str, Any]:
     name_of = {key_of(name): name for name in allowed}
     values = {}
-    for key, value in _section(content, title, name_of).items():
+    for key, value in _section(_without_defaults(content), title, name_of).items():
         name = name_of[key]
         is_valid, expected = RULES[name]
+        if value is None and name in EMPTY_IS_DEFAULT:
+            continue
         if not (is_valid(value) or (value is None and name in MAY_BE_EMPTY)):
             raise InputError(f"The setting {key} must be {expected}, and is {_quoted(value)}.")
         values[name] = tuple(value) if isinstance(value, list) else value
     return values
+
+
+def _without_defaults(content: Any) -> Any:
+    if not isinstance(content, Mapping):
+        return content
+    for key, defaults in ONLY_AT_DEFAULT.items():
+        if key in content and content[key] not in defaults:
+            default, given = _quoted(defaults[0]), _quoted(content[key])
+            raise InputError(f"LungWorkup supports '{key}' only at its default, {default}, and it is {given}.")
+    return {key: value for key, value in content.items() if key not in (*ONLY_AT_DEFAULT, *WITHOUT_EFFECT)}
 
 
 def _image_type(kind: str, content: Any, shared: dict[str, Any]) -> ImageType:

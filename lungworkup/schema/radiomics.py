@@ -24,6 +24,9 @@ class FeatureRow:
     missing: Mapping[str, str]
     diagnostics: Mapping[str, str | float]
 
+    def __repr__(self) -> str:
+        return f"<FeatureRow {self.segment!r}, {self.region}: {len(self.values):,} features>"
+
     def __getitem__(self, column: str) -> float | None:
         return self.values[column]
 

@@ -1,15 +1,17 @@
 """The worker's actions on nodules."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.dicom.series import read_headers
 from lungworkup.images.dicom.source import default_title
-from lungworkup.images.masks import Segment, nodules_in
+from lungworkup.images.errors import SegmentChoiceError
+from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
+from lungworkup.images.segment_choice import Entry, MaskFile, chosen_segments
 from lungworkup.nodule import measure as measuring
 from lungworkup.nodule import outline as outlining
 from lungworkup.nodule.measure import Nodule
@@ -17,13 +19,14 @@ from lungworkup.pleura.proposal import propose
 from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.risk.models import load_risk_model, resolve_models
 from lungworkup.schema.annotations import check_annotations
+from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
 from lungworkup.workup.folder import check_dicom_source, write_results
-from lungworkup.workup.outlines import corrected_segment, outline_prompt, segmenter
+from lungworkup.workup.outlines import corrected_segment, nodules_of_mask, outline_prompt, segmenter
 from lungworkup.workup.pipeline import PleuraProposer, WorkupOptions, scan_cautions, with_pleura, work_up
-from lungworkup.workup.prompts import Click, Correction, Line
+from lungworkup.workup.prompts import Click, Correction, Line, Mask
 
 # Kept by their inputs, so that dragging a line or stating a fact is instant.
 _proposals: WeakKeyDictionary[Scan, dict[str, PleuralFindings]] = WeakKeyDictionary()
@@ -37,7 +40,6 @@ def prepare(scan: Scan, job: Job) -> Reply:
             outlining.warm_up(segmenter(job["model"]))
         for path in resolve_models(None).risk:
             load_risk_model(path)
-    lungs_of(scan)
     return {"result": scan_cautions(scan)}
 
 
@@ -55,9 +57,19 @@ def correct(scan: Scan, job: Job) -> Reply:
 
 
 def adopt(scan: Scan, job: Job) -> Reply:
-    """Split `segments` into nodules."""
-    parts = [part for segment in segments_of(job) for part in nodules_in(segment, scan.hu)]
-    return _reply(scan, _measured(scan, job, parts))
+    """Split `segments` into nodules. Unless the reader has `chosen` them, the result names the organs left out."""
+    offered = segments = segments_of(job)
+    if not job.get("arguments", {}).get("chosen"):
+        entries = [Entry(segment.name, label, partial(replace, segment)) for label, segment in enumerate(offered, 1)]
+        try:
+            segments = chosen_segments(MaskFile("The segmentation", entries), None)
+        except SegmentChoiceError as error:
+            raise InputError(
+                f"It is not clear which segments are tumours, so choose among: {', '.join(error.names)}."
+            ) from error
+    nodules = [nodule for segment in segments for nodule in nodules_of_mask(scan, Mask(segment))]
+    left_out = [segment.name for segment in offered if all(segment.mask is not taken.mask for taken in segments)]
+    return _reply(scan, _measured(scan, job, nodules)) | {"result": left_out}
 
 
 def measure(scan: Scan, job: Job) -> Reply:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import Segment, fingerprint, nodules_in, on_grid
 from lungworkup.images.read import read_tumours
 from lungworkup.images.scan import Scan
@@ -20,33 +21,29 @@ from lungworkup.workup.prompts import Click, Correction, Line, Mask, Point, Prom
 ModelFile = str | Path | None
 
 
-def outlines_of(
-    scan: Scan, prompts: Sequence[Prompt], models: ChosenModels, corrections: Sequence[Correction] = ()
-) -> list[Segment]:
-    """Outline each click and line, and then take each mask's nodules. With no prompt, search the scan.
-
-    Each of `corrections` goes to the outline nearest to its point.
-    """
-    for point in _points_of(prompts, corrections):
-        outline.check_inside(scan.hu, point)
-    # Masks are read first, so that a bad file is refused before the network loads.
-    given = [(mask, nodules_of_mask(scan, mask)) for mask in prompts if isinstance(mask, Mask)]
-    drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
-    outlined = [
-        (prompt, [outline_prompt(scan, prompt, f"Nodule {number}", models.segmenter)])
-        for number, prompt in enumerate(drawn, 1)
-    ]
-    segments = []
-    for prompt, own in [*outlined, *given]:
-        segments += with_corrections(scan, own, prompt.corrections, models.segmenter)
+def outlines_of(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> list[Segment]:
+    """Outline each click and line, and then take each mask's nodules. With no prompt, search the scan."""
     if not prompts:
         found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
-        segments = [segment_of(detection, f"Nodule {number}") for number, detection in enumerate(found, 1)]
-    return with_corrections(scan, segments, corrections, models.segmenter)
+        return [segment_of(detection, f"Nodule {number}") for number, detection in enumerate(found, 1)]
+    # Bad points and masks are refused before the network takes its time to load.
+    drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
+    for prompt in drawn:
+        _check_in_the_chest(scan, prompt)
+    given = [(mask, nodules_of_mask(scan, mask)) for mask in prompts if isinstance(mask, Mask)]
+
+    segments = []
+    for number, prompt in enumerate(drawn, 1):
+        outlined = outline_prompt(scan, prompt, f"Nodule {number}", models.segmenter)
+        segments += with_corrections(scan, [outlined], prompt.corrections, models.segmenter)
+    for mask, nodules in given:
+        segments += with_corrections(scan, nodules, mask.corrections, models.segmenter)
+    return segments
 
 
 def outline_prompt(scan: Scan, prompt: Click | Line, name: str = "", model: ModelFile = None) -> Segment:
     """Outline the nodule under a click or along a line, before any correction."""
+    _check_in_the_chest(scan, prompt)
     if isinstance(prompt, Line):
         return automatic_segment(name, outline.outline_across(scan.hu, prompt.start, prompt.end, segmenter(model)))
     try:
@@ -54,6 +51,19 @@ def outline_prompt(scan: Scan, prompt: Click | Line, name: str = "", model: Mode
     except NoNoduleError as error:
         offer = "if a tumour is there, a line from edge to edge (`across`) always outlines it"
         raise NoNoduleError(f"{str(error).rstrip('.')}; {offer}.") from None
+
+
+def with_corrections(
+    scan: Scan, segments: Sequence[Segment], corrections: Sequence[Correction], model: ModelFile
+) -> list[Segment]:
+    """Apply each correction in turn to the outline that is nearest to its point."""
+    segments = list(segments)
+    for correction in corrections:
+        if not segments:
+            raise InputError("There is no outline to correct, so give a line across the tumour with `across`.")
+        nearest = int(np.argmin([_distance_mm(segment.mask, correction.point) for segment in segments]))
+        segments[nearest] = corrected_segment(scan, segments[nearest], correction, model)
+    return segments
 
 
 def corrected_segment(scan: Scan, segment: Segment, correction: Correction, model: ModelFile = None) -> Segment:
@@ -72,7 +82,10 @@ def corrected_segment(scan: Scan, segment: Segment, correction: Correction, mode
 def nodules_of_mask(scan: Scan, mask: Mask) -> list[Segment]:
     """The mask's chosen segments on the CT's voxels, each split if it covers several nodules."""
     chosen = [mask.source] if isinstance(mask.source, Segment) else read_tumours(mask.source, scan, mask.segment)
-    return [nodule for segment in chosen for nodule in nodules_in(segment, scan.hu)]
+    nodules = [nodule for segment in chosen for nodule in nodules_in(segment, scan.hu)]
+    for nodule in nodules:
+        lungs_of(scan).require_lung(nodule.mask.corners().mean(axis=0))
+    return nodules
 
 
 def automatic_segment(name: str, mask: Volume) -> Segment:
@@ -96,26 +109,10 @@ def segmenter(model: ModelFile) -> outline.Network:
     return load_segmenter(model)
 
 
-def _points_of(prompts: Sequence[Prompt], corrections: Sequence[Correction]) -> list[Point]:
-    points = [correction.point for correction in corrections]
-    for prompt in prompts:
-        points += [correction.point for correction in prompt.corrections]
-        if isinstance(prompt, Click):
-            points.append(prompt.point)
-    return points
-
-
-def with_corrections(
-    scan: Scan, segments: Sequence[Segment], corrections: Sequence[Correction], model: ModelFile
-) -> list[Segment]:
-    """Apply each correction in turn to the outline that is nearest to its point."""
-    segments = list(segments)
-    for correction in corrections:
-        if not segments:
-            raise InputError("There is no outline to correct, so give a line across the tumour with `across`.")
-        nearest = int(np.argmin([_distance_mm(segment.mask, correction.point) for segment in segments]))
-        segments[nearest] = corrected_segment(scan, segments[nearest], correction, model)
-    return segments
+def _check_in_the_chest(scan: Scan, prompt: Click | Line) -> None:
+    middle = prompt.point if isinstance(prompt, Click) else np.mean([prompt.start, prompt.end], axis=0)
+    outline.check_inside(scan.hu, middle)
+    lungs_of(scan).require_lung(middle)
 
 
 def _distance_mm(mask: Volume, point: Point) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
@@ -81,7 +82,7 @@ def work_up(
 
 def scan_cautions(scan: Scan) -> list[str]:
     """Sentences about the whole scan: where a nodule could be without being seen."""
-    return list(filter(None, [scan.interpolation_caution(scan.hu)]))
+    return list(filter(None, [lungs_of(scan).coverage_caution, scan.interpolation_caution(scan.hu)]))
 
 
 def with_pleura(nodule: Nodule, proposed: PleuralFindings) -> Nodule:

@@ -20,11 +20,11 @@ class Workup(list[Nodule]):
         self.cautions = list(cautions)
 
     def paragraph(self, only_on_prior: Sequence[tuple[str, Change]] = ()) -> str:
-        """The findings in plain words, to paste into a radiology report."""
+        """Return the findings in plain words, to paste into a radiology report."""
         return "\n".join([paragraph(self, only_on_prior), *self.cautions])
 
     def to_dataframe(self) -> "pd.DataFrame":
-        """The rows and columns of nodules.csv."""
+        """Return the rows and columns of nodules.csv."""
         import pandas as pd
 
         return pd.DataFrame(map(row_of, self), columns=columns_of(self))

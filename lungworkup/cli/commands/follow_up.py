@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
         options.prior,
         options.ct,
         days=options.days,
-        prior_at=prompts_of(options.prior_prompts, "prior-"),
+        prior_at=prompts_of(options.prompts, "prior-"),
         prior_series=options.prior_series,
         **case_options(options),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lungworkup.cli.prompts import add_prompt_arguments, parse_point, prompts_of
-from lungworkup.schema.facts import FACTS
+from lungworkup.schema.facts import FACTS, MARKS
 from lungworkup.schema.measurements import DISCLAIMER, SOLID_THRESHOLD_HU
 from lungworkup.schema.results import REPORT_FILE
 
@@ -31,22 +31,35 @@ def add_nodule_arguments(parser: argparse._ActionsContainer, prefix: str = "") -
 def add_case_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="for nodules.csv, nodules.seg.nrrd and report.html")
-    add("--solid-threshold", type=float, default=SOLID_THRESHOLD_HU, metavar="HU", help="default: %(default)g")
+    add_solid_threshold(parser)
     add("--model", **_repeated(Path, "FILE"), help="a risk model to add, or a segmenter or detector to use; repeatable")
     add("--no-predictions", action="store_true", help="measurements only, which start faster")
-    add("--cancer", action="store_true", help="known or presumed cancer: add clinical T, and what is known of invasion")
-    facts = ", ".join(f"{name}={'|'.join(fact.choices)}" if fact.choices else name for name, fact in FACTS.items())
+    add("--cancer", action="store_true", help="stage the given nodules, or a search's most suspicious, as cancer")
+    facts = ", ".join(
+        f"{name}={'|'.join(fact.choices)}" if fact.choices else name for name, fact in (FACTS | MARKS).items()
+    )
     about = f"for the published rules, such as age=65, or 2:lobe=RUL for the second nodule; repeatable. {facts}"
     add("--fact", **_repeated(_fact, "NAME=VALUE"), help=about)
     add("--dicom", action="store_true", help="also write DICOM SEG and SR, which carry the CT's patient identifiers")
     add("--title", default="", metavar="TEXT", help="heads the report, which otherwise names no DICOM folder")
 
 
+def add_solid_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--solid-threshold",
+        dest="solid_threshold_hu",
+        type=float,
+        default=SOLID_THRESHOLD_HU,
+        metavar="HU",
+        help="the least density of a solid part; default: %(default)g",
+    )
+
+
 def case_options(options: argparse.Namespace) -> dict[str, Any]:
     as_they_are = {name: getattr(options, name) for name in ("series", "out", "model", "cancer", "dicom")}
     return as_they_are | {
         "at": prompts_of(options.prompts),
-        "solid_threshold_hu": options.solid_threshold,
+        "solid_threshold_hu": options.solid_threshold_hu,
         "predictions": not options.no_predictions,
         "facts": dict(options.fact),
         "title": options.title,
