@@ -29,13 +29,14 @@ def as_labels(values: Array, name: str) -> Array:
         return labels
     if top > 0 and np.all((values == 0) | (values == top)):
         return labels if is_whole else values > 0
-    # Cubic interpolation overshoots both ways.
-    if low > -0.3 * top:
-        if top < 1.5:
-            return values >= 0.5
-        if top > MAX_LAYERED_LABEL and _is_blurred_edge(values, top):
-            return values >= (255 if 200 < top < 330 else top) / 2
-    if not is_whole or len(np.unique(labels)) > MAX_LABELS + 1:
+    may_be_one_outline = low > -0.3 * top  # cubic interpolation overshoots both ways
+    if may_be_one_outline and top < 1.5:
+        return values >= 0.5
+    is_graded = may_be_one_outline and top > MAX_LAYERED_LABEL and _is_graded(values, top)
+    # An image is graded too, but nearly all over.
+    if is_graded and np.mean((values > 0.05 * top) & (values < 0.95 * top)) < 0.75:
+        return values >= (255 if 200 < top < 330 else top) / 2
+    if is_graded or not is_whole or len(np.unique(labels)) > MAX_LABELS + 1:
         raise InputError(
             f"{name} is not a mask: a mask has 0 outside, and up to {MAX_LABELS} whole positive labels. Several labels "
             "must be resampled by the nearest neighbour."
@@ -43,11 +44,10 @@ def as_labels(values: Array, name: str) -> Array:
     return labels
 
 
-def _is_blurred_edge(values: Array, top: float) -> bool:
-    """Whether the middle values rise towards the top, as flat labels do not, and are fewer than in an image."""
-    if np.mean((values > 0.05 * top) & (values < 0.95 * top)) > 0.8:
-        return False
+def _is_graded(values: Array, top: float) -> bool:
+    """Whether most middle values have a higher neighbour, as on a blurred edge and not inside flat labels."""
     middle = (values > 0.05 * top) & (values < 0.75 * top)
     if not middle.any():
         middle = (values > 0) & (values < top)
-    return bool(np.mean(ndimage.maximum_filter(values, 3)[middle] > values[middle]) > 0.85)
+    rising = np.mean(ndimage.maximum_filter(values, 3)[middle] > values[middle])
+    return bool(rising > (0.6 if top == 255 else 0.85))
