@@ -9,9 +9,14 @@ import psutil
 import pytest
 
 from lungworkup import InputError
+from lungworkup.batch import measuring
 from lungworkup.batch import run as running
+from lungworkup.batch.fingerprints import fingerprint
 from lungworkup.batch.folder import holding
 from lungworkup.batch.measuring import measure_cases
+from lungworkup.cohort import read_table
+from lungworkup.cohort.cases import read_scan
+from lungworkup.images.files import write_volume
 from lungworkup.runtime.progress import progress_to
 from lungworkup.schema.batch import finished_batch
 from Testing.batch.cohorts import lines_of, redone, run, write_cohort, write_scan, write_table
@@ -109,3 +114,47 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(tmp_path, in_process
     assert batch.summary == "10 cases, 10 nodules, 0 reviewed"
     run(table, out=tmp_path / "local")
     assert (out / "nodules.csv").read_bytes() == (tmp_path / "local" / "nodules.csv").read_bytes()
+
+
+def test_a_rerun_sees_new_voxels_under_another_name_and_an_old_date(tmp_path, in_process):
+    def write_voxels(seed):
+        write_volume(write_scan(tmp_path, "a", seed=seed), tmp_path / "new.mhd")
+        dates = (tmp_path / "voxels.bin").stat()
+        (tmp_path / "new.raw").replace(tmp_path / "voxels.bin")
+        os.utime(tmp_path / "voxels.bin", ns=(dates.st_atime_ns, dates.st_mtime_ns))
+
+    (tmp_path / "voxels.bin").touch()
+    write_voxels(0)
+    (tmp_path / "a.mhd").write_text((tmp_path / "new.mhd").read_text().replace("new.raw", "voxels.bin"))
+    table = write_table(tmp_path, "case,ct,mask,segment", "a,a.mhd,a_mask.nrrd,1")
+    assert redone(table) == ["a"]
+    write_voxels(1)
+    assert redone(table) == ["a"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
+def test_a_scans_stamp_follows_a_link_to_a_folder(tmp_path):
+    for folder in ("study", "archive"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "study" / "series").symlink_to(tmp_path / "archive")
+    (row,) = read_table(write_table(tmp_path, "case,ct", "a,study"))
+    (tmp_path / "archive" / "1.dcm").write_text("old")
+    before = fingerprint([row], by_content=True)
+    (tmp_path / "archive" / "1.dcm").write_text("newer")
+    assert fingerprint([row], by_content=True) != before
+
+
+def test_a_scan_that_is_replaced_during_the_run_leaves_nothing_stale(tmp_path, in_process, monkeypatch):
+    def read_and_replace(row):
+        monkeypatch.setattr(measuring, "read_scan", read_scan)
+        scan = read_scan(row)
+        write_scan(tmp_path, "a", seed=1)
+        return scan
+
+    monkeypatch.setattr(measuring, "read_scan", read_and_replace)
+    write_scan(tmp_path, "a")
+    table = write_table(tmp_path, "case,ct,mask,segment", "first,a.nrrd,a_mask.nrrd,1", "second,a.nrrd,a_mask.nrrd,2")
+    run(table)
+    run(table)
+    run(table, out=tmp_path / "fresh")
+    assert lines_of(tmp_path / "out") == lines_of(tmp_path / "fresh")

@@ -137,3 +137,15 @@ def test_a_review_while_the_mask_was_another_leaves_no_stale_result(tmp_path):
     (tmp_path / "c0_mask.nrrd").write_bytes(mask)
     run(table)
     assert lines_of(out) == before
+
+
+def test_a_review_keeps_the_readers_cancer_mark_and_not_the_batchs(tmp_path):
+    table, out = write_cohort(tmp_path, 2), tmp_path / "out"
+    run(table)
+    _, (segment,) = open_case(out, "c0")
+    review_case(out, "c0", [replace(segment, annotations={"cancer": True})])
+    run(table, cancer=True)
+    review_case(out, "c1", open_case(out, "c1")[1])
+    assert [bool(line["clinical_t"]) for line in lines_of(out)] == [True, True]
+    run(table)
+    assert [bool(line["clinical_t"]) for line in lines_of(out)] == [True, False]
