@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from lungworkup import InputError
+from lungworkup.anatomy.lobes import lobe_at
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.phantom import BONE_HU, LUNG_HU, Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
@@ -77,3 +78,9 @@ def test_a_scan_of_part_of_the_lungs_says_which(trunk, box, edges):
 def test_a_crop_is_neither_refused_nor_cautioned():
     lungs = lungs_of(Scan(scanned([], size_mm=40, spacing=2, background_hu=-970)))
     assert (lungs.has_lung, lungs.coverage_caution) == (True, None)
+
+
+def test_one_lung_is_not_split_in_two_after_a_pneumonectomy():
+    scan = Scan(body([TRUNK, SPINE, *lung(-68)]))
+    assert [lobe_at(scan, (-68, y, z), "right")[0] for y, z in ((0, 85), (50, -60))] == ["RUL", "RLL"]
+    assert lobe_at(scan, (68, 0, 0), "left") is None

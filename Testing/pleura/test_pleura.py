@@ -7,7 +7,7 @@ from benchmarks.pleura_accuracy import THIN_MM, outcomes
 from benchmarks.pleura_phantoms import Scene, Wall, render
 from lungworkup import InputError, measure_nodules
 from lungworkup.cli import main
-from lungworkup.images.phantom import Ellipsoid, chest, vessel
+from lungworkup.images.phantom import Ellipsoid, chest, scanned, vessel
 from lungworkup.images.scan import Header
 from lungworkup.schema.pleura import SIGNS
 from Testing.builders import pleura_of
@@ -223,3 +223,20 @@ def test_in_a_tight_box_nothing_found_is_empty_and_not_zero(tented):
     found = pleura_of(ct.around(mask, 1), mask)
     assert [found[name] for name in ("pleural_relation", "attachment_distance_mm", "tag_count")] == [None] * 3
     assert "image ends" in found.missing["tag_count"]
+
+
+def test_an_outline_outside_the_lung_has_no_pleural_relation(body):
+    found = pleura_of(body, Ellipsoid((5, -32, -35), 20).mask(body))
+    assert (found["pleural_relation"], found["pleural_distance_mm"]) == (None, None)
+    assert "no aerated lung" in found.missing["pleural_relation"]
+
+
+def test_a_mass_keeps_its_contact_where_its_outline_stops_short_of_the_wall():
+    mass = Ellipsoid((0, 0, 10), 90)
+    ct = scanned([Ellipsoid((0, 0, -1000), (9000, 9000, 2000)), mass], size_mm=140, spacing=1.5)
+    mask = mass.mask(ct)
+    x, _, z = np.moveaxis(mask.to_physical(np.moveaxis(np.indices(mask.shape), 0, -1)), -1, 0)
+    found = pleura_of(ct, mask.with_array(mask.array & (z > np.where(x < -25, 0, 4))))
+    assert (found["pleural_relation"], found["pleural_indentation"]) == ("attached", "no")
+    assert found["contact_area_mm2"] == pytest.approx(np.pi * 44**2, rel=0.2)
+    assert found["attachment_distance_mm"] == pytest.approx(88, rel=0.1)

@@ -6,51 +6,72 @@ from scipy import ndimage
 from lungworkup.anatomy.morphology import dilated, eroded
 from lungworkup.images.volume import Array, Volume
 
-THRESHOLDS_HU = (-600, -780, -850)
+# Each attempt is a threshold in HU, and whether the air loses its rim. A narrow trachea is all rim.
+ATTEMPTS = ((-600, True), (-780, True), (-850, True), (-780, False), (-880, False))
 LUMEN_HU = -800
-THICK_SLICE_MM = 4.5
 VOLUME_RANGE_MM3 = (2500, 60_000)
-SHORTEST_MM, OFF_CENTRE_MM = 45, 35
+SHORTEST_MM, WIDEST_MM, OFF_MIDLINE_MM = 45, 32, 40
 # The bronchi are followed until they are this far apart, and count as found from half of that.
 BETWEEN_HILA_MM = 75
-MOST_GROWTH_STEPS = 30
+# After a pneumonectomy there is only one, which is followed this far to the side.
+FARTHEST_HILUM_MM = 55
+MOST_GROWTH_STEPS, LEAK_MM3 = 30, 8000
+HILA_FROM_CARINA_MM = np.array([[-32.0, 3, -18], [35, 5, -18]])
 HILUM_SEMI_AXES_MM = np.array([22.0, 22.0, 28.0])
 
 
-def central_airways(chest: Volume, air: Array) -> Array:
-    """The trachea and main bronchi in the box of the lungs, or nothing if the trachea does not show.
+def central_airways(chest: Volume, air: Array, midline_x: float) -> Array:
+    """The trachea and main bronchi at the levels of the lungs, or nothing if the trachea does not show.
 
     At some threshold, their walls part their air from the lungs'.
     """
     hu = np.where(air, chest.array, 0)
-    # On thick slices, an oblique bronchus would not survive losing a slice above and below.
-    axes = (0, 1, 2) if chest.spacing[0] < THICK_SLICE_MM else (1, 2)
-    for threshold in THRESHOLDS_HU:
-        labels, _ = ndimage.label(eroded(np.pad(hu < threshold, 1), axes)[1:-1, 1:-1, 1:-1])
+    for threshold, is_eroded in ATTEMPTS:
+        lumen = eroded(np.pad(hu < threshold, 1))[1:-1, 1:-1, 1:-1] if is_eroded else hu < threshold
+        labels, _ = ndimage.label(lumen)
         volumes = np.bincount(labels.ravel()) * chest.voxel_mm3
-        boxes = ndimage.find_objects(labels)
         for label in np.flatnonzero((volumes > VOLUME_RANGE_MM3[0]) & (volumes < VOLUME_RANGE_MM3[1])):
-            levels, _, columns = boxes[label - 1]
-            is_central = abs(columns.start + columns.stop - hu.shape[2]) / 2 * chest.spacing[2] < OFF_CENTRE_MM
-            is_long = (levels.stop - levels.start) * chest.spacing[0] > SHORTEST_MM
-            if is_central and is_long and levels.stop > 0.7 * len(hu):
-                return _grown(labels == label, hu < LUMEN_HU, chest.spacing)
+            cells = np.argwhere(labels == label)
+            upper = cells[cells[:, 0] >= np.median(cells[:, 0])]
+            if (
+                (np.ptp(cells[:, 0]) + 1) * chest.spacing[0] > SHORTEST_MM
+                and cells[:, 0].max() + 1 > 0.7 * len(hu)
+                and _is_trachea(chest.to_physical(upper), midline_x)
+            ):
+                return _grown(labels == label, chest.with_array(hu < LUMEN_HU), upper[:, 2].mean())
     return np.zeros_like(air)
 
 
-def _grown(airways: Array, lumen: Array, spacing: Array) -> Array:
-    for _ in range(MOST_GROWTH_STEPS // 2):
-        airways = dilated(airways, steps=2, within=lumen)
-        if airways.any(axis=(0, 1)).sum() * spacing[2] >= BETWEEN_HILA_MM:
+def _is_trachea(points: Array, midline_x: float) -> bool:
+    """Whether the points make a narrow tube near the midline."""
+    width_mm = np.ptp(np.percentile(points[:, 0], [10, 90]))
+    return bool(width_mm < WIDEST_MM and abs(points[:, 0].mean() - midline_x) < OFF_MIDLINE_MM)
+
+
+def _grown(airways: Array, lumen: Volume, trachea_column: float) -> Array:
+    """The airways followed down the bronchi, until they reach the hila or leak into a lung."""
+    column_mm = lumen.spacing[2]
+    for step in range(MOST_GROWTH_STEPS // 2):
+        grown = dilated(airways, steps=2, within=lumen.array)
+        # The first step gives the whole trachea its rim back.
+        if step and np.count_nonzero(grown & ~airways) * lumen.voxel_mm3 > LEAK_MM3:
+            break
+        airways = grown
+        aside_mm = (np.flatnonzero(airways.any(axis=(0, 1))) - trachea_column) * column_mm
+        if len(aside_mm) * column_mm >= BETWEEN_HILA_MM or np.abs(aside_mm).max() >= FARTHEST_HILUM_MM:
             break
     return airways
 
 
 def hila_of(airways: Volume) -> Array:
-    """Where each main bronchus ends, in LPS."""
+    """Where each main bronchus ends, in LPS. None where the image ends above the carina."""
     points = airways.to_physical(np.argwhere(airways.array))
-    if not len(points) or np.ptp(points[:, 0]) < BETWEEN_HILA_MM / 2:
-        return points[:0]
+    if not len(points):
+        return points
+    if np.ptp(points[:, 0]) < BETWEEN_HILA_MM / 2:
+        # Thick slices hide the bronchi, and the hila are taken to lie where they usually do.
+        carina = points[points[:, 2] < points[:, 2].min() + 10].mean(axis=0)
+        return points[:0] if airways.array[:2].any() else carina + HILA_FROM_CARINA_MM
     reach = [side * points[:, 0] - 0.8 * points[:, 2] for side in (-1, 1)]
     return np.array([points[along >= along.max() - 10].mean(axis=0) for along in reach])
 

@@ -19,6 +19,7 @@ from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 
 SHORTEST_LUNG_MM, MOST_CUT_OFF_MM2 = 130, 9000
+MOST_SHIFT_MM, SMALLEST_LUNG_MM3 = 40, 300_000
 FINE_MM, VESSEL_HU, RIND_MM = 1.5, 110, 5
 # Towards the upper lobe, and the share of the lung, or of what is left of it, that usually lies below.
 OBLIQUE = {"right": ((0, -0.70, 0.71), 0.48), "left": ((0, -0.79, 0.61), 0.47)}
@@ -52,20 +53,26 @@ class _Chest:
         is_long = np.count_nonzero(levels) * self._depth.spacing[0] >= SHORTEST_LUNG_MM
         return bool(self._lungs.is_whole_chest and is_long and max(levels[0], levels[-1]) < MOST_CUT_OFF_MM2)
 
+    @cached_property
+    def _is_left_column(self) -> Array:
+        """The lungs part where there is least of them near the spine. Only one of them may be aerated."""
+        amounts = ndimage.uniform_filter1d((self._depth.array > 0).sum(axis=(0, 1), dtype=float), 5)
+        middle = np.array(self._depth.shape) / 2 * [1, 1, 0]
+        x = self._depth.to_physical(middle + np.outer(range(len(amounts)), [0, 0, 1]))[:, 0]
+        is_near = np.abs(x - self._lungs.midline_x) < MOST_SHIFT_MM
+        return x > (x[is_near][amounts[is_near].argmin()] if is_near.any() else self._lungs.midline_x)
+
     def fissures(self, side: str) -> list[_Fissure]:
-        """The oblique one, and on the right the horizontal one. None where there is no lung."""
+        """The oblique one, and on the right the horizontal one. Empty where there is no lung."""
         if side not in self._fissures:
             self._fissures[side] = self._found(side)
         return self._fissures[side]
 
     def _found(self, side: str) -> list[_Fissure]:
         inside = self._depth.array > 0
-        columns = inside.sum(axis=(0, 1))
-        third = len(columns) // 3
-        midline = third + ndimage.uniform_filter1d(columns, 5)[third : 2 * third].argmin()
-        inside &= (np.arange(len(columns)) > midline) == (side == "left")
+        inside &= self._is_left_column == (side == "left")
         cells = np.argwhere(inside)
-        if len(cells) * self._depth.voxel_mm3 < 300_000:
+        if len(cells) * self._depth.voxel_mm3 < SMALLEST_LUNG_MM3:
             return []
         box = ndimage.find_objects(inside.astype(np.uint8))[0]
         vessels = _vessel_density(self._ct, self._depth.with_array(self._depth.array * inside).crop(box))

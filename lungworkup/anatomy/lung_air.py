@@ -69,8 +69,10 @@ def lung_cores(cells: Volume, air: Array, enclosed: Array) -> tuple[Array, Array
     is_piece = is_like_lung & (inside.volumes_ml >= SMALLEST_PIECE_ML)
     is_lung = is_piece & (has_vessels | (inside.volumes_ml >= SMALLEST_LUNG_ML) | (inside.share(at_ends) > 0))
     lung = is_lung[inside.labels] | everywhere.is_lung_in_the_open(vessels)[everywhere.labels]
-    if (is_piece & ~is_lung).any():
-        beside = dilated(lung, steps=round(BESIDE_MM / cells.spacing[1]))
+    if lung.any() and (is_piece & ~is_lung).any():
+        beside, levels = dilated(lung, steps=round(BESIDE_MM / cells.spacing[1])), np.nonzero(lung)[0]
+        # No bowel lies in the upper half of the chest, where a scar or a tumour can cut off an apex.
+        beside[int(np.median(levels)) : levels.max() + round(BESIDE_MM / cells.spacing[0])] = True
         lung |= (is_piece & (inside.share(beside) > 0))[inside.labels]
     return lung, (everywhere.labels > 0) & ~lung
 

@@ -70,21 +70,6 @@ class Lungs:
             if gap_mm > BEYOND_LUNG_MM:
                 raise InputError(f"That place is {gap_mm:.0f} mm {where} the lungs, so it is not a lung nodule.")
 
-    def surface_name(self, point: Array, inward: Array) -> str | None:
-        """Which pleura a point is on, given its normal into the lung. None in a crop."""
-        if not self.is_whole_chest:
-            return None
-        above = self.pleura[:, 2] - point[2]
-        level = -above.min() / max(np.ptp(above), 1)
-        # The heart's upper border faces the head too, but less squarely and higher up.
-        if level < 0.55 and inward[2] > (0.45 if level < 0.3 else 0.8):
-            return "diaphragmatic"
-        ring = self.pleura[np.abs(above) < 3 * CELL_MM]
-        outward = -inward[:2] / max(float(np.linalg.norm(inward[:2])), 1e-6)
-        is_outermost = ((ring[:, :2] - point[:2]) @ outward).max(initial=0) < 25
-        is_beside_spine = len(ring) and point[1] > np.interp(0.75, [0, 1], [ring[:, 1].min(), ring[:, 1].max()])
-        return "costal" if is_outermost or is_beside_spine or inward[2] < -0.8 else "mediastinal"
-
 
 _found: WeakKeyDictionary[Scan, Lungs] = WeakKeyDictionary()
 
@@ -104,14 +89,21 @@ def _find_lungs(ct: Volume) -> Lungs:
         # Some scanners fill the corners outside the field of view with air's own value.
         is_padding |= highest.max(axis=0) <= -1000
     air = (cells.array < AIR_HU) & ~is_padding
+    hila, midline_x = np.empty((0, 3)), None
     if is_whole_chest:
         body = body_of(cells)
-        lung, hila = _lung_and_hila(cells, air, enclosed_by(body))
+        enclosed = enclosed_by(body)
+        lung, other_cores = lung_cores(cells, air, enclosed)
+        if lung.any():
+            midline_x = _midline_x(cells.with_array(body), highest > BONE_HU, lung)
+            airways = _airways(cells, lung, air & enclosed, midline_x)
+            # The cores get their rim back, and their thin edges.
+            usable = air & ~dilated(airways) & (lung | ~dilated(other_cores))
+            lung, hila = dilated(lung & usable, steps=4, within=usable), hila_of(cells.with_array(airways))
         has_lung, cut_off = bool(lung.any()), _cut_off(lung, is_padding, cells.spacing)
-        midline_x = _midline_x(cells.with_array(body), highest > BONE_HU, lung)
     else:
-        lung, hila = air & ~dilated(room_in_crop(cells, air, is_padding), steps=2), np.empty((0, 3))
-        has_lung, cut_off, midline_x = bool(width_mm < LARGE_CROP_MM or crop_shows_lung(cells, air)), {}, None
+        lung = air & ~dilated(room_in_crop(cells, air, is_padding), steps=2)
+        has_lung, cut_off = bool(width_mm < LARGE_CROP_MM or crop_shows_lung(cells, air)), {}
 
     box = np.s_[0:1, 0:1, 0:1]
     if lung.any():
@@ -154,17 +146,17 @@ def _cells(ct: Volume) -> tuple[Volume, Array]:
     return Volume(total / pairs.prod(), ct.affine @ to_ct), highest
 
 
-def _lung_and_hila(cells: Volume, air: Array, enclosed: Array) -> tuple[Array, Array]:
-    """The air in a body scan's lungs, without the central airways, and the hila in LPS."""
-    cores, others = lung_cores(cells, air, enclosed)
-    if not cores.any():
-        return cores, np.empty((0, 3))
-    box = cells.box_around(crop_to_bbox(cells.with_array(cores)), 15)
-    chest, cores, air, lung = cells.crop(box), cores[box], air[box], np.zeros_like(air)
-    airways = central_airways(chest, air & enclosed[box])
-    air = air & ~dilated(airways) & (cores | ~dilated(others[box]))
-    lung[box] = dilated(cores & air, steps=4, within=air)
-    return lung, hila_of(chest.with_array(airways))
+def _airways(cells: Volume, lung: Array, air: Array, midline_x: float) -> Array:
+    """The central airways, looked for in the box of the lungs and the mediastinum."""
+    levels, rows, _ = cells.box_around(crop_to_bbox(cells.with_array(lung)), 15)
+    middle, reach = (
+        cells.to_index(cells.corners().mean(axis=0) * [0, 1, 1] + [midline_x, 0, 0])[2],
+        100 / cells.spacing[2],
+    )
+    box = levels, rows, slice(max(int(middle - reach), 0), int(middle + reach))
+    airways = np.zeros_like(air)
+    airways[box] = central_airways(cells.crop(box), air[box], midline_x)
+    return airways
 
 
 def _cut_off(lung: Array, is_padding: Array, spacing: Array) -> dict[str, float]:
@@ -179,13 +171,10 @@ def _cut_off(lung: Array, is_padding: Array, spacing: Array) -> dict[str, float]
     }
 
 
-def _midline_x(body: Volume, bone: Array, lung: Array) -> float | None:
+def _midline_x(body: Volume, bone: Array, lung: Array) -> float:
     """Where the spine runs: the column near the body's middle that has the most bone, at the lungs' levels."""
     levels = lung.any(axis=(1, 2))
-    tissue = body.array[levels].sum(axis=0)
-    if not tissue.any():
-        return None
-    row, column = ndimage.center_of_mass(tissue)
+    row, column = ndimage.center_of_mass((body.array | lung)[levels].sum(axis=0))
     behind = (bone & body.array)[levels, int(row) :].sum(axis=(0, 1), dtype=float)
     behind = ndimage.gaussian_filter1d(behind, VERTEBRA_MM / 3 / body.spacing[2])
     behind[np.abs(np.arange(len(behind)) - column) * body.spacing[2] > 2 * VERTEBRA_MM] = 0

@@ -1,17 +1,15 @@
 """Growing and shrinking a mask by its face neighbours. On a chest, scipy's general way is several times slower."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lungworkup.images.volume import Array
 
 
-def dilated(mask: Array, steps: int = 1, within: Array | None = None, axes: Sequence[int] = (0, 1, 2)) -> Array:
-    """The mask grown along the axes, by cells that are `within`."""
+def dilated(mask: Array, steps: int = 1, within: Array | None = None) -> Array:
+    """The mask grown by some steps, into cells that are `within`."""
     for _ in range(steps):
         grown = mask.copy()
-        for axis in axes:
+        for axis in range(mask.ndim):
             before, after = np.moveaxis(mask, axis, 0), np.moveaxis(grown, axis, 0)
             after[1:] |= before[:-1]
             after[:-1] |= before[1:]
@@ -19,6 +17,6 @@ def dilated(mask: Array, steps: int = 1, within: Array | None = None, axes: Sequ
     return mask
 
 
-def eroded(mask: Array, axes: Sequence[int] = (0, 1, 2)) -> Array:
+def eroded(mask: Array) -> Array:
     """The mask less its rim. What reaches the edge of the grid is taken to go on beyond it."""
-    return ~dilated(~mask, axes=axes)
+    return ~dilated(~mask)

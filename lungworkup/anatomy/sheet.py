@@ -97,6 +97,12 @@ class Sheet:
     def flipped(self) -> Sheet:
         return replace(self, axes=self.axes * [[1], [1], [-1]], contour=-self.contour, height=-self.height)
 
+    def node_normals(self) -> Array:
+        """The unit normal of the contour at each node."""
+        along, across = np.gradient(self.contour, self.pitch)
+        normals = np.stack([-along, -across, np.ones_like(along)], axis=-1) @ self.axes
+        return normals / np.linalg.norm(normals, axis=-1, keepdims=True)
+
     def node_areas(self) -> Array:
         along, across = np.gradient(self.height, self.pitch)
         return self.pitch**2 * np.sqrt(1 + along**2 + across**2)

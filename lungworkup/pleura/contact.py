@@ -17,6 +17,8 @@ TOUCHING_MM = 0.7
 # An outline may stop short of the pleura with no lung between. The longer such a bridge, the wider
 # and denser it must be to count as contact and not as a tag: length and width in mm, and HU.
 BRIDGES = ((3.0, 5.5, -400), (1.5, 2.8, -560))
+# Under a mass the pleura is interpolated, and less sure the farther it is from any air.
+AIRLESS_HU, BURIED_MM, DOUBT_PER_MM = -250, 5, 0.7
 ARC_POINTS = 5
 
 
@@ -58,6 +60,8 @@ def contact_with(
         return None
     shortfall = max(float(np.percentile(gap[bridge], 25)), 0) if is_bridged else 0
     nodes = even_gap <= max(shortfall + 0.8 * half_voxel, even_gap.min())
+    if between is not None:
+        nodes |= even_gap <= _doubt_mm(sheet, between)
     nodes = ndimage.binary_fill_holes(
         nodes | ndimage.binary_closing(nodes, iterations=2) | ndimage.binary_erosion(bridge, iterations=2)
     )
@@ -70,6 +74,12 @@ def _bridge(sheet: Sheet, gap: Array, between: Array | None) -> Array:
         if nodes.sum() * sheet.pitch**2 >= np.pi / 4 * width_mm**2:
             return nodes
     return np.zeros_like(sheet.seen)
+
+
+def _doubt_mm(sheet: Sheet, between: Array) -> Array:
+    """How far the sheet may be from the true pleura under a mass, where no air shows it. Minus infinity elsewhere."""
+    from_air_mm = ndimage.distance_transform_edt(between > AIRLESS_HU) * sheet.pitch
+    return np.where(from_air_mm > BURIED_MM, np.minimum(DOUBT_PER_MM * from_air_mm, OFFSETS_MM[-1] - 0.1), -np.inf)
 
 
 def _arc(sheet: Sheet, nodes: Array) -> Array:

@@ -101,7 +101,9 @@ def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) 
     is_all_solid = nodule["solid_volume_mm3"] == nodule["volume_mm3"]
     is_detached = was_in_contact and not is_in_contact
     for distance, arc in ((names.DISTANCE, names.ARC), (names.SOLID_DISTANCE, names.SOLID_ARC)):
-        draft.measure(distance, if_not_found="no pleura lies within the image")
+        draft.measure(
+            distance, if_not_found=proposed.missing.get("pleural_relation", "no pleura lies within the image")
+        )
         if is_detached and draft.values[distance] == 0:
             draft.measure(distance)
             draft.omit(TO_BE_DRAWN, distance)

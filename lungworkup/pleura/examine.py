@@ -21,6 +21,9 @@ from lungworkup.schema.pleura import Trace
 
 MOST_TAGS = 6
 SHOULDER_MM = 2.5
+# Of the radius: beside an attached mass, a shallower tent is only the unevenness of the lung around it.
+SHALLOWEST_TENT_SHARE = 0.1
+NO_LUNG_BESIDE = "no aerated lung borders the outline"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,16 @@ class Examination:
 
 def examine(scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), fissure_points: Trace = ()) -> Examination:
     around = Neighbourhood(scan.hu, lungs_of(scan), mask)
+    if not around.borders_lung:
+        return Examination(around, [], [], [], None, None, None, NO_LUNG_BESIDE)
     walls = nearest_walls(around)
     touched = list(filter(None, (_touch(wall, mask) for wall in walls)))
     fissure, why_no_fissures = _fissure(scan, around, lobes, fissure_points)
     tags = tags_from(find_strands(around, fissure)[:MOST_TAGS], around, walls)
     tags = [tag for tag in tags if not any(_is_shoulder(tag, contact, around) for contact, _ in touched)]
     tents = [tent for _, tent in touched] + [tag.tent for tag in tags]
+    if touched:
+        tents = [tent for tent in tents if tent and tent.depth_mm >= SHALLOWEST_TENT_SHARE * around.radius_mm]
     return Examination(
         around,
         walls,

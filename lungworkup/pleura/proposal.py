@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from lungworkup.anatomy.sheet import Sheet, frame_around
+from lungworkup.anatomy.surfaces import surface_names
 from lungworkup.images.masks import Segment, edge_points
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.contact import Contact, contact_with, shortest_line
 from lungworkup.pleura.corrections import relation_from
-from lungworkup.pleura.examine import Examination, examine
+from lungworkup.pleura.examine import NO_LUNG_BESIDE, Examination, examine
 from lungworkup.pleura.fissure import NEAR_MM
 from lungworkup.pleura.strands import WIDEST_LINE_MM, length_of
 from lungworkup.pleura.tags import is_bridge
@@ -24,6 +25,7 @@ THICKEST_FOR_TAGS_MM = 2.5
 SOLID_TOUCHING_MM = 1.0
 # With less than this around the nodule, finding nothing proves nothing.
 NARROWEST_MARGIN_MM = 3
+SMALLEST_OTHER_CONTACT_MM2 = 150
 
 
 def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> PleuralFindings:
@@ -42,10 +44,16 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         traces |= {names.CHORD: tent.chord, names.DEPTH: tent.depth}
 
     margin_mm = _margin_mm(scan.hu, nodule.mask)
+    surface, *other_surfaces = _surfaces_met(
+        found, traces.get(names.MAIN_TAG if relation == TAG else names.DISTANCE)
+    ) or [None]
+    why_unseen = "the image ends right beside the nodule" if margin_mm < NARROWEST_MARGIN_MM else None
+    if not found.around.borders_lung:
+        why_unseen = NO_LUNG_BESIDE
     septations = sum(tag.width_mm <= WIDEST_LINE_MM for tag in found.tags)
     values: dict[str, Value] = {
-        "pleural_relation": None if relation == NONE and margin_mm < NARROWEST_MARGIN_MM else relation,
-        "pleural_surface": _surface_name(found, traces.get(names.MAIN_TAG if relation == TAG else names.DISTANCE)),
+        "pleural_relation": None if relation == NONE and why_unseen else relation,
+        "pleural_surface": surface,
         "fissure_assessed": names.NOT_ASSESSABLE if found.why_no_fissures else YES,
         "fissure_relation": None if found.why_no_fissures else at_fissure.name if at_fissure else NONE,
         "fissure_distance_mm": float(at_fissure.distance_mm) if at_fissure else None,
@@ -58,12 +66,12 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         "pleural_indentation": YES if tent else NO,
     }
     missing = {
-        "pleural_relation": "the image ends right beside the nodule",
-        "pleural_surface": "the image does not span the chest",
+        "pleural_relation": why_unseen or "",
+        "pleural_surface": why_unseen or "the image does not span the chest",
         "fissure_relation": found.why_no_fissures or "",
         "fissure_distance_mm": found.why_no_fissures or f"no fissure was found within {NEAR_MM} mm",
     }
-    cautions = []
+    cautions = [f"The nodule also touches the {other} pleura." for other in other_surfaces]
     if scan.slice_thickness_mm > THICKEST_FOR_TAGS_MM:
         cautions.append(
             f"Slices of {scan.slice_thickness_mm:.3g} mm can hide a tag, or a gap between nodule and pleura."
@@ -76,7 +84,7 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         cautions,
         {name: trace.tolist() for name, trace in traces.items()},
         {name: trace.tolist() for name, trace in _spare_traces(found, traces).items()},
-        _surfaces(found, contacts),
+        _meshes(found, contacts),
     )
 
 
@@ -110,10 +118,23 @@ def _nearest_sheet(found: Examination, point: Array) -> Sheet:
     return min(sheets, key=lambda sheet: np.linalg.norm(sheet.origin - point))
 
 
-def _surface_name(found: Examination, trace: Array | None) -> str | None:
-    return (
-        None if trace is None else found.around.lungs.surface_name(trace[-1], _nearest_sheet(found, trace[-1]).normal)
-    )
+def _surfaces_met(found: Examination, trace: Array | None) -> list[str]:
+    """The parts of the pleura that the nodule touches, the broadest first, or else the one at the trace's end."""
+    lungs = found.around.lungs
+    if trace is None or lungs.midline_x is None or not len(lungs.pleura):
+        return []
+    patches = [(contact.sheet, contact.nodes) for contact in found.contacts]
+    if not patches:
+        sheet = _nearest_sheet(found, trace[-1])
+        distances = np.linalg.norm(sheet.points - trace[-1], axis=-1)
+        patches = [(sheet, distances <= distances.min() + 3)]
+    points = np.concatenate([sheet.points[nodes] for sheet, nodes in patches])
+    normals = np.concatenate([sheet.node_normals()[nodes] for sheet, nodes in patches])
+    node_areas = np.concatenate([sheet.node_areas()[nodes] for sheet, nodes in patches])
+    named = surface_names(lungs, points, normals)
+    areas = {str(name): node_areas[named == name].sum() for name in np.unique(named)}
+    broadest, *others = sorted(areas, key=lambda name: -areas[name])
+    return [broadest, *(name for name in others if areas[name] >= SMALLEST_OTHER_CONTACT_MM2)]
 
 
 def _spare_traces(found: Examination, traces: dict[str, Array]) -> dict[str, Array]:
@@ -129,7 +150,7 @@ def _spare_traces(found: Examination, traces: dict[str, Array]) -> dict[str, Arr
     return lines | {names.ARC: across, names.SOLID_ARC: across, names.CHORD: across[[0, -1]], names.DEPTH: inward}
 
 
-def _surfaces(found: Examination, contacts: list[Contact]) -> dict[str, Mesh]:
+def _meshes(found: Examination, contacts: list[Contact]) -> dict[str, Mesh]:
     def disc(sheet: Sheet) -> tuple[Sheet, Array]:
         return sheet, sheet.seen & (np.linalg.norm(sheet.plane, axis=-1) <= sheet.steps[-1])
 
