@@ -22,9 +22,9 @@ from xgboost import XGBClassifier
 
 from lungworkup.images.volume import Array
 from lungworkup.risk.invasiveness.candidates import PAPER_2D, PAPER_3D, PAPER_FINDINGS
-from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.risk.invasiveness.learners import FOREST_TREES, LEARNERS, LIGHTGBM_LEAF_ROWS
 from lungworkup.risk.invasiveness.nested import Developed, develop
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.schema.measurements import CTRV_THRESHOLDS_HU, GROUND_GLASS, PART_SOLID, ctrv_name, vsc_name
 from lungworkup.stats.auc import auc
 

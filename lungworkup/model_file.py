@@ -15,11 +15,12 @@ from safetensors.numpy import save
 from lungworkup.images.files import existing
 from lungworkup.images.volume import Array
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.stored import check_format_version, write_atomically
 
 FORMAT_VERSION = 2
 FIRST_VERSION_WITH_CHECKSUM = 2
 MAX_BYTES = 2 * 10**9
-# Trained weights stay under a tenth of the first, and never hold the second's number of exact zeros in a row.
+# The bundled networks' weights stay under 6, and training leaves no long run of exact zeros.
 MAX_WEIGHT, ZERO_RUN_BYTES = 100, 256
 
 Card = dict[str, Any]
@@ -32,9 +33,7 @@ def write_arrays(path: Path, kind: str, arrays: Mapping[str, Array], card: Card)
     own = {"format_version": FORMAT_VERSION, "kind": kind}
     card = own | {key: value for key, value in card.items() if key not in own}
     stored, text = {name: np.array(array, order="C") for name, array in arrays.items()}, json.dumps(card)
-    partial = path.with_suffix(".part")
-    partial.write_bytes(save(stored, metadata={"card": text, "sha256": _checksum(stored, text)}))
-    partial.replace(path)
+    write_atomically(path, save(stored, metadata={"card": text, "sha256": _checksum(stored, text)}))
     path.with_suffix(".json").write_text(json.dumps(card, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
@@ -44,8 +43,7 @@ def read_card(path: str | Path) -> Card:
         raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**9} GB for a model.")
     with refusing_damage(path), safe_open(path, "np") as file:
         card = json.loads((file.metadata() or {})["card"])
-        if card["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was made by a later version of LungWorkup, so update to use it.")
+        check_format_version(card["format_version"], FORMAT_VERSION, path)
         return card | {"kind": str(card["kind"])}
 
 

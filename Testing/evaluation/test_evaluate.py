@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
@@ -50,9 +51,8 @@ def test_a_file_of_the_users_own_is_not_replaced_by_a_result_of_its_name(columns
     table, own = save(tmp_path / "t.csv", columns), tmp_path / "baseline.csv"
     own.write_text("mine")
     evaluate(table, tmp_path, label="invasion", scores=["model"])
-    with pytest.raises(InputError, match=r"would overwrite .*baseline\.csv"):
-        evaluate(table, tmp_path, label="invasion", variables=["size"])
-    assert (own.read_text(), (tmp_path / "metrics.csv").exists()) == ("mine", True)
+    evaluate(table, tmp_path, label="invasion", variables=["size"])
+    assert (tmp_path / "baseline-kept-1.csv").read_text() == "mine"
 
 
 def test_one_command_gives_every_table_and_figure(columns, tmp_path):
@@ -102,10 +102,10 @@ def test_grades_gaps_and_measurements_are_read_for_what_they_are(columns, tmp_pa
     ("changed", "options", "message"),
     [
         ({"invasion": ["Yes"] * 120}, {}, "yes in all 120"),
-        ({"invasion": ["high", "low"] * 60}, {}, "--positive"),
+        ({"invasion": ["high", "low"] * 60}, {}, "`positive`"),
         ({"model": ["0.2"] * 119 + ["high"]}, {}, "line 121: 'high' .* not a number"),
         ({"split": ["train", "test"] * 60}, {}, "in both the test and the train"),
-        ({"split": ["internal"] * 60 + ["external"] * 60}, {}, "--split"),
+        ({"split": ["internal"] * 60 + ["external"] * 60}, {}, "`split`"),
         ({"patient": ["unknown"] * 120}, {}, "who the patient is"),
         ({}, {"positive": ["G3"]}, "No row has the value 'G3'"),
         ({}, {"thresholds": [0.1, 0.2]}, "one threshold"),
@@ -138,3 +138,42 @@ def test_an_empty_score_is_named_and_a_category_is_one_however_it_is_typed(tmp_p
     with pytest.raises(InputError, match="8 without a value of 'brock'"):
         evaluate(table, tmp_path / "out", label="y", scores=["size", "brock"])
     assert variable_in(read_table(table), "kind").levels == ("solid", "hazy")
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_rare_level_loses_only_its_own_odds_ratio(columns, tmp_path):
+    kind = np.where(columns["model"] > 0.5, "b", "a").astype("U4")
+    kind[[0, 3]] = "rare"
+    frame = pd.DataFrame(columns | {"kind": kind})
+    evaluate(frame, tmp_path / "with", label="invasion", variables=["size", "kind"])
+    evaluate(frame[kind != "rare"], tmp_path / "without", label="invasion", variables=["size", "kind"])
+    found, expected = (
+        {row["Term"]: row["Odds ratio"] for row in load(tmp_path / name / "odds-ratios.csv")}
+        for name in ("with", "without")
+    )
+    assert found.pop("kind: rare against a") == ""
+    assert len(found) == 2
+    assert {term: float(ratio) for term, ratio in found.items()} == pytest.approx(
+        {term: float(ratio) for term, ratio in expected.items()}, rel=1e-4
+    )
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_laboratory_limit_ranks_beyond_the_measured_values(columns, tmp_path):
+    cea = columns["size"].clip(5.9, 15.1)
+    cells = np.select([cea < 6, cea > 15], ["<6", "> 15"], cea.astype(str))
+    figures = evaluate(
+        pd.DataFrame(columns | {"CEA": cells}), tmp_path, label="invasion", scores=["CEA"], variables=["CEA"]
+    )
+    (row,) = figures.to_dataframe().to_dict("records")
+    assert (row["cases"], row["auc"]) == (120, pytest.approx(roc_auc_score(columns["invasion"] == "Yes", cea)))
+    assert "given as a limit" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize("theirs", ["given_Spiculation", "Spiculated"])
+def test_the_radiologists_sign_wins_over_the_proposal_beside_it(columns, theirs, tmp_path):
+    signs = {theirs: np.where(columns["invasion"] == "Yes", "+", "-"), "spiculation": columns["reader"]}
+    frame = pd.DataFrame(columns | signs | {"set_by_reader": ""})
+    assert evaluate(frame, tmp_path, label="invasion", scores=["spiculation"])["spiculation"]["auc"]["value"] == 1
+    assert evaluate(frame, tmp_path, label=theirs, scores=["spiculation"])["spiculation"]["auc"]["value"] < 0.9

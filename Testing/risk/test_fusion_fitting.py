@@ -12,12 +12,12 @@ from lungworkup.risk.fusion.fitting import (
     Sample,
     calibrated_head,
     discriminant,
-    patient_folds,
     published_head,
     stable_features,
 )
 from lungworkup.stats.auc import auc
 from lungworkup.stats.calibration import calibration
+from lungworkup.stats.folds import patient_folds
 
 
 def sample(seed, rows=300, features=30, strength=1.0):

@@ -1,9 +1,11 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors.numpy import load_file
 from scipy.special import logit
@@ -12,16 +14,16 @@ from sklearn.svm import SVC
 
 from benchmarks.invasiveness import made_up_cohort, noise_auc
 from benchmarks.lidc_subsolid import write_table
-from lungworkup import InputError
+from lungworkup import InputError, predict
 from lungworkup.cli import main
 from lungworkup.cohort import read_table
 from lungworkup.model_file import read_arrays, write_arrays
 from lungworkup.report import study
 from lungworkup.risk.invasiveness import learners
-from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.risk.invasiveness.learners import LEARNERS
 from lungworkup.risk.invasiveness.model import KIND, MODEL_FILE, InvasivenessModel
 from lungworkup.risk.invasiveness.predictors import probability_of
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.risk.invasiveness.training.train import train_invasiveness
 from Testing.stats.study_tables import load, save
 
@@ -80,7 +82,7 @@ def test_the_file_gives_the_reported_probabilities_whatever_the_test_rows_were(a
         train_invasiveness(save(tmp_path / f"{name}.csv", cells | fixed), tmp_path / name, **options)
         for name, cells in (("a", columns), ("b", changed))
     )
-    assert {key for key in first if first[key] != second[key]} == {"test", "test_looks", "table_digest"}
+    assert {key for key in first if first[key] != second[key]} == {"test", "test_looks"}
     np.testing.assert_equal(*(load_file(tmp_path / name / MODEL_FILE) for name in "ab"))
     model, rows = InvasivenessModel(tmp_path / "a" / MODEL_FILE), read_table(tmp_path / "a.csv")[90:]
     reported = [float(row[algorithm.upper()]) for row in load(tmp_path / "a" / "predictions.csv")[90:]]
@@ -143,6 +145,31 @@ def test_a_nodule_unlike_the_training_data_gets_a_caution_or_a_reason(trained):
         assert (model.predict(values).probability, words in model.predict(values).missing) == (None, True)
 
 
+@pytest.mark.usefixtures("untuned")
+@pytest.mark.parametrize("columns", [["ctr", "mass_mg", "mean_hu"], ["age"]])
+def test_training_rows_are_recognised_however_the_table_is_saved_again(columns, tmp_path):
+    def coin_tosses(count, seed):
+        rng = np.random.default_rng(seed)
+        drawn = {"High risk": rng.integers(2, size=count), "age": rng.integers(30, 90, count)}
+        return pd.DataFrame(made_up_cohort(count, seed) | drawn | {"patient": 1000 * seed + np.arange(count)})
+
+    def validated_rows(table):
+        said = []
+        scored = predict(table, tmp_path / "scored", model=tmp_path / "model" / MODEL_FILE, say=said.append)
+        assert scored.to_dataframe()["High risk_probability"].tolist() == pytest.approx([p.probability for p in scored])
+        found = re.search(r"on (\d+) rows", " ".join(said))
+        return int(found[1]) if found else 0
+
+    own, other = coin_tosses(120, 1), coin_tosses(60, 2)
+    train_invasiveness(own, tmp_path / "model", **QUICK, columns=columns, algorithms=["rf"])
+    resaved = own.sample(frac=1, random_state=0).assign(patient=np.arange(120))[[*columns, "High risk", "patient"]]
+    resaved.to_csv(tmp_path / "resaved.csv", sep=";", decimal=",", float_format="%.9g", index=False)
+    assert validated_rows(tmp_path / "resaved.csv") == 0
+    assert validated_rows(other) == 60
+    if len(columns) > 1:
+        assert validated_rows(pd.concat([own[:7], other])) == 60
+
+
 def test_predicting_imports_no_research_package(trained):
     script = (
         "import sys; from lungworkup.risk.invasiveness.model import InvasivenessModel as M; m = M(sys.argv[1]);"
@@ -196,9 +223,9 @@ def test_the_test_patients_are_the_same_whichever_predictors_are_tried(tmp_path)
     [
         ({"High risk": [1] * 8 + [0] * 92}, {}, r"yes for \d training patients"),
         ({"patient": np.arange(100) // 2, "split": ["train", "test"] * 50}, {}, "more than one split"),
-        ({"patient": None, "Hospital no.": np.arange(100) // 2}, {}, "--patient"),
-        ({"patient": None, "case": np.arange(100), "HospitalID": np.arange(100) // 2}, {}, "--patient"),
-        ({"ctr": [0.5] * 99 + ["<0.1"]}, {}, "line 101"),
+        ({"patient": None, "Hospital no.": np.arange(100) // 2}, {}, "`patient`"),
+        ({"patient": None, "case": np.arange(100), "HospitalID": np.arange(100) // 2}, {}, "`patient`"),
+        ({"ctr": [0.5] * 99 + ["small"]}, {}, "line 101"),
         ({"date": [f"{day} May" for day in range(100)]}, {"also": ["date"]}, "different texts"),
         ({"same": [3] * 100}, {"columns": ["same"]}, "varies"),
         ({}, {"columns": ["ctr", "high risk"]}, "cannot be a predictor"),
@@ -224,7 +251,7 @@ def test_a_booster_that_cannot_be_loaded_is_named_and_stops_no_other_algorithm(t
 def test_the_radiogenomics_table_is_used_as_its_authors_saved_it(data, tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "FOREST_TREES", 20)
     table, label = data / "tables" / "nsclc-radiogenomics.csv", "Pleural invasion (elastic, visceral, or parietal)"
-    with pytest.raises(InputError, match="--columns"):
+    with pytest.raises(InputError, match="`columns`"):
         train_invasiveness(table, tmp_path, label=label)
     columns = ["Age*", "Weight (lbs)", "Gender", "Ethnicity", "Smoking status", "Pack Years", "%GG", "Tumor Location*"]
     card = train_invasiveness(table, tmp_path, label=label, columns=columns, jobs=1)

@@ -6,13 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import save
+from scipy.special import logit
 
 import lungworkup
 from lungworkup import InputError
 from lungworkup.model_file import FORMAT_VERSION, read_arrays, read_card, write_arrays
+from lungworkup.risk.fusion.features import Case
 from lungworkup.risk.models import BUNDLED, load_risk_model
 
 BUNDLED_MODELS = sorted(Path(lungworkup.__file__).parent.rglob("*.safetensors"))
+# Trained by LungWorkup 0.2.0 on generated cohorts, with the probabilities that it gave.
+FORMAT_1 = Path(__file__).with_name("models-format-1")
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 
 
 def in_format_1(arrays, card):
@@ -64,3 +69,28 @@ def test_absurd_sizes_in_a_card_are_refused(change, tmp_path):
     )
     with pytest.raises(InputError, match="damaged"):
         load_risk_model(path)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_of_format_1_predicts_what_it_did(name):
+    model = load_risk_model(FORMAT_1 / f"{name}.safetensors")
+    assert model.card["format_version"] == 1
+    for case in EXPECTED[name]:
+        if name == "fusion":
+            patch = np.stack([np.full(model.architecture.shape, hu, np.int16) for hu in (-850, 0)])
+            patch[:, 11:21, 14:26, 14:26] = np.reshape([20, 1], (2, 1, 1, 1))
+            found = model.predict(Case(case["values"], patch, np.eye(4)), 1.0, case["site"])
+        else:
+            found = model.predict(case["values"])
+        assert logit(found.probability) == pytest.approx(logit(case["probability"]), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_of_format_1_with_a_lost_tail_or_array_is_refused(name, tmp_path):
+    whole = (path := FORMAT_1 / f"{name}.safetensors").read_bytes()
+    arrays, card = read_arrays(path, name.partition("-")[0])
+    lost = sum(array.nbytes for array in arrays.values()) // 2
+    for number, content in enumerate([whole[:-lost] + bytes(lost), in_format_1(dict(list(arrays.items())[1:]), card)]):
+        (tmp_path / str(number)).write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            load_risk_model(tmp_path / str(number))

@@ -146,7 +146,7 @@ def test_a_model_is_carried_to_another_prevalence_and_site(cohort, out, monkeypa
         (lambda n, _: {"patient": "same" if n in (0, 40) else n}, "'same' is in more than one split"),
         (lambda n, _: {"ct": "gone.nrrd"} if n == 47 else {}, "line 49: there is no CT at"),
         (lambda n, _: {"mask": ""}, "needs its nodule"),
-        (lambda n, _: {"indented": "PL1" if n % 2 else "PL0"}, "--positive"),
+        (lambda n, _: {"indented": "PL1" if n % 2 else "PL0"}, "`positive`"),
     ],
 )
 def test_an_unusable_cohort_is_refused_before_any_work(cohort, tmp_path, change, message):

@@ -141,3 +141,13 @@ def test_the_lasso_path_is_optimal_on_collinear_wide_and_separable_data(seed):
         pull = (truth - expit(design @ fit)) @ design[:, 1:] / rows
         assert np.abs(pull).max() < penalty + 2e-5
         assert pull[fit[1:] != 0] == pytest.approx(penalty * np.sign(fit[1:][fit[1:] != 0]), abs=2e-5)
+
+
+@pytest.mark.parametrize("label", [np.nan, None, 2, "no"])
+def test_a_label_that_is_neither_one_nor_zero_is_refused(label):
+    labels, scores = [0, 1, 0, 1, label], [0.1, 0.8, 0.3, 0.6, 0.2]
+    for statistic in (delong_auc, bootstrap_auc, youden_threshold, calibration, net_benefit):
+        with pytest.raises(InputError, match="Each label"):
+            statistic(labels, scores)
+    with pytest.raises(InputError, match="Each label"):
+        threshold_measures(labels, [0, 1, 0, 1, 0])

@@ -42,7 +42,8 @@ def add_regression(
         if not np.isnan(found.p):
             known = ~np.isnan(column)
             alone += odds_ratios(truth[known], column[known, None], [variable], patients[known])
-            candidates += [index] * (found.p < ALPHA)
+            if found.p < ALPHA:
+                candidates.append(index)
     _add_ratios(report, "odds-ratios-univariable", "Each variable alone", alone)
     complete = ~np.isnan(values[:, candidates]).any(axis=1)
     if not candidates or len(set(truth[complete])) < 2:
@@ -97,6 +98,6 @@ def _add_ratios(report: StudyReport, name: str, caption: str, ratios: list[OddsR
         "For one unit more, or against the level named. Wald's 95% intervals, robust where a patient has several rows."
     )
     if any(np.isnan(found.p) for found in ratios):
-        note += " Where the model separates the outcomes, as with a level of one outcome only, it has no odds ratios."
+        note += " A term that separates the outcomes, such as a level with one outcome only, has no odds ratio."
     rows: list[list[Cell]] = [[found.term, found.ratio, PValue(found.p)] for found in ratios]
     report.table(name, caption, ["Term", "Odds ratio", "P"], rows, note)

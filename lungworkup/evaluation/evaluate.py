@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort import Row
+from lungworkup.cohort import Row, TableSource
 from lungworkup.cohort.splits import SPELLINGS, TEST, TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.evaluation.associations import add_agreement, add_correlations, add_regression
 from lungworkup.evaluation.scores import add_scores
@@ -25,7 +25,7 @@ ALL = "all"
 
 
 def evaluate(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     label: str,
@@ -43,13 +43,13 @@ def evaluate(
     seed: int = 0,
     say: Callable[[str], None] = lambda sentence: None,
 ) -> Figures:
-    """Writes report.html and metrics.csv to `out`, and gives each score's figures. See docs/evaluation.md."""
+    """Write a table's statistics to report.html and metrics.csv in `out`, and return each score's figures."""
     if not (scores or variables or agreement):
-        raise InputError("There is nothing to evaluate: give --score, --variables or --agreement.")
+        raise InputError("There is nothing to evaluate: give `scores`, `variables` or `agreement`.")
     if len(thresholds) not in (0, 1, len(scores)) or not all(map(math.isfinite, thresholds)):
         raise InputError("Give one threshold for all scores, or one for each.")
     if group and not variables:
-        raise InputError("--group needs the --variables to compare between the groups.")
+        raise InputError("`group` needs the `variables` to compare between the groups.")
     check_resampling(resamples, seed)
     check_folder(Path(out), EVALUATION)
     named = [
@@ -78,11 +78,12 @@ def evaluate(
     add_rows_used(report, study, {title: rows})
     add_sample_size(report, study, rows)
     say(f"{' '.join(study.account())} {len(rows)} rows are evaluated.")
-    figures = add_scores(report, study, scores, thresholds, reference, resamples, seed) if scores else {}
+    figures = add_scores(report, study, scores, thresholds, reference, resamples, seed) if scores else Figures()
     if variables:
         report.heading("Variables")
         found = [variable_in(everyone, name, categorical=key(name) in map(key, categorical)) for name in variables]
         values = matrix_of(rows, found)
+        report.text(study.note_on_limits(variable.column for variable in found if not variable.levels))
         add_baseline(report, "baseline", f"By '{label}'", found, values, by_outcome(truth))
         if group:
             grouping = variable_in(everyone, group, categorical=True)
@@ -102,7 +103,7 @@ def evaluate(
 
 
 def _choose_rows(study: LabelledTable, asked: str | None) -> tuple[str, list[list[Row]]]:
-    """Leaves only one split's rows in `study`. Gives its title, and the splits that may set thresholds."""
+    """Keep one split's rows in `study`, and return its title and the splits that may set thresholds."""
     by_split: dict[str, list[Row]] = {}
     for row in study.rows:
         by_split.setdefault(split_of(row), []).append(row)
@@ -112,7 +113,7 @@ def _choose_rows(study: LabelledTable, asked: str | None) -> tuple[str, list[lis
     chosen = default if asked is None else SPELLINGS.get(asked.lower(), asked.lower())
     if chosen not in by_split or (asked is None and by_split.keys() - {TRAIN, VALIDATION, TEST}):
         raise InputError(
-            f"The table's splits are {', '.join(sorted(by_split))}, so choose one or '{ALL}' with --split."
+            f"The table's splits are {', '.join(sorted(by_split))}, so choose one or '{ALL}' with `split`."
         )
     earlier = [name for name in (VALIDATION, TRAIN) if name in by_split and chosen not in (name, TRAIN)]
     seen = {patient_of(row): name for name in earlier for row in by_split[name]}

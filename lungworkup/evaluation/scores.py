@@ -8,14 +8,11 @@ from lungworkup.cohort import LABELS, Row
 from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.report.performance import Figures, add_performance
-from lungworkup.report.study import Cell, StudyReport
+from lungworkup.report.study import StudyReport
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.labelled_table import LabelledTable
-from lungworkup.stats.threshold import MEASURES, youden_threshold
-from lungworkup.stats.variables import KNOWN
-
-PLAIN = ("cases", "with_outcome", "patients", "threshold", "brier")
-ESTIMATES = ("auc", "auc_bootstrap", *MEASURES, "slope", "intercept")
+from lungworkup.stats.threshold import youden_threshold
+from lungworkup.stats.variables import KNOWN, number_in
 
 
 def add_scores(
@@ -27,9 +24,10 @@ def add_scores(
     resamples: int,
     seed: int,
 ) -> Figures:
-    """Without `given` thresholds, Youden's come from the `reference` rows, or for want of them from those evaluated."""
+    """Add the scores' figures, at the `given` thresholds, or else at Youden's on the `reference` rows or on these."""
     truth, scores = study.outcomes(study.rows), {column: _scores(study.rows, column) for column in columns}
     report.heading("Scores")
+    report.text(study.note_on_limits(columns))
     if given:
         thresholds = dict(zip(columns, np.broadcast_to(given, len(columns)).tolist(), strict=True))
         report.text("The thresholds were given beforehand.")
@@ -53,25 +51,15 @@ def add_scores(
     for column in columns:
         if figures[column]["auc"]["value"] < 0.5:
             report.caution(f"'{column}' is lower with the outcome than without it. A score is never turned round.")
-    _add_metrics(report, figures)
+    report.data("metrics", *figures.table())
     return figures
 
 
 def _scores(rows: Sequence[Row], column: str) -> Array:
-    """A reader's yes and no are 1 and 0."""
+    """Read a column of scores, in which a reader's yes and no are 1 and 0."""
     try:
         return np.array([row.label(column) for row in rows], float)
     except InputError:
         if 2 * sum(row[column].lower() in LABELS and not row.is_number(column) for row in rows) > len(rows):
             raise
-        return np.array([row.number(column) for row in rows], float)
-
-
-def _add_metrics(report: StudyReport, figures: Figures) -> None:
-    ends = {"": "value", "_low": "low", "_high": "high"}
-    header = ["score", *(name + end for name in ESTIMATES for end in ends), *PLAIN]
-    rows: list[list[Cell]] = [
-        [score, *(of.get(name, {}).get(part) for name in ESTIMATES for part in ends.values()), *map(of.get, PLAIN)]
-        for score, of in figures.items()
-    ]
-    report.data("metrics", header, rows)
+        return np.array([number_in(row, column) for row in rows])

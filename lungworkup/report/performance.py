@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,31 @@ from lungworkup.stats.estimate import Estimate, PValue
 from lungworkup.stats.sample import both_outcomes, patient_codes
 from lungworkup.stats.threshold import MEASURES, mcnemar, threshold_measures
 
-Figures = dict[str, dict[str, Any]]
+if TYPE_CHECKING:
+    import pandas as pd
+
+PLAIN = ("cases", "with_outcome", "patients", "threshold", "brier")
+ESTIMATES = ("auc", "auc_bootstrap", *MEASURES, "slope", "intercept")
+
+
+class Figures(dict[str, dict[str, Any]]):
+    """Each score's figures by name, as JSON. One with an interval is a dict of `value`, `low` and `high`."""
+
+    def table(self) -> tuple[list[str], list[list[Cell]]]:
+        """Give the header and rows of metrics.csv."""
+        ends = {"": "value", "_low": "low", "_high": "high"}
+        rows: list[list[Cell]] = []
+        for score, figures in self.items():
+            estimates = [figures.get(name, {}).get(part) for name in ESTIMATES for part in ends.values()]
+            rows.append([score, *estimates, *map(figures.get, PLAIN)])
+        return ["score", *(name + end for name in ESTIMATES for end in ends), *PLAIN], rows
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """Give the rows and columns of metrics.csv."""
+        import pandas as pd
+
+        header, rows = self.table()
+        return pd.DataFrame(rows, columns=header)
 
 
 def add_performance(
@@ -32,7 +56,7 @@ def add_performance(
     seed: int = 0,
     not_risks: Collection[str] = (),
 ) -> Figures:
-    """Files start with `name`. Gives each score's figures as JSON, for a card. A score may lack a threshold.
+    """Add tables and figures whose files start with `name`, and return the figures. A score may lack a threshold.
 
     Scores from 0 to 1 are taken for probabilities, unless they are among `not_risks`.
     """
@@ -49,7 +73,7 @@ def add_performance(
         if are_probabilities(score) and set(score) - {0, 1} and model not in not_risks
     }
 
-    figures: Figures = {}
+    figures = Figures()
     for model, score in values.items():
         figures[model] = {"cases": len(truth), "with_outcome": int(truth.sum()), "patients": int(codes.max() + 1)}
         figures[model]["auc"] = delong_auc(truth, score, codes)
@@ -63,13 +87,13 @@ def add_performance(
         cells = ([model, *(figures[model].get(key) for key in columns)] for model in models)
         report.table(f"{name}-{stem}", caption, ["Model", *columns.values()], cells, note)
 
-    by_patient = " All allow for several rows from one patient." * int(codes.max() + 1 < len(codes))
+    by_patient = " All allow for several rows from one patient." if codes.max() + 1 < len(codes) else ""
     columns = {"auc": "AUC, DeLong", "auc_bootstrap": "AUC, bootstrap"}
     columns |= {"brier": "Brier score", "slope": "Calibration slope", "intercept": "Intercept"} if risks else {}
     note = f"95% intervals; {resamples:,} stratified resamples.{by_patient}"
     if any(np.isnan(figures[model]["slope"].value) for model in risks):
         note += " A score that is constant, or separates the outcomes completely, has no calibration slope."
-    table("auc", "Discrimination" + " and calibration" * bool(risks), columns, values, note)
+    table("auc", "Discrimination and calibration" if risks else "Discrimination", columns, values, note)
     if calls:
         note = (
             "A score at or above the threshold is a call of yes. Exact 95% intervals; a measure of no cases is empty."
@@ -77,7 +101,8 @@ def add_performance(
         table("threshold", "At the threshold", {"threshold": "Threshold", **MEASURES}, calls, note + by_patient)
 
     points = {model: (figures[model]["sensitivity"].value, figures[model]["specificity"].value) for model in calls}
-    report.figure(f"{name}-roc", "ROC curves" + ", with the thresholds" * bool(calls), roc_chart(truth, values, points))
+    caption = "ROC curves, with the thresholds" if calls else "ROC curves"
+    report.figure(f"{name}-roc", caption, roc_chart(truth, values, points))
     if risks:
         report.figure(f"{name}-calibration", "Calibration", calibration_chart(truth, risks, codes))
         report.figure(f"{name}-decision", "Decision curves", decision_chart(truth, risks))
@@ -98,10 +123,9 @@ def add_performance(
         )
     if len(calls) > 1:
         _add_mcnemar(report, name, truth, calls, codes)
-    return {
-        model: {key: value.for_json() if isinstance(value, Estimate) else value for key, value in found.items()}
-        for model, found in figures.items()
-    }
+    for found in figures.values():
+        found |= {key: value.for_json() for key, value in found.items() if isinstance(value, Estimate)}
+    return figures
 
 
 def _add_mcnemar(report: StudyReport, name: str, truth: Array, calls: dict[str, Array], codes: Array) -> None:

@@ -14,14 +14,14 @@ def auc(labels: ArrayLike, scores: ArrayLike) -> float:
 
 
 def aucs(labels: ArrayLike, scores: ArrayLike) -> Array:
-    """One for each row of `scores`."""
+    """Give the AUC of each row of `scores`."""
     truth = both_outcomes(labels)
     ranks = rankdata(score_rows(scores, len(truth)), axis=1)
     return (ranks[:, truth].mean(axis=1) - (truth.sum() + 1) / 2) / (~truth).sum()
 
 
 def delong_covariance(labels: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) -> tuple[Array, Array]:
-    """The AUC of each row of `scores`, and their covariance matrix.
+    """Give the AUC of each row of `scores`, and their covariance matrix.
 
     With several rows a patient it is Obuchowski's extension (Biometrics 1997), which is DeLong's with one.
     """
@@ -44,6 +44,7 @@ def delong_covariance(labels: ArrayLike, scores: ArrayLike, patients: ArrayLike 
 
 
 def delong_auc(labels: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
+    """Give the AUC with DeLong's 95% interval."""
     areas, covariance = delong_covariance(labels, scores, patients)
     margin = Z * np.sqrt(np.maximum(covariance[0, 0], 0))
     return Estimate(*np.clip([areas[0], areas[0] - margin, areas[0] + margin], 0, 1).tolist())
@@ -52,8 +53,10 @@ def delong_auc(labels: ArrayLike, scores: ArrayLike, patients: ArrayLike | None 
 def paired_delong(
     labels: ArrayLike, first: ArrayLike, second: ArrayLike, patients: ArrayLike | None = None
 ) -> Comparison:
-    areas, covariance = delong_covariance(labels, np.array([first, second]), patients)
+    """Compare two scores' AUCs on the same cases by DeLong's test."""
+    areas, covariance = delong_covariance(labels, [first, second], patients)
     difference = float(areas[0] - areas[1])
     error = float(np.sqrt(np.maximum(covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1], 0)))
-    p = float(2 * norm.sf(abs(difference) / error)) if error else 1.0 if difference == 0 else np.nan
+    p_without_variance = 1.0 if difference == 0 else np.nan
+    p = float(2 * norm.sf(abs(difference) / error)) if error else p_without_variance
     return Comparison(Estimate(difference, difference - Z * error, difference + Z * error), p)

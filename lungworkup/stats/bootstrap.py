@@ -28,25 +28,25 @@ def resampled_aucs(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> Array:
-    """A row of AUCs for each row of `scores`, all from the same resamples of whole patients."""
+    """Give a row of AUCs for each row of `scores`, all from the same resamples of whole patients."""
     truth = both_outcomes(labels)
     rows, codes = score_rows(scores, len(truth)), patient_codes(patients, len(truth))
     strata, rng = _strata(truth, codes), np.random.default_rng(seed)
-    ladders = []
+    sorted_negatives = []
     for row in rows:
         order = np.argsort(row[~truth])
         below, up_to = (np.searchsorted(row[~truth][order], row[truth], side) for side in ("left", "right"))
-        ladders.append((codes[~truth][order], below, up_to))
+        sorted_negatives.append((codes[~truth][order], below, up_to))
     areas = np.empty((len(rows), resamples))
     step = max(1, WEIGHTS_AT_ONCE // len(truth))
     for start in range(0, resamples, step):
         weights = _times_drawn(strata, min(step, resamples - start), rng)
         positive = weights[:, codes[truth]]
-        passed = np.zeros((len(weights), (~truth).sum() + 1), np.int64)
-        for area, (negatives, below, up_to) in zip(areas, ladders, strict=True):
-            np.cumsum(weights[:, negatives], axis=1, out=passed[:, 1:])
-            wins = np.einsum("ij,ij->i", positive, passed[:, below] + passed[:, up_to])
-            area[start : start + step] = wins / (2 * positive.sum(axis=1) * passed[:, -1])
+        cumulative = np.zeros((len(weights), (~truth).sum() + 1), np.int64)
+        for area, (negatives, below, up_to) in zip(areas, sorted_negatives, strict=True):
+            np.cumsum(weights[:, negatives], axis=1, out=cumulative[:, 1:])
+            wins = np.einsum("ij,ij->i", positive, cumulative[:, below] + cumulative[:, up_to])
+            area[start : start + step] = wins / (2 * positive.sum(axis=1) * cumulative[:, -1])
     return areas
 
 
@@ -67,7 +67,7 @@ def percentile_interval(value: float, resampled: Array) -> Estimate:
 
 
 def percentile_comparison(difference: float, resampled: Array) -> Comparison:
-    """P is the level at which the percentile interval would just reach zero."""
+    """Test a resampled difference. P is the level at which its percentile interval would just reach zero."""
     beyond = min((resampled <= 0).sum(), (resampled >= 0).sum())
     return Comparison(
         percentile_interval(difference, resampled), min(1.0, 2 * (int(beyond) + 1) / (len(resampled) + 1))
@@ -75,7 +75,7 @@ def percentile_comparison(difference: float, resampled: Array) -> Comparison:
 
 
 def _strata(truth: Array, codes: Array) -> list[Array]:
-    """Patients without the outcome, with it, and with nodules of both kinds."""
+    """Group the patients without the outcome, those with it, and those with nodules of both kinds."""
     kinds = (np.bincount(codes, ~truth) > 0) + 2 * (np.bincount(codes, truth) > 0)
     return [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
 

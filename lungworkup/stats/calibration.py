@@ -1,4 +1,4 @@
-"""Whether probabilities can be taken at their word, and what acting on them would gain."""
+"""Calibration of probabilities, and decision-curve analysis."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from lungworkup.stats.sample import both_outcomes, patient_codes, score_rows
 from lungworkup.stats.threshold import proportion
 
 DECISION_THRESHOLDS = np.arange(5, 96) / 100
-NEAREST_TO_CERTAIN = 1e-6
+EPSILON = 1e-6
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Calibration:
 
 def calibration(labels: ArrayLike, probabilities: ArrayLike, patients: ArrayLike | None = None) -> Calibration:
     truth, risk = _checked(labels, probabilities)
-    log_odds, ones = logit(risk.clip(NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)), np.ones((len(truth), 1))
+    log_odds, ones = logit(risk.clip(EPSILON, 1 - EPSILON)), np.ones((len(truth), 1))
     return Calibration(
         brier=float(np.mean((risk - truth) ** 2)),
         slope=fit_logistic(truth, np.column_stack([ones, log_odds]), patients).estimate(1),
@@ -36,10 +36,24 @@ def calibration(labels: ArrayLike, probabilities: ArrayLike, patients: ArrayLike
     )
 
 
+def platt_scaling(scores: Array, truth: Array, *, may_invert: bool = False) -> tuple[float, float]:
+    """Fit the slope and intercept that turn scores into log-odds. Platt's softened targets keep both finite.
+
+    Scores that rank worse than chance get a slope of 0, unless they `may_invert`.
+    """
+    events, others = truth.sum(), (~truth).sum()
+    targets, spread = np.where(truth, (events + 1) / (events + 2), 1 / (others + 2)), scores.std()
+    if spread > EPSILON:
+        intercept, slope = fit_logistic(targets, np.column_stack([np.ones(len(truth)), scores / spread])).coefficients
+        if slope > 0 or may_invert:
+            return float(slope / spread), float(intercept)
+    return 0.0, float(np.log(events / others))
+
+
 def calibration_curve(
     labels: ArrayLike, probabilities: ArrayLike, patients: ArrayLike | None = None
 ) -> list[tuple[float, Estimate]]:
-    """The mean probability and the observed share in 3 to 10 groups of equal size, 15 cases or more where possible."""
+    """Give the mean probability and the observed share in 3 to 10 equal groups, of 15 cases or more if possible."""
     truth, risk = _checked(labels, probabilities)
     edges = np.quantile(risk, np.linspace(0, 1, int(np.clip(len(risk) // 15, 3, 10)) + 1)[1:-1])
     group, codes = np.searchsorted(edges, risk), patient_codes(patients, len(truth))
@@ -48,7 +62,7 @@ def calibration_curve(
 
 
 def net_benefit(labels: ArrayLike, probabilities: ArrayLike, thresholds: Array = DECISION_THRESHOLDS) -> Array:
-    """The decision curve. Probabilities of 1 give that of treating all."""
+    """Give the net benefit at each threshold. Probabilities of 1 give that of treating all."""
     truth, risk = _checked(labels, probabilities)
     treated = risk >= thresholds[:, None]
     return (treated & truth).mean(axis=1) - (treated & ~truth).mean(axis=1) * thresholds / (1 - thresholds)

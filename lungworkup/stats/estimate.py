@@ -10,7 +10,7 @@ Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 @dataclass(frozen=True)
 class Estimate:
-    """What the data cannot give is NaN, and is written as nothing."""
+    """A value with its 95% interval. What the data cannot give is NaN, and is written as nothing."""
 
     value: float = math.nan
     low: float = math.nan
@@ -37,7 +37,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first less the second, with a two-sided P."""
+    """A difference, the first less the second, with a two-sided P."""
 
     difference: Estimate
     p: float

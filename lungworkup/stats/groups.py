@@ -32,7 +32,7 @@ def chi_square(counts: ArrayLike, *, yates: bool = False) -> float:
 
 
 def compare_counts(counts: Array) -> Difference:
-    """Cochran's rule, by the counts that chance would give."""
+    """Test a table of counts by χ² or by Fisher's test, as Cochran's rule for the expected counts asks."""
     if min(counts.shape) < 2:
         return Difference()
     expected = stats.contingency.expected_freq(counts)
@@ -48,7 +48,7 @@ def compare_counts(counts: Array) -> Difference:
 
 
 def compare_numbers(values: Array, groups: Array) -> Difference:
-    """By means where Shapiro-Wilk finds every group normal, and by ranks otherwise."""
+    """Compare groups by their means where Shapiro-Wilk finds every group normal, and by ranks otherwise."""
     known = ~np.isnan(values)
     samples = [values[known & (groups == group)] for group in np.unique(groups[known])]
     if len(samples) < 2 or not np.ptp(values[known]):
@@ -68,7 +68,7 @@ def compare_numbers(values: Array, groups: Array) -> Difference:
 
 
 def mann_whitney(columns: Array, truth: Array) -> Array:
-    """P for each column, as SPSS gives it: asymptotic, corrected for ties and not for continuity."""
+    """Give the P of each column as SPSS does: asymptotic, corrected for ties and not for continuity."""
     p = np.full(columns.shape[1], np.nan)
     patterns, pattern_of = np.unique(~np.isnan(columns), axis=1, return_inverse=True)
     for index, known in enumerate(patterns.T):
@@ -81,7 +81,7 @@ def mann_whitney(columns: Array, truth: Array) -> Array:
 
 
 def spearman(first: Array, second: Array) -> tuple[float, float]:
-    """r and P."""
+    """Give Spearman's r and its P, on the rows that have both values."""
     known = ~(np.isnan(first) | np.isnan(second))
     if known.sum() < 3 or not (np.ptp(first[known]) and np.ptp(second[known])):
         return math.nan, math.nan

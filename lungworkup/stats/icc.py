@@ -15,7 +15,7 @@ FORMS = {
 
 
 def icc(ratings: ArrayLike) -> dict[str, Estimate]:
-    """By the names of FORMS, from a row per case and a column per reader."""
+    """Give each of the FORMS by name, from a row per case and a column per reader."""
     table = np.asarray(ratings, float)
     cases, readers = table.shape
     if cases < 3 or readers < 2 or np.isnan(table).any() or not np.ptp(table.mean(axis=1)):

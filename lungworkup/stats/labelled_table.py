@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
-from lungworkup.cohort import Row, Table, read_table
+from lungworkup.cohort import Row, Table, TableSource, read_table
 from lungworkup.cohort.numbers import readings
-from lungworkup.cohort.rows import category_of
+from lungworkup.cohort.rows import Header, category_of
+from lungworkup.cohort.stated import OTHER_NAMES, READABLE, READER_COLUMN, readings_of
 from lungworkup.images.volume import Array
 from lungworkup.schema.batch import REVIEW_COLUMN, UNREVIEWED
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.patients import PATIENT_COLUMNS
-from lungworkup.stats.variables import KNOWN
+from lungworkup.stats.variables import KNOWN, limit_in
 
 CASE_COLUMNS = ("case", "case_id")
 NO_PATIENTS = "none"
@@ -23,7 +23,7 @@ LIKE_AN_IDENTIFIER = re.compile(r"(?i:(\b|_)(id|no|nr|number|code|name|patient|s
 
 @dataclass
 class LabelledTable:
-    """Each row has its patient in the cell `patient`. `left_out` has the lines of the dropped rows, by reason."""
+    """The rows in use, each with its `patient`. `left_out` has the lines of the others, by reason."""
 
     table: Table
     label: str
@@ -38,7 +38,7 @@ class LabelledTable:
         try:
             return bool(row.label(self.label))
         except InputError as error:
-            raise InputError(f"{str(error).rstrip('.')}, so name the values that mean yes with --positive.") from error
+            raise InputError(f"{str(error).rstrip('.')}, so name the values that mean yes with `positive`.") from error
 
     def outcomes(self, rows: Sequence[Row]) -> Array:
         return np.array([self.outcome(row) for row in rows], bool)
@@ -51,11 +51,11 @@ class LabelledTable:
             raise InputError(f"{self.table.path} has no row to use ({self._dropped() or 'it is empty'}).")
 
     def account(self) -> list[str]:
-        """Sentences on what was read, for a report."""
+        """Say in sentences what was read and what was left out."""
         dropped = self._dropped()
-        sentences = [
-            f"{self.table.path.name} has {len(self.table)} rows" + f". Left out: {dropped}" * bool(dropped) + "."
-        ]
+        sentences = [f"{self.table.path.name} has {len(self.table)} rows."]
+        if dropped:
+            sentences.append(f"Left out: {dropped}.")
         if self.positive:
             others = sorted({row[self.label] for row in self.rows if not self.outcome(row)})
             sentences.append(f"As yes counts {', '.join(self.positive)}; as no counts {', '.join(others)}.")
@@ -68,12 +68,18 @@ class LabelledTable:
             return [*sentences, f"The column '{self.patient_column}' tells the patients apart."]
         return [*sentences, "Each row is taken for a different patient."]
 
+    def note_on_limits(self, columns: Iterable[str]) -> str:
+        """Say which of these columns of numbers have cells such as <0.5, and how those are read."""
+        counts = {column: sum(bool(limit_in(row, column)) for row in self.rows) for column in columns}
+        listed = ", ".join(f"{count} of '{self.table.spelling(column)}'" for column, count in counts.items() if count)
+        return f"Values given as a limit, such as <0.5, count as lying just beyond it: {listed}." if listed else ""
+
     def _dropped(self) -> str:
         return "; ".join(f"{len(lines)} {reason}" for reason, lines in self.left_out.items())
 
 
 def read_labelled(
-    path: str | Path,
+    source: TableSource,
     label: str,
     columns: Sequence[str] = (),
     *,
@@ -81,18 +87,33 @@ def read_labelled(
     positive: Sequence[str] = (),
     missing: Sequence[str] = (),
 ) -> LabelledTable:
-    """`positive` are the label's values that mean yes, and `missing` further texts that mean an empty cell."""
+    """Read a table with its outcome. `positive` are the values that mean yes, and `missing` texts that mean empty."""
     named_patient = [] if patient in (None, NO_PATIENTS) else [str(patient)]
-    table = read_table(path, [label, *columns, *named_patient])
-    source = "" if patient == NO_PATIENTS else table.spelling(patient) if patient else _patient_column(table)
-    key, rows = table.header.key, []
-    for row in (without(missing, row) for row in table):
-        # A cohort table need name the patient only of cases that share one.
-        name = (row[source] or (row["case"] if key(source) == "patient" else "")) if source else f"line {row.line}"
-        if not row.is_missing(label) and (not name or (source and row[source] and row.is_missing(source))):
-            raise row.error(f"the column '{source}' does not say who the patient is.")
-        rows.append(replace(row, cells=row.cells | {key("patient"): name}))
-    study = LabelledTable(table, label, tuple(value.strip() for value in positive), source, rows)
+    table = read_table(source, [label, *columns, *named_patient])
+    return labelled(table, label, columns, patient=patient, positive=positive, missing=missing)
+
+
+def labelled(
+    table: Table,
+    label: str,
+    columns: Sequence[str] = (),
+    *,
+    patient: str | None = None,
+    positive: Sequence[str] = (),
+    missing: Sequence[str] = (),
+) -> LabelledTable:
+    """Find the outcome and the patient of each row of a table that has been read. `columns` are those in use."""
+    if patient is None:
+        patient_column = _patient_column(table)
+    else:
+        patient_column = "" if patient == NO_PATIENTS else table.spelling(patient)
+    if lacking := [name for name in (label, patient_column) if name and not table.has(name)]:
+        raise InputError(f"{table.path} has no column '{lacking[0]}'.")
+    rows = []
+    for written in table:
+        row = with_readers_values(without(missing, written), keep=[label, *columns])
+        rows.append(replace(row, cells=row.cells | {table.header.key("patient"): _patient(row, patient_column, label)}))
+    study = LabelledTable(table, label, tuple(value.strip() for value in positive), patient_column, rows)
     study.leave_out(f"without a value of '{label}'", lambda row: row.is_missing(label))
     present = {category_of(row[label]) for row in study.rows}
     if absent := [value for value in study.positive if category_of(value) not in present]:
@@ -101,19 +122,53 @@ def read_labelled(
     return study
 
 
+def with_readers_values(row: Row, keep: Sequence[str] = ()) -> Row:
+    """In a table that LungWorkup wrote, put the radiologists' own sign or type in the place of its proposal.
+
+    Theirs may be in a column such as `Spiculated` or `given_spiculation`. If that is among `keep`, the two are being
+    compared, and both stay.
+    """
+    if not row.header.has(READER_COLUMN):
+        return row
+    key, cells = row.header.key, dict(row.cells)
+    kept, corrected = set(map(key, keep)), row[READER_COLUMN].split()
+    for name in (name for name in READABLE if name not in corrected):
+        for column in map(key, (f"given_{name}", *OTHER_NAMES.get(name, ()))):
+            if column not in kept and not row.is_missing(column):
+                header = Header([name])
+                header.signed = {name} if column in row.header.signed else set()
+                header.graded = {name} if column in row.header.graded else set()
+                if (value := readings_of(Row(row.table, row.line, {name: row[column]}, header)).get(name)) is not None:
+                    cells[key(name)] = str(value)
+                    break
+    return replace(row, cells=cells)
+
+
 def has_fractions(cells: Iterable[str]) -> bool:
-    """Numbers between 0 and 1, such as a model's predictions, are neither labels nor identifiers."""
+    """Tell whether any cell is between 0 and 1, as predictions are, and labels and identifiers are not."""
     return any(0 < value < 1 for cell in cells for value in readings(cell).values())
 
 
 def without(missing: Sequence[str], row: Row) -> Row:
+    """Empty the cells that hold one of the `missing` texts."""
     if not (texts := {text.strip().casefold() for text in missing}):
         return row
     return replace(row, cells={key: "" if cell.casefold() in texts else cell for key, cell in row.cells.items()})
 
 
+def _patient(row: Row, column: str, label: str) -> str:
+    if not column:
+        return f"line {row.line}"
+    name = row[column]
+    if not name and row.header.key(column) == "patient":  # which need name only the patients who have several cases
+        name = row["case"]
+    if not row.is_missing(label) and (not name or (row[column] and row.is_missing(column))):
+        raise row.error(f"the column '{column}' does not say who the patient is.")
+    return name
+
+
 def _patient_column(table: Table) -> str:
-    """Without a column for patients, a case or a row stands for one, unless another identifier joins some of them."""
+    """Find the patients' column, or else the cases'. Refuse a table in which another identifier joins some rows."""
     if known := next(filter(table.has, PATIENT_COLUMNS), None):
         return table.spelling(known)
     case = next(map(table.spelling, filter(table.has, CASE_COLUMNS)), "")
@@ -125,6 +180,6 @@ def _patient_column(table: Table) -> str:
         if (is_coded or is_named_so) and max(10, len(cells) / 5) < len(set(cells)) < len(cells):
             raise InputError(
                 f"Rows that share a value of '{column}' may be one patient's, so name the patients' column with "
-                f"--patient, or give --patient {NO_PATIENTS} if each row is a different patient."
+                f"`patient`, or set it to '{NO_PATIENTS}' if each row is a different patient."
             )
     return case

@@ -11,7 +11,8 @@ from scipy.stats import chi2, norm
 
 from lungworkup.images.volume import Array
 from lungworkup.stats.estimate import Estimate
-from lungworkup.stats.logistic import LogisticFit, fit_logistic
+from lungworkup.stats.logistic import SEPARATED_LOG_LIKELIHOOD, LogisticFit, fit_logistic
+from lungworkup.stats.sample import both_outcomes
 from lungworkup.stats.variables import Variable
 
 P_TO_ENTER, P_TO_LEAVE = 0.05, 0.10
@@ -19,7 +20,7 @@ P_TO_ENTER, P_TO_LEAVE = 0.05, 0.10
 
 @dataclass(frozen=True)
 class OddsRatio:
-    """For one unit more, or for a level against the reference. Empty where the term separates the outcomes."""
+    """An odds ratio for one unit more, or for a level against the reference. It is empty if it has no estimate."""
 
     term: str
     ratio: Estimate
@@ -36,7 +37,8 @@ class Step:
 def odds_ratios(
     truth: Array, values: Array, variables: Sequence[Variable], patients: ArrayLike | None = None
 ) -> list[OddsRatio]:
-    """From one model of all the variables. `values` has a column for each, and no gaps."""
+    """Fit one model of all the variables. `values` has a column for each, and no gaps."""
+    truth = both_outcomes(truth)
     blocks = [_terms(variable, column) for variable, column in zip(variables, values.T, strict=True)]
     terms = [term for block in blocks for term in block]
     fit, ratios = _fit(truth, terms, patients), []
@@ -44,13 +46,13 @@ def odds_ratios(
         log_odds = fit.estimate(index)
         with np.errstate(over="ignore"):
             ratio = Estimate(*np.exp(np.array([log_odds.value, log_odds.low, log_odds.high]) / term.unit).tolist())
-        p = 2 * norm.sf(abs(log_odds.value / fit.errors[index])) if fit.converged else math.nan
+        p = 2 * norm.sf(abs(log_odds.value / fit.errors[index])) if fit.estimable[index] else math.nan
         ratios.append(OddsRatio(term.name, ratio, float(p)))
     return ratios
 
 
 def forward_steps(truth: Array, values: Array, variables: Sequence[Variable]) -> tuple[list[int], list[Step]]:
-    """The variables of the last model, and how it came about."""
+    """Select variables, and give the indices of those in the last model, with the steps that led there."""
     blocks = [_terms(variable, column) for variable, column in zip(variables, values.T, strict=True)]
 
     def terms(indices: list[int]) -> list[_Term]:
@@ -59,7 +61,10 @@ def forward_steps(truth: Array, values: Array, variables: Sequence[Variable]) ->
     chosen: list[int] = []
     steps: list[Step] = []
     seen: set[frozenset[int]] = set()
-    while frozenset(chosen) not in seen and (fit := _fit(truth, terms(chosen))).converged:
+    while frozenset(chosen) not in seen:
+        fit = _fit(truth, terms(chosen))
+        if fit.log_likelihood >= SEPARATED_LOG_LIKELIHOOD:
+            break
         seen.add(frozenset(chosen))
         leaving = {}
         for index in chosen:
@@ -80,7 +85,7 @@ def forward_steps(truth: Array, values: Array, variables: Sequence[Variable]) ->
 
 @dataclass(frozen=True)
 class _Term:
-    """Numbers are fitted as z-scores, since volumes and ratios side by side upset the solver."""
+    """A column of the design. Numbers are z-scores, since volumes and ratios side by side upset the solver."""
 
     name: str
     column: Array

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import beta, binomtest, chi2
 
 from lungworkup.stats.estimate import ALPHA, Estimate
-from lungworkup.stats.sample import both_outcomes, patient_codes, score_rows
+from lungworkup.stats.sample import as_booleans, both_outcomes, patient_codes, score_rows
 
 MEASURES = {
     "sensitivity": "Sensitivity",
@@ -18,7 +18,7 @@ MEASURES = {
 
 
 def exact_interval(successes: float, trials: float) -> Estimate:
-    """Clopper and Pearson's."""
+    """Give a proportion with its Clopper-Pearson interval."""
     if not trials:
         return Estimate()
     low = beta.ppf(ALPHA / 2, successes, trials - successes + 1) if successes > 0 else 0
@@ -27,8 +27,8 @@ def exact_interval(successes: float, trials: float) -> Estimate:
 
 
 def proportion(hits: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    """Where a patient's rows agree more than chance has it, they count for less (Korn and Graubard's interval)."""
-    hit = np.asarray(hits, bool)
+    """Give the share of hits, with an exact interval on the effective sample size (Korn and Graubard)."""
+    hit = as_booleans(hits)
     if not len(hit):
         return Estimate()
     codes, share = patient_codes(patients, len(hit)), float(hit.mean())
@@ -41,8 +41,8 @@ def proportion(hits: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
 
 
 def threshold_measures(labels: ArrayLike, calls: ArrayLike, patients: ArrayLike | None = None) -> dict[str, Estimate]:
-    """By the names of MEASURES."""
-    truth, called = np.asarray(labels, bool), np.asarray(calls, bool)
+    """Give sensitivity, specificity and the other MEASURES of the calls, by name."""
+    truth, called = as_booleans(labels), as_booleans(calls)
     right, codes = truth == called, patient_codes(patients, len(truth))
     among = (truth, ~truth, called, ~called, np.ones_like(truth), truth | called)
     measures = {name: proportion(right[rows], codes[rows]) for name, rows in zip(MEASURES, among, strict=True)}
@@ -51,7 +51,7 @@ def threshold_measures(labels: ArrayLike, calls: ArrayLike, patients: ArrayLike 
 
 
 def youden_threshold(labels: ArrayLike, scores: ArrayLike) -> float:
-    """Halfway between two neighbouring scores, as in pROC. Of equally good ones, the most sensitive."""
+    """Find the threshold with the best Youden index: midway between two scores as in pROC, and the lowest of ties."""
     truth = both_outcomes(labels)
     levels, level = np.unique(score_rows(scores, len(truth))[0], return_inverse=True)
     if len(levels) == 1:
@@ -62,8 +62,8 @@ def youden_threshold(labels: ArrayLike, scores: ArrayLike) -> float:
 
 
 def mcnemar(first_right: ArrayLike, second_right: ArrayLike, patients: ArrayLike | None = None) -> float:
-    """The exact P. Where a patient has several discordant rows, Durkalski's test for clustered pairs."""
-    gains = np.asarray(first_right, bool).astype(int) - np.asarray(second_right, bool)
+    """Give McNemar's exact P, or that of Durkalski's test where a patient has several discordant rows."""
+    gains = as_booleans(first_right).astype(int) - as_booleans(second_right)
     if not gains.any():
         return 1.0
     codes = patient_codes(patients, len(gains))

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    """Also those of `train invasiveness`."""
+    """Add the options that `evaluate` and `train invasiveness` share."""
     add = parser.add_argument
     add("table", type=Path, metavar="TABLE", help="CSV or xlsx, with a row per nodule or patient")
     add("--label", required=True, metavar="COLUMN", help="the outcome: yes or no, 1 or 0")
@@ -24,6 +24,11 @@ def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--patient", metavar="COLUMN", help="default: patient, Patient ID, case or the like; 'none' for a patient a row"
     )
+
+
+def keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """Give the parsed options as the keywords of the command's Python function."""
+    return {name: value for name, value in vars(options).items() if name not in ("run", "command_parser")}
 
 
 def several(metavar: str, action: str = "extend") -> dict[str, Any]:
@@ -46,7 +51,6 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.schema.results import REPORT_FILE
     from lungworkup.stats.estimate import Estimate
 
-    arguments = {name: value for name, value in vars(options).items() if name != "run"}
-    for score, figures in evaluate(**arguments, say=print).items():
+    for score, figures in evaluate(**keywords(options), say=print).items():
         print(f"{score}: AUC {Estimate.from_json(figures['auc'])}")
     print(f"The report is {options.out / REPORT_FILE}")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lungworkup.cli.commands.evaluate import add_label_arguments
+from lungworkup.cli.commands.evaluate import add_label_arguments, keywords
 from lungworkup.schema.results import REPORT_FILE
 
 
@@ -19,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from lungworkup.risk.validation.predict import predict
 
-    predict(**{name: value for name, value in vars(options).items() if name != "run"}, say=print)
+    predict(**keywords(options), say=print)
     print(f"The report is {options.out / REPORT_FILE}")

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from lungworkup.cli.commands.evaluate import keywords
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -17,5 +19,5 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.risk.fusion.model import MODEL_FILE
     from lungworkup.risk.fusion.training.recalibrate import recalibrate
 
-    card = recalibrate(**{name: value for name, value in vars(options).items() if name != "run"})
+    card = recalibrate(**keywords(options))
     print(f"The threshold is now {card['threshold']:.3f}. Use the model with --model {options.out / MODEL_FILE}")

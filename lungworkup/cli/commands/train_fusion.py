@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lungworkup.cli.commands.evaluate import add_label_arguments, several
+from lungworkup.cli.commands.evaluate import add_label_arguments, keywords, several
 from lungworkup.schema.results import REPORT_FILE
 
 
@@ -30,5 +30,5 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.risk.fusion.model import MODEL_FILE
     from lungworkup.risk.fusion.training.train import train_fusion
 
-    train_fusion(**{name: value for name, value in vars(options).items() if name != "run"}, say=print)
+    train_fusion(**keywords(options), say=print)
     print(f"The report is {options.out / REPORT_FILE}\nUse the model with --model {options.out / MODEL_FILE}")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from lungworkup.cli.commands.evaluate import add_table_arguments, several
+from lungworkup.cli.commands.evaluate import add_table_arguments, keywords, several
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +30,6 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.risk.invasiveness.training.train import train_invasiveness
     from lungworkup.schema.results import REPORT_FILE
 
-    train_invasiveness(**{name: value for name, value in vars(options).items() if name != "run"}, say=print)
+    train_invasiveness(**keywords(options), say=print)
     print(f"The report is {options.out / REPORT_FILE}")
     print(f"Use the model with --model {options.out / MODEL_FILE}")

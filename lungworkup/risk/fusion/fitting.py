@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, lasso_path
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.linear_model import lasso_path
 
 from lungworkup.images.volume import Array
 from lungworkup.risk.fusion.combat import fitted_sites
 from lungworkup.risk.fusion.features import COLUMNS, FINDINGS, PLEURA
 from lungworkup.risk.fusion.head import Form, Head, Scales
+from lungworkup.stats.calibration import platt_scaling
+from lungworkup.stats.folds import FOLDS, patient_folds
 
 ALPHAS = (10, 1, 0.1, 0.05, 0.01, 0.001)
-FOLDS, STABLE_SHARE = 5, 0.8
+STABLE_SHARE = 0.8
 CORRECTABLE = {*COLUMNS[FINDINGS], *COLUMNS[PLEURA]}
 QUANTILES = np.linspace(0, 1, 41)
 FARTHEST_Z = 1e3
@@ -60,10 +61,6 @@ class Sample:
         return head.log_odds(self.columns_of(head), self.sites)
 
 
-def patient_folds(labels: Array, patients: Array, count: int, seed: int) -> list[tuple[Array, Array]]:
-    return list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(labels, labels, patients))
-
-
 def published_head(sample: Sample, seed: int) -> Head:
     return _fitted(sample, _z_scores(sample.table), seed, PUBLISHED_RULES)
 
@@ -79,20 +76,6 @@ def calibrated_head(sample: Sample, seed: int) -> tuple[Head, Array]:
         held_out[outside] = sample.rows(outside).log_odds(fit(sample.rows(inside)))
     slope, intercept = platt_scaling(held_out, sample.labels)
     return fit(sample).recalibrated(slope, intercept), slope * held_out + intercept
-
-
-def platt_scaling(scores: Array, labels: Array, *, may_invert: bool = False) -> tuple[float, float]:
-    """Platt's softened targets keep the slope finite where the scores separate the outcomes.
-
-    A model that ranks worse than chance has learned nothing, and gets a slope of 0.
-    """
-    events, others = labels.sum(), (~labels).sum()
-    targets, spread = np.where(labels, (events + 1) / (events + 2), 1 / (others + 2)), scores.std() or 1
-    twice, both = np.tile(scores / spread, 2)[:, None], np.repeat([True, False], len(labels))
-    # The weights are so heavy that the penalty vanishes.
-    fit = LogisticRegression().fit(twice, both, 1e4 * np.concatenate([targets, 1 - targets]))
-    slope = float(fit.coef_[0, 0] / spread)
-    return (slope, float(fit.intercept_[0])) if slope > 0 or may_invert else (0.0, float(np.log(events / others)))
 
 
 def stable_features(scaled: Array, sample: Sample, seed: int, alphas: tuple[float, ...] = ALPHAS) -> Array:

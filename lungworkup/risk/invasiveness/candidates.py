@@ -42,7 +42,7 @@ def feature_sets(
         )
         if not (set_2d or set_3d):
             raise InputError(
-                f"{table.path} has none of LungWorkup's measurements, so name the predictors with --columns, "
+                f"{table.path} has none of LungWorkup's measurements, so name the predictors with `columns`, "
                 "and only those known before surgery."
             )
     sets = {name: own for name, own in (("2D", set_2d), ("3D", set_3d)) if own} or {OWN_SET: []}

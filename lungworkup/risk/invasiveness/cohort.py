@@ -8,7 +8,7 @@ import numpy as np
 from lungworkup.cohort import Row
 from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.images.volume import Array
-from lungworkup.risk.invasiveness.folds import Sample
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.labelled_table import LabelledTable

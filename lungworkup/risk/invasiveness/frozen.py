@@ -6,9 +6,9 @@ import numpy as np
 
 from lungworkup.images.volume import Array
 from lungworkup.risk.invasiveness.candidates import OWN_SET
-from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.risk.invasiveness.nested import Developed
 from lungworkup.risk.invasiveness.predictors import Predictor, probability_of
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.stats.auc import auc, aucs
 
 PERMUTATIONS = 50

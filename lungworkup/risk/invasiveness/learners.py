@@ -14,9 +14,10 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
 from lungworkup.images.volume import Array
-from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.risk.invasiveness.predictors import Kernel, Linear, Predictor, Trees
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.schema.errors import InputError
+from lungworkup.stats.calibration import platt_scaling
 
 Settings = dict[str, Any]
 FOREST_TREES = 500
@@ -66,10 +67,9 @@ class SupportVectors(Learner):
         margins = np.empty(len(sample.truth))
         for fit, held in sample.folds(seed):
             margins[held] = self._margin(sample[fit], settings)(sample.values[held])
-        machine, spread = self._margin(sample, settings), margins.std() or 1.0
-        platt = LogisticRegression().fit(margins[:, None] / spread, sample.truth)
-        slope = platt.coef_[0, 0] / spread
-        return replace(machine, weights=slope * machine.weights, intercept=slope * machine.intercept + platt.intercept_)
+        machine = self._margin(sample, settings)
+        slope, intercept = platt_scaling(margins, sample.truth, may_invert=True)
+        return replace(machine, weights=slope * machine.weights, intercept=slope * machine.intercept + intercept)
 
     def _family(self, sample: Sample, family: list[Settings], held_out: Array, seed: int) -> Iterator[Array]:
         return (self._margin(sample, settings)(held_out) for settings in family)
@@ -113,7 +113,7 @@ class Booster(Learner):
         except (ImportError, OSError, ValueError) as error:
             raise InputError(
                 f"{self.title} cannot be loaded, so install it with OpenMP (on macOS: brew install libomp), "
-                "or train with --algorithms lr svm rf."
+                "or choose lr, svm and rf as `algorithms`."
             ) from error
 
     def fit(self, sample: Sample, settings: Settings, seed: int) -> Trees:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lungworkup.cohort import Row
 from lungworkup.cohort.rows import Header, key_of
+from lungworkup.cohort.stated import readings_of
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_arrays, refusing_damage, write_arrays
 from lungworkup.risk.invasiveness.encoding import Encoding
@@ -55,32 +56,32 @@ class InvasivenessModel:
             self._check()
 
     def predict(self, values: Mapping[str, Value] | Row) -> Prediction:
-        """A table's Row knows its decimal mark. In a mapping's text, a point is the decimal mark."""
-        row = without(self._missing, values if isinstance(values, Row) else _as_row(values))
-        if self._subsolid_only and row["type"].lower() == SOLID:
-            return self._nothing("This model was trained on subsolid nodules only, and this one is solid.")
+        """Predict from a table's row, or from a mapping of columns, in whose text a point is the decimal mark."""
+        row = without(self._missing, values if isinstance(values, Row) else as_row(values))
+        if self._subsolid_only and type_of(row) == SOLID:
+            return self._unscored("This model was trained on subsolid nodules only, and this one is solid.")
         if absent := [v.title for v in self._variables if row.header.key(v.column) not in row.cells]:
-            return self._nothing(f"This model also needs: {'; '.join(absent)}.")
+            return self._unscored(f"This model also needs: {'; '.join(absent)}.")
         case = np.empty(len(self.columns))
         for index, variable in enumerate(self._variables):
             try:
                 case[index] = variable.read(row)
             except InputError:
-                return self._nothing(f"'{row[variable.column]}' cannot be read as a number for {variable.title}.")
+                return self._unscored(f"'{row[variable.column]}' cannot be read as a number for {variable.title}.")
         gaps = [variable for variable, value in zip(self._variables, case, strict=True) if np.isnan(value)]
         if 2 * len(gaps) > len(case):
-            return self._nothing(f"Too much is unknown: {'; '.join(variable.title for variable in gaps)}.")
+            return self._unscored(f"Too much is unknown: {'; '.join(variable.title for variable in gaps)}.")
         probability = float(probability_of(self._log_odds(case[None]))[0])
         return Prediction(self._outcome, probability, self._threshold, self._drivers(case), self._cautions(row, case))
 
     def _log_odds(self, cases: Array) -> Array:
         return self._predictor(self._encoding(cases))
 
-    def _nothing(self, reason: str) -> Prediction:
+    def _unscored(self, reason: str) -> Prediction:
         return Prediction(self._outcome, None, self._threshold, missing=reason)
 
     def _drivers(self, case: Array) -> dict[str, float]:
-        """Shapley values: the typical case turns into this one, a variable at a time, in several fixed orders."""
+        """Estimate Shapley values, by turning the typical case into this one, a variable at a time, in fixed orders."""
         count, rng = len(case), np.random.default_rng(0)
         turns = np.array([rng.permutation(count) for _ in range(ORDERS)])
         turns = np.vstack([turns, count - 1 - turns])
@@ -130,11 +131,17 @@ class InvasivenessModel:
     def _is_predictor_plausible(self) -> bool:
         predictor = self._predictor
         if not isinstance(predictor, Trees):
-            return bool(0 < np.abs(predictor.weights).max() < MAX_WEIGHT)
+            largest, has_checksum = np.abs(predictor.weights).max(), self.card["format_version"] > 1
+            return bool(largest < MAX_WEIGHT and (largest > 0 or has_checksum))
         return bool(predictor.value.any() and predictor.feature.max() < len(self._encoding.source))
 
 
-def _as_row(values: Mapping[str, Value]) -> Row:
+def type_of(row: Row) -> str:
+    """Give the row's type in LungWorkup's spelling, whether it is the reader's or was measured."""
+    return str(readings_of(row).get("type", row["type"].lower()))
+
+
+def as_row(values: Mapping[str, Value]) -> Row:
     cells = {key_of(name): "" if value is None else str(value).strip() for name, value in values.items()}
     header = Header(cells)
     header.decimal_marks = {name: "." for name, cell in cells.items() if "," not in cell}

@@ -9,9 +9,9 @@ from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from lungworkup.images.volume import Array
-from lungworkup.risk.invasiveness.folds import Sample
 from lungworkup.risk.invasiveness.learners import LEARNERS, Settings
 from lungworkup.risk.invasiveness.predictors import Predictor, probability_of
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.risk.invasiveness.selection import Selection, screen, select
 from lungworkup.stats.auc import auc, aucs
 from lungworkup.stats.threshold import youden_threshold

@@ -6,7 +6,7 @@ import numpy as np
 
 from lungworkup.images.volume import Array
 from lungworkup.risk.invasiveness.encoding import Encoding
-from lungworkup.risk.invasiveness.folds import Sample
+from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.stats.estimate import ALPHA
 from lungworkup.stats.groups import compare_counts, cross_table, mann_whitney
 from lungworkup.stats.lasso import lasso_at_lambda_min

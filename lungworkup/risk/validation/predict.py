@@ -1,34 +1,58 @@
 """`lungworkup predict`: a frozen model on a new cohort, with its performance where the cohort has the label."""
 
-from collections.abc import Callable, Sequence
+import codecs
+import hashlib
+import io
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lungworkup.batch.cohort import portable_cells
-from lungworkup.batch.fingerprints import content_of
 from lungworkup.batch.table import carried
-from lungworkup.cohort import Table
+from lungworkup.cohort import Table, TableSource
+from lungworkup.cohort.cases import names_a_scan
 from lungworkup.cohort.rows import category_of
-from lungworkup.cohort.splits import TRAIN, VALIDATION, names_a_scan, patient_of, split_of
+from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.model_file import Card
 from lungworkup.report.performance import add_performance
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.report.study_rows import add_rows_used
 from lungworkup.risk.models import BUNDLED, load_risk_model
-from lungworkup.risk.validation.scoring import predictions_for, table_for
+from lungworkup.risk.validation.scoring import Scored, score_rows, table_for
+from lungworkup.runtime.csv_file import csv_bytes
 from lungworkup.runtime.output_folder import PREDICTION, check_folder
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.patients import PATIENT_COLUMNS
 from lungworkup.schema.prediction import Prediction, column_for, usual_meaning
 from lungworkup.stats.estimate import Estimate
-from lungworkup.stats.labelled_table import LabelledTable, has_fractions, read_labelled
+from lungworkup.stats.labelled_table import LabelledTable, has_fractions, labelled
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PREDICTIONS = "predictions"
-ITS_OWN_TABLE = "The model was trained from this very table, so take its figures from the training report."
+ITS_OWN_TABLE = "The model was trained on these very rows, so take its figures from the training report."
+
+
+class Predictions(list[Prediction]):
+    """A prediction for each row of a table."""
+
+    def __init__(self, predictions: Iterable[Prediction], csv: bytes) -> None:
+        super().__init__(predictions)
+        self._csv = csv
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """Give the rows and columns of predictions.csv."""
+        import pandas as pd
+
+        names = dict.fromkeys(("case", *PATIENT_COLUMNS), str)
+        return pd.read_csv(io.BytesIO(self._csv), encoding="utf-8-sig", dtype=names)
 
 
 def predict(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     model: str | Path | None = None,
@@ -36,8 +60,8 @@ def predict(
     positive: Sequence[str] = (),
     patient: str | None = None,
     say: Callable[[str], None] = lambda sentence: None,
-) -> list[Prediction]:
-    """One for each row. Writes predictions.csv and report.html. Without `model`, the bundled one is used.
+) -> Predictions:
+    """Score each row, and write predictions.csv and report.html. Without `model`, the bundled one is used.
 
     `label` is by default the column that is named as the model's outcome, if the table has it.
     """
@@ -46,11 +70,12 @@ def predict(
     card, rows = frozen.card, table_for(frozen, table)
     study = _labelled(rows, card, label, positive, patient, say)
     given = list(portable_cells(rows, has_scans=any(map(names_a_scan, rows))))
-    predictions = predictions_for(frozen, rows, out)
+    scored = score_rows(frozen, rows, out)
+    predictions = {line: one.prediction for line, one in scored.items()}
     count = sum(prediction.probability is not None for prediction in predictions.values())
     if not count:
         first = next(iter(predictions.values()), None)
-        raise InputError(f"No row of {table} can be scored. {first.missing if first else 'It has none.'}")
+        raise InputError(f"No row of {rows.path} can be scored. {first.missing if first else 'It has none.'}")
 
     column = column_for(card["outcome"], rows.columns)
     report = StudyReport(f"Predictions of '{card['outcome']}'", rows.path.name)
@@ -60,12 +85,13 @@ def predict(
     if flagged := sum(bool(prediction.cautions) for prediction in predictions.values()):
         report.caution(f"{flagged} rows are unlike the training data; their cautions say how.")
     added = [column, *(f"{column}_{part}" for part in ("call", "cautions", "not_scored"))]
-    cells = ([*own.values(), *_cells(predictions[row.line])] for row, own in zip(rows, given, strict=True))
-    report.data(PREDICTIONS, [*carried(rows.columns, added).values(), *added], cells)
+    cells = [[*own.values(), *_cells(predictions[row.line])] for row, own in zip(rows, given, strict=True)]
+    header = [*carried(rows.columns, added).values(), *added]
+    report.data(PREDICTIONS, header, cells)
     if study:
-        _validate(report, study, predictions, card, say)
+        _validate(report, study, scored, card, say)
     report.write(out, PREDICTION, [rows.path])
-    return list(predictions.values())
+    return Predictions(predictions.values(), csv_bytes(header, cells))
 
 
 def _labelled(
@@ -82,10 +108,11 @@ def _labelled(
         positive = [value for value in trained_on if category_of(value) in values]
         if trained_on and not positive and not label:
             say(
-                f"No row's '{column}' is {' or '.join(trained_on)}, so nothing is validated unless you give --positive."
+                f"No row's '{column}' is {' or '.join(trained_on)}, so nothing is validated unless you name the "
+                "values that mean yes."
             )
             return None
-    return read_labelled(rows.path, column, patient=patient, positive=positive, missing=card.get("missing_texts", ()))
+    return labelled(rows, column, patient=patient, positive=positive, missing=card.get("missing_texts", ()))
 
 
 def _cells(prediction: Prediction) -> list[Cell]:
@@ -96,7 +123,7 @@ def _cells(prediction: Prediction) -> list[Cell]:
 def _validate(
     report: StudyReport,
     study: LabelledTable,
-    predictions: dict[int, Prediction],
+    scored: dict[int, Scored],
     card: Card,
     say: Callable[[str], None],
 ) -> None:
@@ -106,10 +133,18 @@ def _validate(
     if TRAIN in splits and len(splits) > 1:
         seen = {TRAIN, VALIDATION} if splits - {TRAIN, VALIDATION} else {TRAIN}
         study.leave_out(f"in the split {' or '.join(sorted(seen))}", lambda row: split_of(row) in seen)
-    elif card.get("table_digest") == content_of(study.table.path):
+    predictions = {line: one.prediction for line, one in scored.items()}
+    seen_patients = {patient_of(row) for row in study.rows if scored[row.line].was_seen}
+    unseen = [row for row in study.rows if patient_of(row) not in seen_patients]
+    if (seen_patients and len(set(study.outcomes(unseen))) < 2) or (
+        len(splits) == 1 and _is_training_file(card, study.table.path)
+    ):
         report.caution(ITS_OWN_TABLE)
         say(ITS_OWN_TABLE)
         return
+    if seen_patients:
+        say(f"{len(study.rows) - len(unseen)} rows are of training patients, and are not validated.")
+        study.leave_out("of patients that the model was trained on", lambda row: patient_of(row) in seen_patients)
     rows = [row for row in study.rows if predictions[row.line].probability is not None]
     if len(set(labels := study.outcomes(rows))) < 2:
         report.caution("The scored rows do not have both outcomes, so there is nothing to compare.")
@@ -123,3 +158,13 @@ def _validate(
     thresholds = {"Model": card["threshold"]}
     figures = add_performance(report, "validation", labels, scores, thresholds, list(map(patient_of, rows)))
     say(f"AUC against '{study.label}' on {len(rows)} rows: {Estimate.from_json(figures['Model']['auc'])}")
+
+
+def _is_training_file(card: Card, path: Path) -> bool:
+    """A model of format 1 knows only the digest of its table's file, which is tried with each way to end a line."""
+    if "table_digest" not in card or not path.is_file():
+        return False
+    content = path.read_bytes()
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
+    saved = (mark + end.join(lines) + end for mark in (b"", codecs.BOM_UTF8) for end in (b"\n", b"\r\n"))
+    return any(hashlib.sha256(one).hexdigest() == card["table_digest"] for one in (content, *saved))

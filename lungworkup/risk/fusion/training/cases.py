@@ -1,5 +1,6 @@
 """The features and patch of each row of a cohort, computed once and kept on disk."""
 
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,21 +12,25 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from lungworkup.batch.cases import NO_NODULE, by_scan, mask_of, measure_rows, point_of
+from lungworkup.batch.cases import measure_rows
 from lungworkup.batch.fingerprints import fingerprint
 from lungworkup.cohort import Row
+from lungworkup.cohort.cases import by_scan, mask_of, names_a_nodule, stated_thickness
+from lungworkup.cohort.stated import readings_of
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array
 from lungworkup.nodule.measure import Nodule
 from lungworkup.risk.fusion.attention.presets import Architecture
 from lungworkup.risk.fusion.features import COLUMNS, Case, case_of
+from lungworkup.risk.training_rows import Digests, digest_of
 from lungworkup.runtime.outcome import attempt
 from lungworkup.runtime.pool import map_cases
 from lungworkup.runtime.progress import Progress
-from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.stored import atomic_path
 
 NAMES = [name for group in COLUMNS.values() for name in group]
+DIGESTED = ("long_axis_mm", "volume_mm3", "original_firstorder_Mean", "original_firstorder_Variance")
 SECONDS_EACH = 0.5
 
 
@@ -46,6 +51,13 @@ class Cases:
     def case(self, index: int) -> Case:
         return Case(dict(zip(NAMES, self.table[index].tolist(), strict=True)), self[index], np.eye(4))
 
+    def digests(self) -> Digests:
+        """Describe each row by its nodule's size and density, and by its scan, which outlasts a new outline."""
+        return {
+            "nodule": list(map(digest_of, self.columns(DIGESTED).tolist())),
+            "scan": [digest_of([str(_read(file, "scan_digest")[0])]) for file in self.files],
+        }
+
     def subset(self, indices: Array) -> "Cases":
         return Cases([self.files[index] for index in indices], self.table[indices], self.slice_thickness_mm[indices])
 
@@ -61,7 +73,7 @@ class CaseCache:
     architecture: Architecture
 
     def fill(self, rows: Sequence[Row]) -> dict[int, str]:
-        """Gives the reason, by line, for each row that has no features."""
+        """Measure the rows that are not cached yet, and return the reason, by line, for each that failed."""
         failures: dict[int, str] = {}
         scans = by_scan(row for row in rows if not self._holds(row))
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -77,17 +89,17 @@ class CaseCache:
         files = list(map(self._file, rows))
         table = np.array([_read(file, "features") for file in files]).reshape(len(rows), len(NAMES))
         # A crop has lost the thickness of the slices that it was made from.
-        stated = (row.number("slice_thickness_mm") for row in rows)
+        stated = map(stated_thickness, rows)
         thickness = [own or _read(file, "slice_thickness_mm")[0] for own, file in zip(stated, files, strict=True)]
         return Cases(files, table, np.array(thickness))
 
     def _file(self, row: Row) -> Path:
-        settings = self.preparation, self.architecture.shape, self.architecture.spacing_mm
+        settings = self.preparation, self.architecture.shape, self.architecture.spacing_mm, readings_of(row)
         return self.folder / f"{fingerprint([row], settings)}.safetensors"
 
     def _holds(self, row: Row) -> bool:
         with suppress(OSError, SafetensorError):
-            return len(_read(self._file(row), "features")) == len(NAMES)
+            return _read(self._file(row), "scan_digest").size == 1
         return False
 
     def _compute(self, rows: list[Row]) -> dict[int, str]:
@@ -96,34 +108,29 @@ class CaseCache:
         return {line: failure for line, failure in stored.items() if failure}
 
     def _store(self, scan: Scan, row: Row, nodules: Any) -> None:
-        case = case_of(scan, the_one(nodules), self.preparation, self.architecture)
+        case = case_of(scan, only_nodule(nodules), self.preparation, self.architecture)
         arrays = {
             "features": np.array([case.features[name] for name in NAMES], float),
             "patch": case.patch,
+            "scan_digest": np.array([zlib.crc32(np.rint(scan.hu.array[::2, ::3, ::3]).astype(np.int32).tobytes())]),
             "slice_thickness_mm": np.array([scan.slice_thickness_mm]),
         }
-        partial_file = self._file(row).with_suffix(".part")
-        save_file(arrays, partial_file)
-        partial_file.replace(self._file(row))
+        with atomic_path(self._file(row)) as partial_file:
+            save_file(arrays, partial_file)
 
 
 def check_points_at_nodules(rows: Sequence[Row]) -> None:
-    """Before any long work."""
+    """Refuse rows whose CT or mask is missing, or that name no nodule."""
     for row in rows:
         if not row.path("ct").exists():
             raise row.error(f"there is no CT at {row.path('ct')}.")
-        if (mask := mask_of(row)) is None and point_of(row) is None:
+        if not names_a_nodule(row):
             raise row.error("a row needs its nodule, as a mask or as a point in x, y and z.")
-        if mask and not mask.exists():
+        if (mask := mask_of(row)) and not mask.exists():
             raise row.error(f"there is no mask at {mask}.")
 
 
-def has_no_nodule(row: Row) -> bool:
-    """As a batch writes a case that failed, or in which it found nothing."""
-    return bool(row[ERROR_COLUMN]) or row["mask"].lower() == NO_NODULE
-
-
-def the_one(nodules: Sequence[Nodule]) -> Nodule:
+def only_nodule(nodules: Sequence[Nodule]) -> Nodule:
     if len(nodules) != 1:
         raise InputError(f"The mask has {len(nodules)} nodules, so name the row's own in a column 'segment'.")
     return nodules[0]

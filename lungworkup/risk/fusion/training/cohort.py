@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungworkup.cohort import Row
+from lungworkup.cohort.cases import stated_thickness
 from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.images.volume import Array
 from lungworkup.risk.fusion.model import site_key
-from lungworkup.risk.fusion.training.cases import CaseCache, Cases, check_points_at_nodules, has_no_nodule
+from lungworkup.risk.fusion.training.cases import CaseCache, Cases, check_points_at_nodules
 from lungworkup.risk.fusion.training.options import Options
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.labelled_table import LabelledTable
@@ -37,12 +38,12 @@ class Cohort:
 
 
 def measured_cohort(study: LabelledTable, options: Options, cache: CaseCache) -> Cohort:
-    study.leave_out("without a nodule", has_no_nodule)
+    study.leave_out("without a nodule")
     splits = split_by_patient(study.rows, {VALIDATION: VALIDATION_SHARE}, options.seed, stratum=study.outcome)
     _check(study, splits, options)
     check_points_at_nodules(study.rows)
     for row in study.rows:
-        row.number("slice_thickness_mm")
+        stated_thickness(row)
 
     failures = cache.fill(study.rows)
     if 2 * len(failures) > len(study.rows):

@@ -8,12 +8,13 @@ from scipy.special import expit
 from lungworkup.cohort.splits import TRAIN
 from lungworkup.images.volume import Array
 from lungworkup.risk.fusion.features import COLUMNS, DEEP, FINDINGS, PLEURA, RADIOMICS
-from lungworkup.risk.fusion.fitting import Sample, calibrated_head, platt_scaling, published_head
+from lungworkup.risk.fusion.fitting import Sample, calibrated_head, published_head
 from lungworkup.risk.fusion.head import Head
 from lungworkup.risk.fusion.training.cohort import Cohort
 from lungworkup.risk.fusion.training.deep import Deep
 from lungworkup.risk.fusion.training.options import CALIBRATED, Options
 from lungworkup.runtime.progress import Progress
+from lungworkup.stats.calibration import platt_scaling
 from lungworkup.stats.threshold import youden_threshold
 
 FUSED, NETWORK_ALONE, SIZE_ALONE = "Fusion", "Network", "Long axis"

@@ -12,12 +12,12 @@ from lungworkup.risk.fusion.attention.inference import outputs_of
 from lungworkup.risk.fusion.attention.network import AttentionNetwork
 from lungworkup.risk.fusion.attention.train import Examples, trained_network
 from lungworkup.risk.fusion.features import deep_columns
-from lungworkup.risk.fusion.fitting import patient_folds
 from lungworkup.risk.fusion.model import VIEWS
 from lungworkup.risk.fusion.training.cohort import Cohort
 from lungworkup.risk.fusion.training.options import PUBLISHED, Options
 from lungworkup.runtime.progress import Progress
 from lungworkup.schema.prediction import NETWORK
+from lungworkup.stats.folds import patient_folds
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lungworkup.batch.fingerprints import content_of
-from lungworkup.cohort.splits import TRAIN
+from lungworkup.cohort import TableSource
+from lungworkup.cohort.splits import TRAIN, split_of
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_card
 from lungworkup.risk.fusion.features import DEEP
@@ -19,6 +19,7 @@ from lungworkup.risk.fusion.training.comparison import FUSED, SIZE_ALONE, compar
 from lungworkup.risk.fusion.training.deep import trained_deep
 from lungworkup.risk.fusion.training.options import Options
 from lungworkup.risk.fusion.training.page import NOTHING_KEPT, write_up
+from lungworkup.risk.training_rows import for_card
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.schema.prediction import usual_meaning
 from lungworkup.schema.version import __version__
@@ -27,7 +28,7 @@ from lungworkup.stats.labelled_table import read_labelled
 
 
 def train_fusion(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     label: str,
@@ -46,8 +47,9 @@ def train_fusion(
     out, options = Path(out), Options(**chosen)
     check_folder(out, training_of(KIND))
     study = read_labelled(table, label, ["case", "ct"], patient=patient, positive=positive)
-    architecture, table_digest = options.network.architecture, content_of(study.table.path)
-    cohort = measured_cohort(study, options, CaseCache(out / "cache", options.preparation, architecture))
+    architecture = options.network.architecture
+    cache = CaseCache(out / "cache", options.preparation, architecture)
+    cohort = measured_cohort(study, options, cache)
     say(" ".join(study.account()))
     deep = trained_deep(cohort, options, out / "checkpoints") if DEEP in options.used_groups else None
     comparison = compared(cohort, deep, options)
@@ -60,7 +62,6 @@ def train_fusion(
         "positive_values": list(study.positive),
         "training_data": data_note or "not stated",
         "labelled_by": labelled_by or "not stated",
-        "table_digest": table_digest,
         "preparation": options.preparation,
         "threshold": comparison.thresholds[FUSED],
         "prevalence": float(training.labels.mean()),
@@ -77,6 +78,11 @@ def train_fusion(
             "lungworkup": __version__,
         },
         "figures": {split: {name: found[name] for name in (FUSED, SIZE_ALONE)} for split, found in figures.items()},
+        **for_card(
+            cache.cases(
+                [row for part in cohort.parts.values() for row in part.rows if split_of(row) == TRAIN]
+            ).digests()
+        ),
     }
     uses_networks = deep and set(deep.columns) & set(comparison.head.columns)
     model = FusionModel(card, architecture, deep.networks if deep and uses_networks else [], comparison.head)
@@ -86,6 +92,8 @@ def train_fusion(
         say(f"AUC, {split}: " + "; ".join(f"{name} {Estimate.from_json(own['auc'])}" for name, own in found.items()))
     if not comparison.head.columns:
         say(NOTHING_KEPT)
+    elif not Estimate.from_json(next(iter(figures.values()))[FUSED]["auc"]).low > 0.5:
+        say("The fusion is not shown to be better than chance.")
     return read_card(out / MODEL_FILE)
 
 

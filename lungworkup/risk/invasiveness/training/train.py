@@ -7,17 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from lungworkup.batch.fingerprints import content_of
-from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION
+from lungworkup.cohort import TableSource
+from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, split_of
 from lungworkup.model_file import Card, read_card
 from lungworkup.report.performance import Figures
 from lungworkup.risk.invasiveness.candidates import feature_sets
 from lungworkup.risk.invasiveness.cohort import Cohort, cohort_of
 from lungworkup.risk.invasiveness.frozen import FrozenModel
 from lungworkup.risk.invasiveness.learners import LEARNERS
-from lungworkup.risk.invasiveness.model import KIND, MODEL_FILE, write_model
+from lungworkup.risk.invasiveness.model import KIND, MODEL_FILE, type_of, write_model
 from lungworkup.risk.invasiveness.nested import develop
 from lungworkup.risk.invasiveness.training.page import InvasivenessReport
+from lungworkup.risk.training_rows import digest_of_cells, for_card
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.runtime.progress import Progress
 from lungworkup.schema.errors import InputError
@@ -31,11 +32,12 @@ PREPROCESSING = (
     "Variables with P < 0.05 in a univariable screen, and of the numbers those that a binomial LASSO keeps at "
     "lambda-min. An empty value becomes the training median or commonest level; numbers become z-scores."
 )
+DIGESTED_CANDIDATES = 30
 SOLID_PART_COLUMNS = {"solid_long_axis_mm", "solid_mean_diameter_mm", "solid_volume_mm3", "ctr", "type"}
 
 
 def train_invasiveness(
-    table: str | Path,
+    table: TableSource,
     out: str | Path,
     *,
     label: str,
@@ -58,7 +60,7 @@ def train_invasiveness(
     labelled_by: str = "",
     say: Callable[[str], None] = lambda sentence: None,
 ) -> Card:
-    """Gives the card of the model with the best out-of-fold AUC. See docs/invasiveness.md."""
+    """Train the subsolid paper's models, write them with a report to `out`, and return the best one's card."""
     out = Path(out)
     if unknown := [name for name in algorithms if name.lower() not in LEARNERS]:
         raise InputError(f"There is no algorithm '{unknown[0]}': choose among {', '.join(LEARNERS)}.")
@@ -95,7 +97,6 @@ def train_invasiveness(
         "missing_texts": list(missing),
         "training_data": data_note or "not stated",
         "labelled_by": labelled_by or "not stated",
-        "table_digest": content_of(study.table.path),
         "preprocessing": PREPROCESSING,
         "training": {"screen_first": screen_first, "seed": seed, "lungworkup": __version__},
         "test_looks": looks,
@@ -125,14 +126,21 @@ def _card(cohort: Cohort, model: FrozenModel, figures: dict[str, Figures]) -> Ca
             else {"lowest": np.nanmin(values), "highest": np.nanmax(values)}
         )
         inputs[variable.column] = {"title": variable.title, **spread}
-    types = {row["type"].lower() for row in rows if not row.is_missing("type")}
+    types = {type_of(row) for row in rows if not row.is_missing("type")}
+    # Test patients that were drawn are not marked in the table, and may be sealed.
+    developed_on = [row for row in cohort.study.rows if split_of(row) == TRAIN]
+    described_by = {
+        "candidates": [variable.column for variable in cohort.variables[:DIGESTED_CANDIDATES]],
+        "columns": list(inputs),
+    }
+    digests = {kind: [digest_of_cells(row, columns) for row in developed_on] for kind, columns in described_by.items()}
     measured_at = (row.number("solid_threshold_hu") for row in rows if row.is_number("solid_threshold_hu"))
     return {
         "name": model.name,
         "algorithm": LEARNERS[model.developed.algorithm].title,
         "settings": model.developed.final.settings[model.developed.algorithm],
         "threshold": model.developed.threshold,
-        "columns": list(inputs),
+        **described_by,
         "inputs": inputs,
         "subsolid_only": bool(types) and types <= {GROUND_GLASS, PART_SOLID},
         "solid_thresholds_hu": sorted({hu for hu in measured_at if hu is not None})
@@ -140,11 +148,12 @@ def _card(cohort: Cohort, model: FrozenModel, figures: dict[str, Figures]) -> Ca
         else [],
         TEST: None,
         **{part: of[model.name] for part, of in figures.items()},
+        **for_card(digests),
     }
 
 
 def _looks(out: Path, cohort: Cohort, models: list[FrozenModel], sealed: bool) -> list[str]:
-    """A digest for each different result that was read from a test set in this folder."""
+    """List a digest for each different result that was read from a test set in this folder."""
     looks = []
     with suppress(InputError, LookupError, TypeError):
         looks = [str(look) for look in read_card(out / MODEL_FILE)["test_looks"]]

@@ -1,0 +1,19 @@
+"""Rows to learn from, and their division into folds."""
+
+from dataclasses import dataclass
+
+from lungworkup.images.volume import Array
+from lungworkup.stats.folds import Folds, patient_folds
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: Array
+    truth: Array
+    patients: Array
+
+    def __getitem__(self, rows: Array) -> "Sample":
+        return Sample(self.values[rows], self.truth[rows], self.patients[rows])
+
+    def folds(self, seed: int) -> Folds:
+        return patient_folds(self.truth, self.patients, seed=seed)

@@ -1,0 +1,68 @@
+"""Recognising the rows that a model was developed on, by short digests of what was measured in them.
+
+A digest holds no identifier, and does not change when a table is saved again, sorted, or joined to other rows.
+"""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+from scipy.stats import binom
+
+from lungworkup.cohort import LABELS, Row
+from lungworkup.cohort.rows import category_of
+from lungworkup.images.volume import Array
+from lungworkup.model_file import Card
+from lungworkup.schema.errors import InputError
+from lungworkup.stats.variables import KNOWN, number_in
+
+CARD_KEY = "row_digests"
+BEYOND_CHANCE = 0.001
+# With fewer different rows, another cohort can have the same ones, and a model has nothing to learn by heart.
+MIN_DISTINCT = 8
+
+# Each row's digest, for each of several ways to describe a row. A row that cannot be described so has "".
+Digests = Mapping[str, Sequence[str]]
+
+
+def digest_of(values: Iterable[float | str]) -> str:
+    """Digest measured values. Numbers count to four digits, since programs write them with more or fewer."""
+    text = "|".join(value if isinstance(value, str) else f"{value:z.4g}" for value in values)
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def digest_of_cells(row: Row, columns: Sequence[str]) -> str:
+    if not all(row.header.key(column) in row.cells for column in columns):
+        return ""
+    return digest_of(_value(row, column) for column in columns)
+
+
+def for_card(digests: Digests) -> Card:
+    """Sort the digests, so that they do not tell which row was which."""
+    return {CARD_KEY: {kind: " ".join(sorted(own)) for kind, own in digests.items()}}
+
+
+def seen_in_training(card: Card, digests: Digests, count: int) -> Array:
+    """Tell for each of `count` rows whether the model was developed on it."""
+    seen = np.zeros(count, bool)
+    for kind, stored in card.get(CARD_KEY, {}).items():
+        known, own = Counter(stored.split()), digests.get(kind, [""] * count)
+        matches = np.array([digest in known for digest in own], bool)
+        # Coarse values, such as age and sex, also match by chance: about as often as they did among the training rows.
+        chance = sum(uses for uses in known.values() if uses > 1) / max(known.total(), 1)
+        is_beyond_chance = binom.sf(matches.sum() - 1, count, chance) < BEYOND_CHANCE
+        is_same_table = len(known) >= MIN_DISTINCT and not known - Counter(own) and count < 1.5 * known.total()
+        if is_beyond_chance or is_same_table:
+            seen |= matches
+    return seen
+
+
+def _value(row: Row, column: str) -> float | str:
+    with suppress(InputError):
+        number = number_in(row, column)
+        return round(number, KNOWN[column].decimals) if column in KNOWN and math.isfinite(number) else number
+    text = category_of(row[column])
+    return float(LABELS[text]) if text in LABELS else text
