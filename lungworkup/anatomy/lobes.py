@@ -63,7 +63,7 @@ class _Chest:
         return x > (x[is_near][amounts[is_near].argmin()] if is_near.any() else self._lungs.midline_x)
 
     def fissures(self, side: str) -> list[_Fissure]:
-        """The oblique one, and on the right the horizontal one. Empty where there is no lung."""
+        """The oblique fissure, and on the right the horizontal one. Empty where there is no lung."""
         if side not in self._fissures:
             self._fissures[side] = self._found(side)
         return self._fissures[side]
@@ -89,7 +89,7 @@ _chests: WeakKeyDictionary[Scan, _Chest] = WeakKeyDictionary()
 
 
 def lobe_at(scan: Scan, point: ArrayLike, side: str) -> tuple[str, float] | None:
-    """Such as "RUL", and the distance to the nearest other lobe. None unless the scan shows the whole lung."""
+    """The lobe, such as "RUL", and the distance to the nearest other. None unless the scan shows the whole lung."""
     if scan not in _chests:
         _chests[scan] = _Chest(scan)
     if not _chests[scan].shows_whole_lungs or not (fissures := _chests[scan].fissures(side)):
@@ -97,12 +97,12 @@ def lobe_at(scan: Scan, point: ArrayLike, side: str) -> tuple[str, float] | None
     oblique, *horizontal = (float(fissure.height_above(np.asarray(point))) for fissure in fissures)
     if oblique < 0:
         return f"{side[0].upper()}LL", -oblique
-    is_middle = horizontal and horizontal[0] < 0
-    return "RML" if is_middle else f"{side[0].upper()}UL", min([oblique, *map(abs, horizontal)])
+    lobe = "RML" if horizontal and horizontal[0] < 0 else f"{side[0].upper()}UL"
+    return lobe, min([oblique, *map(abs, horizontal)])
 
 
 def _vessel_density(ct: Volume, depth: Volume) -> Volume:
-    """Relative to what is usual at that depth, since the periphery has few vessels too. NaN outside the lung."""
+    """The density of vessels relative to what is usual at that depth under the pleura. NaN outside the lung."""
     fine = coarsened(ct.around(depth), FINE_MM, (-1000, -300))
     lung = ndimage.uniform_filter(np.minimum(fine.array, np.median(fine.array[fine.array < -600]) + 60), 9)
     vessels = ndimage.uniform_filter(

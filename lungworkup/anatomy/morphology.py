@@ -1,4 +1,4 @@
-"""Growing and shrinking a mask by its face neighbours. On a chest, scipy's general way is several times slower."""
+"""Growing and shrinking a mask by its face neighbours. On a chest, scipy.ndimage takes two to three times as long."""
 
 import numpy as np
 

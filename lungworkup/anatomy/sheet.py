@@ -17,7 +17,7 @@ MOST_STEPS_FROM_CENTRE = 32
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """The rows of `axes` are two directions in the plane, and its normal.
+    """A surface on a square grid. The rows of `axes` are two directions in the plane, and its normal.
 
     `contour` is the smooth, undisturbed shape and `height` the real one. Both are known where `seen`.
     """
@@ -70,7 +70,7 @@ class Sheet:
         return flat.reshape(plane.shape[:-1])
 
     def height_above(self, points: Array) -> Array:
-        """NaN for a point that is not over the part that was seen."""
+        """Each point's height above the sheet, or NaN if it is not over the part that was seen."""
         local = self.local(points)
         is_over = (np.abs(local[..., :2]).max(axis=-1) <= self.steps[-1]) & (self.at(self.seen, local[..., :2]) > 0.5)
         return np.where(is_over, local[..., 2] - self.at(self.height, local[..., :2]), np.nan)
@@ -131,7 +131,7 @@ def fit_quadratic(local: Array, weights: Array, scale_mm: float = 0.7) -> Array:
 
 
 def _membrane(values: Array, known: Array, wanted: Array) -> Array:
-    """Each wanted node becomes the mean of its neighbours; every other unknown one, the nearest value."""
+    """Fill in unknown nodes: each wanted one becomes the mean of its neighbours, any other the nearest value."""
     if wanted.any():
         numbers, used = np.arange(values.size).reshape(values.shape), (known | wanted).ravel()
         first = np.concatenate([numbers[:-1].ravel(), numbers[:, :-1].ravel()])

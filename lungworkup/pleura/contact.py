@@ -24,7 +24,7 @@ ARC_POINTS = 5
 
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """`nodes` are the sheet's, and `arc` runs along it between the two that are farthest apart."""
+    """Where a mask lies against a sheet. `arc` runs along it between the two `nodes` that are farthest apart."""
 
     sheet: Sheet
     nodes: Array
@@ -36,7 +36,7 @@ class Contact:
 
 
 def shortest_line(edge: Array, pleura: Array) -> Array:
-    """From one of a mask's edge points to one of the pleura's."""
+    """The shortest line from a mask's edge points to the pleura's points."""
     centre = edge.mean(axis=0)
     from_centre = np.linalg.norm(pleura - centre, axis=1)
     pleura = pleura[from_centre <= from_centre.min() + np.linalg.norm(edge - centre, axis=1).max()]
@@ -49,6 +49,7 @@ def shortest_line(edge: Array, pleura: Array) -> Array:
 def contact_with(
     sheet: Sheet, mask: Volume, between: Array | None = None, *, touching_mm: float = TOUCHING_MM
 ) -> Contact | None:
+    """The mask's contact with the sheet, if any. `between` is the darkest HU from each node to the mask."""
     gap = crossing(sheet.profiles(padded(mask), OFFSETS_MM, 0, sheet.height) - 0.5, OFFSETS_MM)
     gap = np.clip(np.where(sheet.seen & np.isfinite(gap), gap, np.inf), -1, OFFSETS_MM[-1])
     # Evens out the staircase of the mask's voxels.
@@ -69,6 +70,7 @@ def contact_with(
 
 
 def _bridge(sheet: Sheet, gap: Array, between: Array | None) -> Array:
+    """The nodes where tissue fills a short gap between the sheet and the mask."""
     for length_mm, width_mm, darkest_hu in BRIDGES if between is not None else ():
         nodes = (gap <= length_mm) & (np.asarray(between) > darkest_hu)
         if nodes.sum() * sheet.pitch**2 >= np.pi / 4 * width_mm**2:
@@ -87,6 +89,7 @@ def _arc(sheet: Sheet, nodes: Array) -> Array:
     lengths = cdist(rim, rim)
     start, end = rim[list(np.unravel_index(lengths.argmax(), lengths.shape))]
     if np.array_equal(start, end):
-        start, end = start - [sheet.pitch / 2, 0], end + [sheet.pitch / 2, 0]  # noqa: RUF005 (arrays)
+        half_node = np.array([sheet.pitch / 2, 0])
+        start, end = start - half_node, end + half_node
     plane = np.linspace(start, end, ARC_POINTS)
     return sheet.place(plane, sheet.at(sheet.height, plane))

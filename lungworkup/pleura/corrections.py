@@ -16,6 +16,8 @@ _FOLLOW_FROM_THE_RELATION = (names.ARC, names.SOLID_ARC, "contact_area_mm2", "ar
 
 
 class _Draft:
+    """The values, reasons and traces while they are being settled."""
+
     def __init__(self, proposed: PleuralFindings, annotations: Annotations) -> None:
         self.signs, self._dragged = annotations.get("signs", {}), annotations.get("traces", {})
         self._proposed = proposed
@@ -57,6 +59,7 @@ class _Draft:
 
 
 def corrected(proposed: PleuralFindings, nodule: Findings, annotations: Annotations) -> PleuralFindings:
+    """The proposed findings with the reader's signs and traces, and every value that follows from them."""
     draft = _Draft(proposed, annotations)
     _settle_relation(draft, proposed)
     _settle_contact(draft, proposed, nodule)
@@ -89,10 +92,14 @@ def _settle_relation(draft: _Draft, proposed: PleuralFindings) -> None:
 
 
 def relation_from(at_fissure: Value, is_attached: bool, has_tag: bool) -> str:
-    """Where several apply: pushing or crossing a fissure, attached, tag, touching a fissure."""
+    """The relation that counts. Where several apply, the order is: pushing or crossing a fissure, attached, tag, touching."""
     if at_fissure in (names.PUSHING, names.CROSSING):
         return FISSURE
-    return ATTACHED if is_attached else TAG if has_tag else FISSURE if at_fissure == names.TOUCHING else names.NONE
+    if is_attached:
+        return ATTACHED
+    if has_tag:
+        return TAG
+    return FISSURE if at_fissure == names.TOUCHING else names.NONE
 
 
 def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) -> None:
@@ -125,7 +132,8 @@ def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) 
             draft.omit("there is no solid part", solid)
         elif is_all_solid:
             draft.values[solid], draft.missing[solid] = draft.values[whole], draft.missing.get(whole, "")
-            draft.by_reader |= {solid} if whole in draft.by_reader else set()
+            if whole in draft.by_reader:
+                draft.by_reader.add(solid)
         else:
             continue
         draft.traces.pop(solid, None)

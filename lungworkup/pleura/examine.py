@@ -28,7 +28,7 @@ NO_LUNG_BESIDE = "no aerated lung borders the outline"
 
 @dataclass(frozen=True, eq=False)
 class Examination:
-    """`why_no_fissures` is set when they could not be looked for."""
+    """A nodule's walls, contacts, tags and fissure. `why_no_fissures` is set when they could not be looked for."""
 
     around: Neighbourhood
     walls: list[WallSheet]
@@ -52,7 +52,7 @@ def examine(scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), fissure_poin
     if not around.borders_lung:
         return Examination(around, [], [], [], None, None, None, NO_LUNG_BESIDE)
     walls = nearest_walls(around)
-    touched = list(filter(None, (_touch(wall, mask) for wall in walls)))
+    touched = list(filter(None, (_contact_and_tent(wall, mask) for wall in walls)))
     fissure, why_no_fissures = _fissure(scan, around, lobes, fissure_points)
     tags = tags_from(find_strands(around, fissure)[:MOST_TAGS], around, walls)
     tags = [tag for tag in tags if not any(_is_shoulder(tag, contact, around) for contact, _ in touched)]
@@ -71,8 +71,8 @@ def examine(scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), fissure_poin
     )
 
 
-def _touch(wall: WallSheet, mask: Volume) -> tuple[Contact, Tent | None] | None:
-    """Against the wall, or on the tip of a tent."""
+def _contact_and_tent(wall: WallSheet, mask: Volume) -> tuple[Contact, Tent | None] | None:
+    """The nodule's contact with the wall or with the tip of a tent, and that tent."""
     for sheet in (wall.sheet, wall.unblunted):
         if contact := contact_with(sheet, mask, wall.between):
             tent = tent_at(wall.unblunted, sheet.plane[contact.nodes].mean(axis=0), wall.covered | contact.nodes)
@@ -82,7 +82,7 @@ def _touch(wall: WallSheet, mask: Volume) -> tuple[Contact, Tent | None] | None:
 
 
 def _is_shoulder(tag: Tag, contact: Contact, around: Neighbourhood) -> bool:
-    """The slope of an attached nodule onto the wall, where its outline leaves that out."""
+    """Whether a tag is only the slope of an attached nodule onto the wall, which its outline left out."""
     from_contact = np.linalg.norm(contact.sheet.points[contact.nodes] - tag.path[-1], axis=1).min()
     return bool(min(from_contact, around.from_nodule(tag.path).max()) < SHOULDER_MM + tag.width_mm / 2)
 

@@ -29,7 +29,7 @@ LEAST_AREA_MM2 = 300
 
 
 def find_fissure(around: Neighbourhood) -> Sheet | None:
-    """A fissure is faint, but unlike anything else in the lung it is flat over centimetres."""
+    """Find the fissure nearest to the nodule. It is faint, but nothing else in the lung is flat over centimetres."""
     points, normals = _plate_points(around)
     found = []
     for _ in range(2):
@@ -46,7 +46,7 @@ def find_fissure(around: Neighbourhood) -> Sheet | None:
 
 
 def fissure_through(around: Neighbourhood, points: Array) -> Sheet | None:
-    """Through points that the user placed, or that part two lobes."""
+    """Fit a fissure through points that the user placed, or that part two lobes."""
     points = points[around.from_nodule(points) <= 2.5 * REACH_MM]
     if len(points) < 3:
         return None
@@ -92,7 +92,7 @@ def _distance(around: Neighbourhood, sheet: Sheet) -> float:
 
 
 def _sheet_through(around: Neighbourhood, points: Array, normal: Array) -> Sheet:
-    """Centred under the nodule, with the normal towards it."""
+    """A sheet through the points, centred under the nodule, with the normal towards it."""
     nearest = points[np.argsort(np.linalg.norm(points - around.centre, axis=1))[: len(points) // 4 + 3]].mean(axis=0)
     origin = around.centre - normal * ((around.centre - nearest) @ normal)
     # What lies right by the nodule may have been displaced by it.

@@ -32,9 +32,8 @@ def relate(around: Neighbourhood, fissure: Sheet) -> FissureRelation:
     if contact is None:
         return FissureRelation(NONE, length_of(shortest_line(around.edge, fissure.points[fissure.seen])))
     centre = fissure.plane[contact.nodes].mean(axis=0)
-    if (
-        undisturbed := fissure.seen & (np.linalg.norm(fissure.plane - centre, axis=-1) > around.radius_mm + 7)
-    ).sum() > 100:
+    undisturbed = fissure.seen & (np.linalg.norm(fissure.plane - centre, axis=-1) > around.radius_mm + 7)
+    if undisturbed.sum() > 100:
         fissure = replace(fissure, contour=fissure.contour_through(fissure.height, undisturbed))
     # The nodule's blur hides the fissure for a little way around it.
     hidden = (around.from_nodule(fissure.points) < HIDDEN_MM) | contact.nodes
@@ -42,7 +41,7 @@ def relate(around: Neighbourhood, fissure: Sheet) -> FissureRelation:
     beyond_mm = float((local[:, 2] - away.at(away.contour, local[:, :2])).max())
     far_side = beyond_mm + float(away.at(away.contour, centre))
     # No ribs ripple a fissure, so a slight bend is believed.
-    pushed = tent_at(away, centre, hidden, tip_limit=far_side, subtlety=2)
+    pushed = tent_at(away, centre, hidden, tip_limit=far_side, sensitivity=2)
     if pushed and beyond_mm >= SHALLOWEST_MM and pushed.depth_mm > PUSHED_SHARE * beyond_mm:
         wrapped = np.array([pushed.depth[0], away.place(centre, far_side)])
         return FissureRelation(PUSHING, 0, contact, Tent(pushed.chord, wrapped))

@@ -22,7 +22,7 @@ BESIDE_LUNG_MM = 3
 
 
 class Neighbourhood:
-    """`hu`, `nodule` and `in_scan` share a fine grid; `from_wall` has cells twice as wide."""
+    """The image around a nodule. `hu`, `nodule` and `in_scan` share a fine grid; `from_wall` has cells twice as wide."""
 
     def __init__(self, ct: Volume, lungs: Lungs, mask: Volume) -> None:
         self.ct, self.lungs, self.mask = ct, lungs, mask
@@ -45,17 +45,17 @@ class Neighbourhood:
         return KDTree(self.edge)
 
     def from_nodule(self, points: Array) -> Array:
-        """Roughly: to within a tenth, which makes the search several times faster."""
+        """Each point's distance from the outline, to within a tenth, which is several times faster than exactly."""
         return self._edge_tree.query(points, eps=0.1)[0]
 
     @cached_property
     def smooth(self) -> Array:
-        """With enough of the noise gone to follow a thin line."""
+        """The image with enough of the noise gone to follow a thin line."""
         return ndimage.gaussian_filter(self.hu.array, 0.5 / self.voxel_mm, radius=1)
 
     @cached_property
     def lines(self) -> Array:
-        """An opening keeps the wall's blurred edge and any haze, so subtracting it leaves the lines."""
+        """The thin bright structures alone: a top-hat filter, which removes the wall's blurred edge and any haze."""
         return self.smooth - ndimage.grey_opening(self.smooth, round(BACKGROUND_MM / self.voxel_mm) | 1)
 
     @cached_property
@@ -64,7 +64,7 @@ class Neighbourhood:
 
     @cached_property
     def noise_hu(self) -> float:
-        """Of `smooth`, from the dark half of the lung, which vessels do not reach."""
+        """The noise of `smooth`, estimated from the dark half of the lung, which vessels do not reach."""
         return self.lung_hu - float(np.percentile(self._lung_sample, 16)) if self._lung_sample.size else 0
 
     @cached_property

@@ -29,15 +29,15 @@ SMALLEST_OTHER_CONTACT_MM2 = 150
 
 
 def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> PleuralFindings:
-    """For a measured nodule. Values that are lengths of traces are left to `corrections.corrected`."""
+    """Find a measured nodule's pleural signs and traces. `corrections.corrected` adds the traces' lengths."""
     found = examine(scan, nodule.mask, lobes, nodule.annotations.get("fissure_points", ()))
     at_fissure, main_tag = found.fissure_relation, next(iter(found.tags), None)
     relation = relation_from(at_fissure.name if at_fissure else NONE, bool(found.contacts), bool(found.tags))
     contacts = [at_fissure.contact] if relation == FISSURE and at_fissure and at_fissure.contact else found.contacts
-    tent = (at_fissure and at_fissure.tent) if relation == FISSURE else found.wall_tent
+    tent = at_fissure.tent if at_fissure and relation == FISSURE else found.wall_tent
     traces = _distance_and_arc(found, nodule.mask, found.contacts, contacts, names.DISTANCE, names.ARC)
     if nodule.solid and nodule.solid.array.size and not np.array_equal(nodule.solid.array, nodule.mask.array):
-        on_wall, solid_contacts = (_within(some, nodule.solid) for some in (found.contacts, contacts))
+        on_wall, solid_contacts = (_solid_contacts(some, nodule.solid) for some in (found.contacts, contacts))
         traces |= _distance_and_arc(found, nodule.solid, on_wall, solid_contacts, names.SOLID_DISTANCE, names.SOLID_ARC)
     traces |= {f"{names.OTHER_TAG}{n}" if n else names.MAIN_TAG: tag.path for n, tag in enumerate(found.tags)}
     if tent:
@@ -88,7 +88,7 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
     )
 
 
-def _within(contacts: list[Contact], solid: Volume) -> list[Contact]:
+def _solid_contacts(contacts: list[Contact], solid: Volume) -> list[Contact]:
     return list(
         filter(None, (contact_with(contact.sheet, solid, touching_mm=SOLID_TOUCHING_MM) for contact in contacts))
     )
@@ -138,7 +138,7 @@ def _surfaces_met(found: Examination, trace: Array | None) -> list[str]:
 
 
 def _spare_traces(found: Examination, traces: dict[str, Array]) -> dict[str, Array]:
-    """At the nearest pleura, or beside the nodule if there is none."""
+    """Lines for a reader to drag into place: at the nearest pleura, or beside the nodule if there is none."""
     around, line = found.around, traces.get(names.DISTANCE)
     if line is None:
         site, axes = around.centre - [0, around.radius_mm, 0], frame_around(np.array([0.0, 1, 0]))

@@ -31,7 +31,7 @@ NEIGHBOURS = np.array([offset for offset in product((-1, 0, 1), repeat=3) if off
 
 @dataclass(frozen=True, eq=False)
 class Strand:
-    """`path` starts on the nodule and ends in the wall."""
+    """A line of tissue, whose `path` starts on the nodule and ends in the wall."""
 
     path: Array
     width_mm: float
@@ -103,7 +103,7 @@ def _graph(usable: Array, voxels: Array, cost: Array) -> sparse.csr_matrix:
 
 
 def _completed(around: Neighbourhood, points: Array) -> Array | None:
-    """Smoothed, and continued at both ends. None if it is too long or winding, or ends at the hilum."""
+    """The path, smoothed and continued to the nodule and the wall. None if too long, winding or at the hilum."""
     start = around.edge[np.linalg.norm(around.edge - points[0], axis=1).argmin()]
     if len(points) >= 3:
         points = _centred(around, _smoothed(np.vstack([start, points])))
@@ -124,13 +124,13 @@ def _completed(around: Neighbourhood, points: Array) -> Array | None:
 
 
 def _smoothed(path: Array) -> Array:
-    path = evenly(path, STEP_MM)
+    path = resample_path(path, STEP_MM)
     line = np.linspace(path[0], path[-1], len(path))
     return line + ndimage.gaussian_filter1d(path - line, 0.7 / STEP_MM, axis=0, mode="constant")
 
 
 def _centred(around: Neighbourhood, path: Array) -> Array:
-    """A shortest path cuts corners, and this draws it back to the middle of its line."""
+    """The path drawn back to the middle of its line, since a shortest path cuts corners."""
     for _ in range(2):
         lines, spokes = _cross_sections(around, around.lines, path)
         weights = (
@@ -153,7 +153,7 @@ def _cross_sections(around: Neighbourhood, image: Array, path: Array) -> tuple[A
 
 
 def _strand_if_unbroken(around: Neighbourhood, path: Array, faintest: float) -> Strand | None:
-    """A strand stands out from both its sides at every step, up to the wall's own blur."""
+    """The path as a strand, if it stands out from both its sides at every step up to the wall's own blur."""
     hu, _ = _cross_sections(around, around.smooth, path)
     lowest = hu[:, :, RADII_MM >= 1.5].min(axis=2)
     peak, beside = (np.maximum(*np.split(part, 2, axis=1)) for part in (hu[:, :, RADII_MM <= 0.8].max(axis=2), lowest))
@@ -185,7 +185,7 @@ def length_of(path: Array) -> float:
     return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
-def evenly(path: Array, step_mm: float) -> Array:
+def resample_path(path: Array, step_mm: float) -> Array:
     along = np.concatenate([[0], np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()])
     wanted = np.linspace(0, along[-1], max(round(along[-1] / step_mm), 1) + 1)
     return np.column_stack([np.interp(wanted, along, coordinate) for coordinate in path.T])

@@ -8,7 +8,7 @@ from scipy import ndimage
 from lungworkup.anatomy.sheet import fit_quadratic, frame_around
 from lungworkup.images.volume import Array
 from lungworkup.pleura.neighbourhood import Neighbourhood
-from lungworkup.pleura.strands import WIDEST_LINE_MM, Strand, evenly, length_of
+from lungworkup.pleura.strands import WIDEST_LINE_MM, Strand, length_of, resample_path
 from lungworkup.pleura.tent import Tent, tent_at
 from lungworkup.pleura.wall import WallSheet, wall_near
 
@@ -38,7 +38,7 @@ class Tag:
 
 
 def tags_from(strands: list[Strand], around: Neighbourhood, walls: list[WallSheet]) -> list[Tag]:
-    """The highest type first, and within it the widest."""
+    """The strands that are tags: the highest type first, and within it the widest."""
     walls, tags = list(walls), []
     for strand in strands:
         wall = next((wall for wall in walls if _is_central(wall, strand.path[-1])), None)
@@ -54,10 +54,10 @@ def is_bridge(tag: Tag, around: Neighbourhood) -> bool:
 
 
 def _is_arched(path: Array) -> bool:
-    """From the curve of its middle, since blur straightens both ends."""
+    """Whether the path bows, judged by its middle, since blur straightens both ends."""
     if (length := length_of(path)) < SHORTEST_ARCH_MM:
         return False
-    points = evenly(path, length / 20)
+    points = resample_path(path, length / 20)
     along = np.linspace(-1, 1, len(points))
     middle = np.abs(along) < 0.65
     bend, heading, _ = np.polyfit(along[middle], points[middle], 2)
@@ -85,11 +85,11 @@ def _tag(strand: Strand, wall: WallSheet) -> Tag | None:
     longest_mm = LONGEST_SLACK_CORD_MM if strand.width_mm > WIDEST_LINE_MM else np.inf
     if not tent and not SHORTEST_MM <= length_of(path) <= longest_mm:
         return None
-    return Tag(evenly(path, length_of(path) / (TAG_POINTS - 1)), strand.width_mm, _is_arched(path), wall, tent)
+    return Tag(resample_path(path, length_of(path) / (TAG_POINTS - 1)), strand.width_mm, _is_arched(path), wall, tent)
 
 
 def _top_near(wall: WallSheet, foot: Array) -> Array:
-    """A strand may reach the wall down a tent's flank, and the tent is measured from its top."""
+    """The top of the rise beside a strand's foot, since a strand may reach the wall down a tent's flank."""
     sheet = wall.sheet
     rise = ndimage.gaussian_filter(np.minimum(wall.unblunted.height, sheet.height + 3) - sheet.contour, 1 / sheet.pitch)
     near = np.linalg.norm(sheet.plane - foot, axis=-1) < TENT_REACH_MM

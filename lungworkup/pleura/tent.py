@@ -23,7 +23,7 @@ LONGEST_GUESS_MM, LOPSIDED_MM = 2.8, 2.5
 
 @dataclass(frozen=True, eq=False)
 class Tent:
-    """Two lines in one plane. `depth` runs from the chord to the tip."""
+    """An indentation as two lines in one plane. `depth` runs from the chord to the tip."""
 
     chord: Array
     depth: Array
@@ -38,16 +38,16 @@ class Tent:
 
 
 def tent_at(
-    sheet: Sheet, centre: Array, hidden: Array, *, tip_limit: float | None = None, subtlety: float = 1
+    sheet: Sheet, centre: Array, hidden: Array, *, tip_limit: float | None = None, sensitivity: float = 1
 ) -> Tent | None:
     """The tent on the normal's side, around an in-plane point, in the plane that shows it deepest.
 
     `hidden` nodes lie under a tag or the nodule. With `tip_limit`, the flanks are continued
     across them to a tip no higher than that; without it, the tent is as high as its flanks reach.
-    A `subtlety` above 1 accepts a tent that many times shallower.
+    A `sensitivity` above 1 accepts a tent that many times shallower.
     """
     angles = np.pi * np.arange(DIRECTIONS) / DIRECTIONS
-    tents = [_section(sheet, centre, np.array([np.cos(a), np.sin(a)]), hidden, tip_limit, subtlety) for a in angles]
+    tents = [_section(sheet, centre, np.array([np.cos(a), np.sin(a)]), hidden, tip_limit, sensitivity) for a in angles]
     fractions = np.array([tent.fraction if tent else 0 for tent in tents])
     # Neighbouring planes must agree, or one noisy profile would decide.
     agreed = np.median([np.roll(fractions, shift) for shift in (-1, 0, 1)], axis=0)
@@ -55,15 +55,15 @@ def tent_at(
 
 
 def _section(
-    sheet: Sheet, centre: Array, direction: Array, hidden: Array, tip_limit: float | None, subtlety: float
+    sheet: Sheet, centre: Array, direction: Array, hidden: Array, tip_limit: float | None, sensitivity: float
 ) -> Tent | None:
-    flanks = [_flank(sheet, centre, side * direction, hidden, GENTLEST_FLANK / subtlety) for side in (-1, 1)]
+    flanks = [_flank(sheet, centre, side * direction, hidden, GENTLEST_FLANK / sensitivity) for side in (-1, 1)]
     if flanks[0] is None or flanks[1] is None:
         return None
     feet, tops, slopes, starts = map(np.array, zip(*flanks, strict=True))
     if np.ptp(tops) > LOPSIDED_MM:
         return None
-    longest_guess = LONGEST_GUESS_MM * subtlety
+    longest_guess = LONGEST_GUESS_MM * sensitivity
     tip_height = (
         sheet.at(sheet.contour, centre)
         + (tops if tip_limit is None else tops + np.minimum(slopes * starts, longest_guess)).mean()
@@ -71,13 +71,13 @@ def _section(
     tip = sheet.place(centre, tip_height if tip_limit is None else min(tip_height, tip_limit))
     along = (feet[1] - feet[0]) / np.linalg.norm(feet[1] - feet[0])
     tent = Tent(feet, np.array([feet[0] + along * ((tip - feet[0]) @ along), tip]))
-    return tent if (tip - tent.depth[0]) @ sheet.normal >= SHALLOWEST_MM / subtlety else None
+    return tent if (tip - tent.depth[0]) @ sheet.normal >= SHALLOWEST_MM / sensitivity else None
 
 
 def _flank(
     sheet: Sheet, centre: Array, direction: Array, hidden: Array, gentlest: float
 ) -> tuple[Array, float, float, float] | None:
-    """Its foot; and the height, slope and distance from the centre of its highest visible point."""
+    """One flank's foot, and the height, slope and distance from the centre of its highest visible point."""
     distances = np.arange(0, sheet.steps[-1], STEP_MM)
     plane = centre + distances[:, None] * direction
     first = int((sheet.at(hidden, plane) < 0.5).argmax())

@@ -18,8 +18,9 @@ MOST_SHEETS = 3
 
 @dataclass(frozen=True, eq=False)
 class WallSheet:
-    """The normal points into the lung. `between` is the darkest HU from the wall to the nodule.
+    """The pleura on one piece of wall. Its normal points into the lung.
 
+    `between` is the darkest HU from the wall to the nodule.
     `sheet` is smoothed across strands, which also blunts a tent. `unblunted` keeps both, and is
     interpolated only across the `covered` nodes, where no air parts wall and nodule.
     """
@@ -31,7 +32,7 @@ class WallSheet:
 
 
 def nearest_walls(around: Neighbourhood) -> list[WallSheet]:
-    """One sheet, or several where the nodule lies in a corner between walls."""
+    """The pleura nearest to the nodule: one sheet, or several where the nodule lies in a corner between walls."""
     if not len(around.wall_points):
         return _distant_wall(around)
     distances = around.from_nodule(around.wall_points)
@@ -64,7 +65,7 @@ def wall_at(around: Neighbourhood, origin: Array, normal: Array, reach_mm: float
 
 
 def _distant_wall(around: Neighbourhood) -> list[WallSheet]:
-    """Beyond the neighbourhood, the scan's coarse pleura says where to look."""
+    """The nearest wall beyond the neighbourhood, found from the scan's coarse pleura."""
     pleura = around.lungs.pleura
     outside = (
         np.abs(around.hu.to_index(pleura) + 0.5 - np.array(around.hu.shape) / 2) * around.voxel_mm
