@@ -200,7 +200,7 @@ def test_the_interval_comes_from_the_dicom_dates_or_is_asked_for(tmp_path):
     )
     assert (days_between(first, second, None), days_between(first, first, 30)) == (91, 30)
     refused = {"swap": (second, first, None), "same date": (first, first, None), "over 0": (first, second, -5)}
-    for says, arguments in (refused | {"--days": (undated, Scan(ct), None)}).items():
+    for says, arguments in (refused | {"`days`": (undated, Scan(ct), None)}).items():
         with pytest.raises(InputError, match=says):
             days_between(*arguments)
 

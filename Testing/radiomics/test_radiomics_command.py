@@ -14,6 +14,7 @@ from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.radiomics import table as feature_table
+from lungworkup.radiomics.parameters import read_settings
 
 LEFT, RIGHT = Ellipsoid((3, 0, 0), 11), Ellipsoid((-3, 1, 0), 9)
 MEAN = "original_firstorder_Mean"
@@ -46,7 +47,7 @@ def run(*arguments, parameters=None):
 
 def table(*arguments, parameters=None):
     assert run(*arguments, parameters=parameters) == 0
-    with Path("out/features.csv").open(newline="", encoding="utf-8") as file:
+    with Path("out/features.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -111,9 +112,11 @@ def test_a_mask_on_a_slightly_different_grid_can_be_accepted(ct, setting):
 @pytest.mark.parametrize(
     ("parameters", "words"),
     [
-        ("setting: {force2D: true, weightingNorm: }", "'force2D', 'weightingNorm'"),
+        ("setting: {force2D: true, weightingNorm: }", "'force2D' only at its default"),
         ("setting: {binwidth: 5}", "'binwidth'"),
-        ("voxelSetting: {kernelRadius: 2}", "'voxelSetting'"),
+        ("settings: {binWidth: 2}", "'settings'"),
+        ("a: &a [*a]", "aliases"),
+        ("a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)), "aliases"),
         ("imageType: {Square: {}}", "'Square'"),
         ("imageType: {Wavelet: {level: 2}}", "'level'"),
         ("imageType: {Original: {sigma: [1]}}", "'sigma'"),
@@ -175,14 +178,36 @@ def test_the_other_engine_is_refused_where_it_is_not_installed(ct, capsys, monke
 
 
 def test_a_failure_while_writing_leaves_the_earlier_table(ct, monkeypatch):
-    def full_disk(_):
+    def full_disk(*_):
         raise OSError(28, "No space left on device")
 
     table("ct.nrrd", "mask.nrrd")
     before = Path("out/features.csv").read_bytes()
-    monkeypatch.setattr(feature_table, "never_a_formula", full_disk)
+    monkeypatch.setattr(feature_table, "write_rows", full_disk)
     assert run("ct.nrrd", "mask.nrrd") == 2
-    assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
+    assert [path.read_bytes() for path in Path("out").glob("[!.]*")] == [before]
+
+
+def test_spelling_out_a_default_changes_nothing():
+    plain = {"setting": {"binWidth": 20}, "imageType": {"Wavelet": {}}}
+    defaults = {"weightingNorm": None, "force2D": False, "force2Ddimension": 0, "distances": [1], "gldm_a": 0}
+    spelt_out = {"setting": {"binWidth": 20, **defaults}, "imageType": {"Wavelet": {"level": 1, "start_level": 0}}}
+    assert read_settings(spelt_out | {"voxelSetting": {"kernelRadius": 1}}) == read_settings(plain)
+
+
+def test_a_segment_is_chosen_by_name_and_the_rows_are_a_dataframe(ct):
+    write_seg_nrrd([Segment("First", LEFT.mask(ct)), Segment("Second", RIGHT.mask(ct))], ct, Path("both.seg.nrrd"))
+    (line,) = table("ct.nrrd", "both.seg.nrrd", "--segment", "second")
+    frame = extract_radiomics("ct.nrrd", "both.seg.nrrd", segment="Second").to_dataframe()
+    assert list(frame.columns) == list(line)
+    assert (frame["segment"].tolist(), frame[MEAN].tolist()) == (["Second"], [float(line[MEAN])])
+
+
+def test_a_file_of_the_users_with_the_tables_name_is_kept(ct):
+    Path("out").mkdir()
+    Path("out/features.csv").write_text("my own table")
+    table("ct.nrrd", "mask.nrrd")
+    assert Path("out/features-kept-1.csv").read_text() == "my own table"
 
 
 def test_neither_torch_nor_pyradiomics_is_imported(ct):

@@ -6,6 +6,7 @@ import numpy as np
 
 from lungworkup.bone.measure import Lesion
 from lungworkup.bone.projection import projections
+from lungworkup.bone.totals import totals
 from lungworkup.images.scan import Scan
 from lungworkup.report.html import render
 from lungworkup.report.pictures import outline_svg
@@ -14,6 +15,7 @@ from lungworkup.schema.appearance import css
 from lungworkup.schema.results import PLANES
 
 LISTED = ("status", "score", "site", "type", "longest_diameter_mm", "volume_mm3", "mean_hu", "image_number")
+BONE_WINDOW = (bone.BONE_WIDTH_HU, bone.BONE_LEVEL_HU)
 FROM_A_FILE = f"The candidates are from an earlier search, whose report describes the model. {bone.NOT_EXCLUDED}"
 
 
@@ -53,8 +55,8 @@ def _titled(number: int, name: str) -> str:
 
 
 def _totals(lesions: Sequence[Lesion], counted: str) -> list[list[str]]:
-    volume, totals = bone.COLUMNS["volume_mm3"], bone.totals((lesion.values for lesion in lesions), counted)
-    rows = [[total.site, str(total.count), volume.display(total.volume_mm3)] for total in totals]
+    volume, by_site = bone.COLUMNS["volume_mm3"], totals(lesions, counted)
+    rows = [[total.site, str(total.count), volume.display(total.volume_mm3)] for total in by_site]
     return [["Site", "Count", "Volume"], *rows]
 
 
@@ -68,7 +70,5 @@ def _section(scan: Scan, number: int, lesion: Lesion) -> dict[str, object]:
         "title": _titled(number, lesion.name),
         "colour": css(bone.COLOURS[lesion["status"]]),
         "size": bone.COLUMNS["longest_diameter_mm"].display(lesion["longest_diameter_mm"]),
-        "pictures": {
-            plane: outline_svg(scan.hu, lesion.mask, plane, through, side, bone.BONE_LEVEL_HU) for plane in PLANES
-        },
+        "pictures": {plane: outline_svg(scan.hu, lesion.mask, plane, through, side, BONE_WINDOW) for plane in PLANES},
     }

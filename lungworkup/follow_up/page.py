@@ -8,10 +8,9 @@ from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.html import render
-from lungworkup.report.pictures import place_svg
+from lungworkup.report.pictures import place_svg, side_for
 from lungworkup.report.table import aligned
 from lungworkup.runtime.csv_file import write_rows
-from lungworkup.schema.appearance import field_of_view_mm
 from lungworkup.schema.change import FOLLOW_UP_FILE, PRIOR_SEGMENTS_FILE, ROW_HEADINGS
 from lungworkup.schema.results import REPORT_FILE
 from lungworkup.workup.folder import staged_results
@@ -59,7 +58,7 @@ def _overview(follow_up: FollowUp) -> list[list[str]]:
 
 
 def _figures(prior: Scan, current: Scan, pair: Pair) -> list[Figure]:
-    side_mm = max(field_of_view_mm(nodule["long_axis_mm"]) for nodule in (pair.prior, pair.current) if nodule)
+    side_mm = max(side_for(nodule) for nodule in (pair.prior, pair.current) if nodule)
     return [
         _figure("Prior", prior, pair.prior, pair.link.prior_point, side_mm),
         _figure("Current", current, pair.current, pair.link.current_point, side_mm),

@@ -70,7 +70,7 @@ class Reply(TypedDict, total=False):
     header: dict[str, Any]
     nodules: list[Measured]
     result: Any
-    error: Literal["no nodule", "input", "fault"]
+    error: Literal["no nodule", "segment choice", "input", "fault"]
     message: str
     warnings: list[str]
 

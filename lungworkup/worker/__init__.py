@@ -11,6 +11,7 @@ from dataclasses import asdict
 from importlib import import_module
 from logging.handlers import BufferingHandler
 
+from lungworkup.images.errors import SegmentChoiceError
 from lungworkup.images.scan import Scan
 from lungworkup.runtime.loading import claim_process, quick_import
 from lungworkup.schema import jobs
@@ -45,6 +46,8 @@ class Worker:
             with quick_import():
                 action = getattr(import_module(f"{__name__}.{module}"), function)
             reply |= action(self._scan, job)
+        except SegmentChoiceError as error:
+            reply |= {"error": "segment choice", "message": error.worded(str), "result": error.names}
         except InputError as error:
             reply |= {
                 "error": "no nodule" if isinstance(error, NoNoduleError) else "input",

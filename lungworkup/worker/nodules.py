@@ -8,18 +8,16 @@ from weakref import WeakKeyDictionary
 
 from lungworkup.images.dicom.series import read_headers
 from lungworkup.images.dicom.source import default_title
-from lungworkup.images.errors import SegmentChoiceError
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.segment_choice import Entry, MaskFile, chosen_segments
 from lungworkup.nodule import measure as measuring
-from lungworkup.nodule import outline as outlining
 from lungworkup.nodule.measure import Nodule
+from lungworkup.nodule.outline import warm_up
 from lungworkup.pleura.proposal import propose
 from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.risk.models import load_risk_model, resolve_models
 from lungworkup.schema.annotations import check_annotations
-from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.worker.packing import mask_from, packed_nodule, segment_from
@@ -36,8 +34,7 @@ MOST_PROPOSALS = 40
 def prepare(scan: Scan, job: Job) -> Reply:
     """Find the lungs, and with the key `model` load the networks too. The result is the cautions about the scan."""
     if "model" in job:
-        if hasattr(outlining, "warm_up"):
-            outlining.warm_up(segmenter(job["model"]))
+        warm_up(segmenter(job["model"]))
         for path in resolve_models(None).risk:
             load_risk_model(path)
     return {"result": scan_cautions(scan)}
@@ -57,16 +54,13 @@ def correct(scan: Scan, job: Job) -> Reply:
 
 
 def adopt(scan: Scan, job: Job) -> Reply:
-    """Split `segments` into nodules. Unless the reader has `chosen` them, the result names the organs left out."""
+    """Split `segments` into nodules. Unless the reader has `chosen` them, the result names organs left out."""
     offered = segments = segments_of(job)
-    if not job.get("arguments", {}).get("chosen"):
+    arguments = job.get("arguments", {})
+    if not arguments.get("chosen"):
         entries = [Entry(segment.name, label, partial(replace, segment)) for label, segment in enumerate(offered, 1)]
-        try:
-            segments = chosen_segments(MaskFile("The segmentation", entries), None)
-        except SegmentChoiceError as error:
-            raise InputError(
-                f"It is not clear which segments are tumours, so choose among: {', '.join(error.names)}."
-            ) from error
+        name, is_structure_set = arguments.get("name", "The segmentation"), arguments.get("is_structure_set", False)
+        segments = chosen_segments(MaskFile(f"'{name}'", entries, is_structure_set=is_structure_set), None)
     nodules = [nodule for segment in segments for nodule in nodules_of_mask(scan, Mask(segment))]
     left_out = [segment.name for segment in offered if all(segment.mask is not taken.mask for taken in segments)]
     return _reply(scan, _measured(scan, job, nodules)) | {"result": left_out}

@@ -12,6 +12,7 @@ from lungworkup.images.read import read_tumours
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.nodule import outline
+from lungworkup.nodule.outline_corrections import corrected_outline
 from lungworkup.nodule.search import Detection, find_nodules
 from lungworkup.risk.models import ChosenModels
 from lungworkup.runtime.loading import quick_import
@@ -68,8 +69,6 @@ def with_corrections(
 
 def corrected_segment(scan: Scan, segment: Segment, correction: Correction, model: ModelFile = None) -> Segment:
     """Apply one correction. The segment's annotations keep it, so that later ones leave it true."""
-    from lungworkup.nodule.outline_corrections import corrected_outline
-
     outline.check_inside(scan.hu, correction.point)
     history = [*segment.annotations.get("corrections", []), [*map(float, correction.point), int(correction.include)]]
     mask = corrected_outline(scan.hu, on_grid(segment, scan.hu), history, segmenter(model))

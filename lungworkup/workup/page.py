@@ -1,14 +1,14 @@
 """What report.html shows of a scan's nodules. Its layout is report/templates/nodules.html."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.html import render
-from lungworkup.report.pictures import attention_svg, pleura_svg, slice_svg
+from lungworkup.report.pictures import MEDIASTINAL_WINDOW, attention_svg, mediastinal_svg, pleura_svg, slice_svg
 from lungworkup.report.table import overview
+from lungworkup.rules.fleischner import MASS_OVER_MM
 from lungworkup.schema.appearance import css, trace_colour
 from lungworkup.schema.facts import LOBES
 from lungworkup.schema.measurements import (
@@ -20,12 +20,12 @@ from lungworkup.schema.measurements import (
     ctrv_name,
     vsc_name,
 )
-from lungworkup.schema.pleura import OTHER_TAG, trace_label
+from lungworkup.schema.pleura import ARC, CHORD, trace_label
 from lungworkup.schema.results import PLANES, Findings
 from lungworkup.schema.rules import RULES
 from lungworkup.workup.result import Workup
 
-STYLE = Path(__file__).parents[1] / "report" / "page.css"
+MEDIASTINAL_FROM_MM = 15
 
 
 @dataclass(frozen=True)
@@ -40,41 +40,51 @@ def report_html(scan: Scan, workup: Workup, title: str) -> str:
 
 
 def page_context(scan: Scan, workup: Workup, title: str) -> dict[str, Any]:
-    """The values that nodules.html needs, and so also a page that extends it."""
+    """Gather the values that nodules.html needs, and so also a page that extends it."""
     return {
         "heading": "Lung nodules",
         "title": title,
-        "details": ["1 nodule" if len(workup) == 1 else f"{len(workup)} nodules"],
+        "details": _counts(workup),
         "workup": workup,
         "overview": overview(workup),
         "paragraph": workup.paragraph(),
         "sections": [_section(scan, nodule) for nodule in workup],
         "groups": GROUPS | SIGN_GROUPS | PLEURAL_GROUPS,
+        "mediastinal_window": MEDIASTINAL_WINDOW,
         "lobes": LOBES,
         "rules": RULES,
     }
 
 
 def plane_figure(scan: Scan, nodule: Nodule, plane: str, caption: str, side_mm: float | None = None) -> Figure:
-    """The slice where the nodule is longest in a plane, with both its diameters there."""
+    """Draw the slice where the nodule is longest in a plane, with both its diameters there."""
     long, short = (nodule.findings.calipers[f"{plane}_{axis}_axis_mm"] for axis in ("long", "short"))
     picture = slice_svg(scan.hu, nodule, {"long": long, "short": short}, side_mm)
     return Figure(picture, caption, f"{long.length_mm:.1f} × {short.length_mm:.1f} mm")
 
 
+def _counts(workup: Workup) -> list[str]:
+    masses = sum(nodule["long_axis_mm"] > MASS_OVER_MM for nodule in workup)
+    nodules = len(workup) - masses
+    counts = [f"{masses} {'mass' if masses == 1 else 'masses'}"] if masses else []
+    if nodules or not masses:
+        counts.append(f"{nodules} {'nodule' if nodules == 1 else 'nodules'}")
+    return counts
+
+
 def _section(scan: Scan, nodule: Nodule) -> dict[str, Any]:
-    pleura = nodule.pleura
-    traces = [name for name in pleura.traces if not name.startswith(OTHER_TAG)] if pleura else []
+    # A model's cautions stand beside its prediction.
+    of_models = {f"{found.label}: {text}" for found in nodule.predictions.values() for text in found.cautions}
     return {
         "nodule": nodule,
-        "figure_rows": [_figures(scan, nodule)],
+        "cautions": [caution for caution in nodule.cautions if caution not in of_models],
+        "figure_rows": list(filter(None, [_figures(scan, nodule), _mediastinal_figures(scan, nodule)])),
         "thresholds": _thresholds(nodule.findings),
         "predictions": [
             (prediction, prediction.attention and attention_svg(scan.hu, nodule, prediction.attention))
             for prediction in nodule.predictions.values()
         ],
-        "pleura_svg": pleura_svg(scan.hu, nodule, pleura) if pleura and pleura.main_trace else "",
-        "pleura_key": [(trace_label(name), css(trace_colour(name))) for name in traces],
+        "pleura_figures": _pleura_figures(scan, nodule),
     }
 
 
@@ -83,6 +93,28 @@ def _figures(scan: Scan, nodule: Nodule) -> list[Figure]:
     if nodule["type"] == PART_SOLID and (solid := nodule.findings.calipers.get("solid_long_axis_mm")):
         picture = slice_svg(scan.hu, nodule, {"long": solid})
         figures.append(Figure(picture, f"Solid part, {solid.plane}", f"{solid.length_mm:.1f} mm"))
+    return figures
+
+
+def _mediastinal_figures(scan: Scan, nodule: Nodule) -> list[Figure]:
+    """Show a mass, or a large solid part, again: a lung window cannot tell it from the tissue that it touches."""
+    if nodule["solid_long_axis_mm"] < MEDIASTINAL_FROM_MM:
+        return []
+    calipers = [nodule.findings.calipers[f"{plane}_long_axis_mm"] for plane in PLANES]
+    return [
+        Figure(mediastinal_svg(scan.hu, nodule, caliper), f"{caliper.plane.title()}, mediastinal window")
+        for caliper in calipers
+    ]
+
+
+def _pleura_figures(scan: Scan, nodule: Nodule) -> list[tuple[str, dict[str, str]]]:
+    """Draw the contact and the indentation, or else the main trace. Each comes with its key: a colour by label."""
+    if not (pleura := nodule.pleura) or not pleura.main_trace:
+        return []
+    figures = []
+    for name in [name for name in (ARC, CHORD) if name in pleura.traces] or [pleura.main_trace]:
+        svg, drawn = pleura_svg(scan.hu, nodule, pleura, name)
+        figures.append((svg, {trace_label(trace): css(trace_colour(trace)) for trace in drawn}))
     return figures
 
 
