@@ -1,5 +1,6 @@
 """From a row of a cohort table to its scan, its segments and its points."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
-from lungworkup.cohort.rows import POINT_COLUMNS, Row
+from lungworkup.cohort.rows import Row
 from lungworkup.images.errors import without_identifiers
 from lungworkup.images.masks import Segment
 from lungworkup.images.read import read_ct, read_tumours
@@ -18,6 +19,7 @@ from lungworkup.schema.errors import InputError
 NO_NODULE = "none"
 THICKNESS_COLUMN = "slice_thickness_mm"
 MAX_THICKNESS_MM = 25
+SETTING_WITH_A_COLUMN = re.compile(r"with `(series|segment|across)`")
 
 
 def scan_of(row: Row) -> tuple[Path, str]:
@@ -114,14 +116,11 @@ def names_a_nodule(row: Row) -> bool:
 @contextmanager
 def worded_for_a_table() -> Iterator[None]:
     """Reword an InputError for a table that is shared: it names columns, and quotes nothing from a DICOM header."""
-
-    def name_of(keyword: str) -> str:
-        return f"a column '{keyword}'" if keyword in ("series", "segment", *POINT_COLUMNS) else f"`{keyword}`"
-
     try:
         yield
     except InputError as error:
-        raise InputError(InputError(without_identifiers(error)).worded(name_of)) from None
+        message = SETTING_WITH_A_COLUMN.sub(r"in a column '\1'", without_identifiers(error))
+        raise InputError(re.sub(r"`(\w+)`", r"'\1'", message)) from None
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Importing torch without the garbage collector, which would take a third of the time and find nothing."""
+"""Importing torch without the garbage collector, which would find nothing and take a fifth of a command's time."""
 
 import gc
 import sys
@@ -9,13 +9,14 @@ _is_own_process = False
 
 
 def claim_process() -> None:
-    """Later collections then skip all that exists after an import. In a user's program, that would leak its objects."""
+    """Let imports freeze all objects against later collections. In a user's own program, that would leak them."""
     global _is_own_process
     _is_own_process = True
 
 
 @contextmanager
 def quick_import() -> Iterator[None]:
+    """Pause the garbage collector for the imports of this block."""
     was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
