@@ -21,7 +21,7 @@ from benchmarks.bone_skeletons import labelled_skeleton
 from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.network import sites
 from lungworkup.bone.network.cascade import WINDOW, Cascade
-from lungworkup.bone.network.fitting import FINE_TUNING, Schedule, fit_windows
+from lungworkup.bone.network.fitting import FINE_TUNING, fit_windows
 from lungworkup.bone.network.inference import BUNDLED, read_network
 from lungworkup.bone.network.sampler import Case, dense_voxels
 from lungworkup.bone.synthesis.host import Host
@@ -32,9 +32,9 @@ from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
 from lungworkup.networks.device import best_device
-from lungworkup.networks.training import DEFAULT_CONFIG, TrainConfig
+from lungworkup.networks.training import DEFAULT_CONFIG, Schedule, TrainConfig
 from lungworkup.networks.weights import weights_of, write_model
-from lungworkup.runtime.progress import Progress
+from lungworkup.runtime.progress import Step, progress_to
 from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND, SITES, SYNTHETIC_NOTE
 
 TRAIN = tuple(f"LIDC-IDRI-{number}" for number in ("0004", "0006", "0008", "0293", "0306"))
@@ -150,16 +150,17 @@ class Stream:
 
 
 def train(network: torch.nn.Module, stream: Stream, schedule: Schedule, config: TrainConfig, out: Path) -> None:
-    is_cascade, progress = isinstance(network, Cascade), Progress("Step")
+    is_cascade = isinstance(network, Cascade)
     cases, kind = (stream.lesion_cases, KIND) if is_cascade else (stream.site_cases, sites.KIND)
     path = out / (BUNDLED if is_cascade else sites.BUNDLED).name
 
-    def on_step(done: int, loss: float) -> None:
-        if done * schedule.batch_size % WINDOWS_PER_NEW_SCAN < schedule.batch_size:
+    def on_step(step: Step) -> None:
+        if step.done * schedule.batch_size % WINDOWS_PER_NEW_SCAN < schedule.batch_size:
             stream.refresh()
-        progress(done, schedule.steps, f"loss {loss:.3f}, {stream.lesions_made} lesions made")
+            print(f"{step}, {stream.lesions_made} lesions made")
 
-    fit_windows(network, cases, schedule, path.with_suffix(".pt"), repr(schedule), on_step, config)
+    with progress_to(on_step):
+        fit_windows(network, cases, schedule, path.with_suffix(".pt"), kind, config)
     training = {"patients": len(_hosts), "lesions": stream.lesions_made, **vars(schedule)}
     card = (LESION_CARD if is_cascade else SITE_CARD) | {"training": training}
     write_model(path, kind, weights_of(network), card)

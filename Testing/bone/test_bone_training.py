@@ -9,7 +9,7 @@ from lungworkup import InputError
 from lungworkup.bone.candidates import Candidate
 from lungworkup.bone.case_level import case_probability
 from lungworkup.bone.network.cascade import Cascade
-from lungworkup.bone.network.fitting import Schedule, fit_windows
+from lungworkup.bone.network.fitting import fit_windows
 from lungworkup.bone.network.inference import BUNDLED, read_network
 from lungworkup.bone.network.sampler import draw_batch
 from lungworkup.bone.network.unet import AttentionUp, SpatialExcitation, UNet, fold_batch_norms
@@ -28,6 +28,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.networks import training
+from lungworkup.runtime.progress import progress_to
 from lungworkup.schema.bone import ARCHITECTURES, site_named
 
 MIDDLE = np.s_[18:46, 0:64, 16:64]
@@ -97,13 +98,14 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(cohort, tmp_path, mo
 
     def run(name, on_step):
         torch.manual_seed(0)
-        fit_windows(network := Cascade("fcn"), cases, Schedule(2, 1e-3, 1, 0), tmp_path / name, "", on_step)
+        with progress_to(on_step):
+            fit_windows(network := Cascade("fcn"), cases, training.Schedule(2, 1e-3), tmp_path / name, "")
         return network.fine.head.weight
 
     with pytest.raises(ZeroDivisionError):
         run("broken.pt", lambda *_: 1 / 0)
     steps = []
-    assert torch.equal(run("broken.pt", lambda done, _: steps.append(done)), run("whole.pt", lambda *_: None))
+    assert torch.equal(run("broken.pt", lambda step: steps.append(step.done)), run("whole.pt", lambda *_: None))
     assert steps == [2]
 
 

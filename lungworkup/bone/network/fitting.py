@@ -1,7 +1,6 @@
 """Fits a network to windows from a list of cases."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +15,10 @@ from lungworkup.bone.network.losses import cascade_loss
 from lungworkup.bone.network.sampler import Case, draw_batch
 from lungworkup.bone.network.sites import SITE_MM
 from lungworkup.networks.device import best_device, fastest_precision
-from lungworkup.networks.training import DEFAULT_CONFIG, TrainConfig, fit
+from lungworkup.networks.training import DEFAULT_CONFIG, Schedule, TrainConfig, train
 
 # The statistics of a few windows would overwrite those that the starting weights were fitted to.
 FINE_TUNING = TrainConfig(fixed_statistics_share=1)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    learning_rate: float
-    batch_size: int
-    seed: int
 
 
 def fit_windows(
@@ -35,13 +26,11 @@ def fit_windows(
     cases: Sequence[Case],
     schedule: Schedule,
     checkpoint: Path,
-    run_id: str,
-    on_step: Callable[[int, float], None],
+    identity: object,
     config: TrainConfig = DEFAULT_CONFIG,
 ) -> None:
     """Trains a cascade on cases labelled with lesions, or the site network on cases labelled with sites."""
     device = best_device()
-    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     def loss_at(step: int) -> Tensor:
         # A step's draws depend on nothing before it, so a resumed run ends where an unbroken one would.
@@ -51,16 +40,8 @@ def fit_windows(
             return cascade_loss(network, draw_batch(cases, schedule.batch_size, rng, device))
         return _site_loss(network, cases, schedule.batch_size, rng, device)
 
-    fit(
-        network,
-        loss_at,
-        steps=schedule.steps,
-        learning_rate=schedule.learning_rate,
-        checkpoint=checkpoint,
-        run_id=run_id,
-        on_step=on_step,
-        config=config,
-    )
+    name = network.architecture if isinstance(network, Cascade) else "the site network"
+    train(network, loss_at, schedule, checkpoint=checkpoint, identity=(name, identity), name=name, config=config)
 
 
 def _site_loss(network: nn.Module, cases: Sequence[Case], size: int, rng: Generator, device: torch.device) -> Tensor:

@@ -1,17 +1,15 @@
 """`lungworkup train bone`: a model from a cohort of outlined scans, with its report."""
 
 import shutil
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 
 import torch
 
 from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, WINDOW, Cascade
-from lungworkup.bone.network.fitting import FINE_TUNING, Schedule, fit_windows
+from lungworkup.bone.network.fitting import FINE_TUNING, fit_windows
 from lungworkup.bone.network.inference import BUNDLED, BoneModel, read_network
 from lungworkup.bone.network.sampler import Case
 from lungworkup.bone.training.cohort import check_held_out, training_cases
@@ -23,10 +21,9 @@ from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_
 from lungworkup.images.files import existing
 from lungworkup.model_file import Card
 from lungworkup.networks.device import best_device
-from lungworkup.networks.training import DEFAULT_CONFIG
+from lungworkup.networks.training import DEFAULT_CONFIG, Schedule
 from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.runtime.output_folder import check_folder, training_of
-from lungworkup.runtime.progress import Progress
 from lungworkup.runtime.staging import is_an_input
 from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND
 from lungworkup.schema.errors import InputError
@@ -35,6 +32,9 @@ from lungworkup.schema.version import __version__
 MODEL_FILE = "bone.safetensors"
 SHARES = {VALIDATION: 0.2, TEST: 0.2}
 UNVALIDATED_THRESHOLD = 0.5
+FINE_TUNING_SCHEDULE = Schedule(steps=1500, learning_rate=5e-4, batch_size=2)
+FROM_SCRATCH_SCHEDULE = Schedule(steps=8000, learning_rate=4e-3, batch_size=2)
+GPU_BATCH_SIZE = 16
 # In a smaller batch, the statistics of trained weights are kept as they are.
 FEWEST_WINDOWS_FOR_STATISTICS = 8
 PREPROCESSING = (
@@ -129,19 +129,10 @@ def train_bone(
 
 
 def _schedule(fine_tuning: bool, steps: int | None, rate: float | None, batch_size: int | None, seed: int) -> Schedule:
-    usual_steps, usual_rate = (1500, 5e-4) if fine_tuning else (8000, 4e-3)
-    usual_batch = 16 if best_device().type == "cuda" else 2
-    schedule = Schedule(
-        usual_steps if steps is None else steps,
-        usual_rate if rate is None else rate,
-        usual_batch if batch_size is None else batch_size,
-        seed,
-    )
-    if not 0 < schedule.learning_rate < 1:
-        raise InputError(f"The learning rate is {rate}, and must lie between 0 and 1.")
-    if min(schedule.steps, schedule.batch_size) < 1 or seed < 0:
-        raise InputError("Training needs at least one step, one window in a batch, and a seed of 0 or more.")
-    return schedule
+    usual = FINE_TUNING_SCHEDULE if fine_tuning else FROM_SCRATCH_SCHEDULE
+    if batch_size is None and best_device().type == "cuda":
+        batch_size = GPU_BATCH_SIZE
+    return usual.overridden(steps=steps, learning_rate=rate, batch_size=batch_size, seed=seed)
 
 
 def _starting_network(start_from: str | Path | None, architecture: str | None) -> tuple[Cascade, Card | None]:
@@ -165,16 +156,8 @@ def _trained(
     synthetic: bool,
 ) -> BoneModel:
     """Trains the network, and returns it as it will be when read from its file, in half precision."""
-    progress = Progress(f"Training {network.architecture} on {best_device().type}, step")
-    losses = deque[float](maxlen=100)
-
-    def on_step(done: int, loss: float) -> None:
-        losses.append(loss)
-        progress(done, schedule.steps, f"loss {fmean(losses):.3f}")
-
-    run_id = repr((network.architecture, schedule, (checksum, parent)))
     config = FINE_TUNING if parent and schedule.batch_size < FEWEST_WINDOWS_FOR_STATISTICS else DEFAULT_CONFIG
-    fit_windows(network, cases, schedule, stem.with_suffix(".pt"), run_id, on_step, config)
+    fit_windows(network, cases, schedule, stem.with_suffix(".pt"), (checksum, parent), config)
     threshold = parent["threshold"] if parent else UNVALIDATED_THRESHOLD
     card = {"architecture": network.architecture, "threshold": threshold, "synthetic": synthetic}
     write_model(
