@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PREDICTIONS = "predictions"
-ITS_OWN_TABLE = "The model was trained on these very rows, so take its figures from the training report."
+ITS_OWN_TABLE = "The model was trained from this very table, so take its figures from the training report."
 
 
 class Predictions(list[Prediction]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungworkup.cohort import Row
-from lungworkup.cohort.cases import stated_thickness
+from lungworkup.cohort.cases import has_no_nodule, stated_thickness
 from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_by_patient
 from lungworkup.images.volume import Array
 from lungworkup.risk.fusion.model import site_key
@@ -38,7 +38,7 @@ class Cohort:
 
 
 def measured_cohort(study: LabelledTable, options: Options, cache: CaseCache) -> Cohort:
-    study.leave_out("without a nodule")
+    study.leave_out("without a nodule", has_no_nodule)
     splits = split_by_patient(study.rows, {VALIDATION: VALIDATION_SHARE}, options.seed, stratum=study.outcome)
     _check(study, splits, options)
     check_points_at_nodules(study.rows)
