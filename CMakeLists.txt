@@ -3,15 +3,15 @@ cmake_minimum_required(VERSION 3.28)
 project(LungWorkup)
 
 # tools/make_archive.py reads the values down to SHIPPED_SUFFIXES from here.
-# A catalogue build overrides the first three with the addresses where the project is published.
-set(EXTENSION_HOMEPAGE "README.md" CACHE STRING "The extension's home page")
-set(EXTENSION_ICONURL "LungWorkup.png" CACHE STRING "The extension's icon")
-set(EXTENSION_SCREENSHOTURLS "docs/images/nodule-risk.png" CACHE STRING "The extension's screenshots")
+# To publish the extension, give the first three their public addresses. The ExtensionsIndex reads these very lines.
+set(EXTENSION_HOMEPAGE "README.md")
+set(EXTENSION_ICONURL "LungWorkup.png")
+set(EXTENSION_SCREENSHOTURLS "docs/images/nodule-risk.png")
 set(EXTENSION_CATEGORY "Quantification")
 set(EXTENSION_CONTRIBUTORS "The LungWorkup contributors")
 set(EXTENSION_DESCRIPTION "The CT work-up of lung cancer: nodules, their relation to the pleura, and bone lesions.")
 set(EXTENSION_DEPENDS "NA")
-set(SHIPPED_SUFFIXES "py css json png safetensors txt ui")
+set(SHIPPED_SUFFIXES "py css html json png safetensors svg txt ui")
 
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
