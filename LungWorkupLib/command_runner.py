@@ -12,7 +12,7 @@ from LungWorkupLib.process.child_process import ChildProcess
 from LungWorkupLib.process.worker_client import Python, WorkerError, log, start_python
 
 Arguments = Sequence[str | Path | int | float]
-ENVIRONMENT = {PROGRESS_VARIABLE: "1", "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+ENVIRONMENT = {PROGRESS_VARIABLE: "1", "PYTHONUNBUFFERED": "1"}
 
 
 class CommandRunner:
@@ -31,7 +31,7 @@ class CommandRunner:
         return str(self.step or self._label) if self._child else None
 
     def submit(self, label: str, arguments: Arguments) -> Future[list[str]]:
-        """The future gives the lines that the command printed, or its refusal as an `InputError`."""
+        """Start a command. The future gives the lines that it printed, or its refusal as an `InputError`."""
         if self._child:
             raise InputError("Wait for what is running, or cancel it.")
         self._child = start_python(self._python(), "LungWorkupLib.process.command_host", ENVIRONMENT)

@@ -12,7 +12,8 @@ class ChildProcess:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         self._process = subprocess.Popen(
             command,
-            env=environment,
+            # Without UTF-8 mode, Python on Windows reads and writes its streams and files in the local code page.
+            env={**(environment or os.environ), "PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -42,7 +43,7 @@ class ChildProcess:
         return [line.decode(errors="replace").strip() for line in lines if line.strip()]
 
     def stop(self) -> None:
-        """Ends the whole tree, since PythonSlicer is a launcher with the real Python beneath it."""
+        """End the whole process tree, since PythonSlicer is a launcher with the real Python beneath it."""
         if self._output.closed:
             return
         if sys.platform != "win32":

@@ -6,7 +6,7 @@ import platform
 import shutil
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from LungWorkupLib.process.child_process import ChildProcess
 from LungWorkupLib.process.worker_client import CORE_PARENT, WorkerError, log
@@ -18,13 +18,13 @@ TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def packages_folder(root: Path) -> Path:
-    """It exists only when it is complete, and other requirements or another Python get another."""
+    """Name the folder for these requirements and this Python. It exists only once it is complete."""
     recipe = f"{REQUIREMENTS.read_text(encoding='utf-8')} {sys.version_info[:2]} {platform.machine()}"
     return root / _digest(recipe)
 
 
 def research_folder(core: Path) -> Path:
-    """The packages for training and evaluation, which are chosen to fit the very versions in `core`."""
+    """Name the folder of the packages for training and evaluation, which fit the very versions in `core`."""
     recipe = f"{RESEARCH_REQUIREMENTS.read_text(encoding='utf-8')} {versions_in(core)}"
     return core.with_name(f"{core.name}-research-{_digest(recipe)}")
 
@@ -38,9 +38,18 @@ def _digest(recipe: str) -> str:
 
 
 def torch_index() -> str:
-    """On Linux, the usual torch brings gigabytes of CUDA, which only an NVIDIA card can use."""
+    """Choose pip's extra index. On Linux, the usual torch brings gigabytes of CUDA, for NVIDIA cards alone."""
     wants_cpu_build = sys.platform == "linux" and not shutil.which("nvidia-smi")
     return os.environ.get(TORCH_INDEX_VARIABLE, TORCH_CPU_INDEX if wants_cpu_build else "")
+
+
+def pip_folders(folder: PurePath) -> dict[str, str]:
+    """Name where pip unpacks and installs, as variables, in which Windows keeps non-ASCII letters.
+
+    pip's own temporary folder would be too small where /tmp is in memory. Ours is as shallow as can be, because
+    Windows allows a folder's path 247 characters, of which torch takes 156 and pip 32.
+    """
+    return {"PIP_TARGET": str(folder.with_suffix(".partial") / "packages"), "TMPDIR": str(folder.parent)}
 
 
 class Installation:
@@ -48,11 +57,9 @@ class Installation:
 
     def __init__(self, python: str, folder: Path, requirements: Path = REQUIREMENTS, pins: Sequence[str] = ()) -> None:
         self._folder, self._partial = folder, folder.with_suffix(".partial")
-        shutil.rmtree(self._partial, ignore_errors=True)
+        self._remove_leftovers()
         self._partial.mkdir(parents=True)
-        # Paths go through the environment, where Windows keeps their non-ASCII letters. pip's own
-        # temporary folder would be too small where /tmp is in memory.
-        environment = os.environ | {"PIP_TARGET": str(self._partial / "packages"), "TMPDIR": str(self._partial)}
+        environment = os.environ | pip_folders(folder)
         wanted = [line for line in requirements.read_text(encoding="utf-8").splitlines() if not line.startswith("#")]
         index = ["--extra-index-url", torch_index()] if torch_index() and requirements == REQUIREMENTS else []
         (constraints := self._partial / "constraints.txt").write_text("\n".join(pins), encoding="utf-8")
@@ -64,7 +71,7 @@ class Installation:
         self.is_running = True
 
     def poll(self) -> bool:
-        """True once the packages are in place."""
+        """Read pip's output, and return True once the packages are in place."""
         if not self.is_running:
             if self._folder.exists():
                 return True
@@ -90,4 +97,8 @@ class Installation:
     def stop(self) -> None:
         self.is_running = False
         self._pip.stop()
-        shutil.rmtree(self._partial, ignore_errors=True)
+        self._remove_leftovers()
+
+    def _remove_leftovers(self) -> None:
+        for folder in (self._partial, *self._folder.parent.glob("pip-*")):
+            shutil.rmtree(folder, ignore_errors=True)
