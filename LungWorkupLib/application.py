@@ -19,7 +19,7 @@ from LungWorkupLib.process.packages import (
 from LungWorkupLib.process.worker_client import Python, WorkerClient, WorkerError
 
 PYTHON_SETTING, MODEL_SETTING = "LungWorkup/Python", "LungWorkup/Segmenter"
-RISK_MODEL_SETTING = "LungWorkup/RiskModel"
+DETECTOR_SETTING, RISK_MODEL_SETTING = "LungWorkup/Detector", "LungWorkup/RiskModel"
 PYTHON_VARIABLE = "LUNGWORKUP_PYTHON"
 _installation: Installation | None = None
 
@@ -39,13 +39,14 @@ def own_packages() -> Path:
 
 
 def packages_are_missing(*, research: bool = False) -> bool:
-    return not _chosen_python() and not (
-        own_packages().exists() and (not research or research_folder(own_packages()).exists())
-    )
+    if _chosen_python():
+        return False
+    core = own_packages()
+    return not core.exists() or (research and not research_folder(core).exists())
 
 
 def start_installation() -> Installation:
-    """Of the core's packages, or of those for research once these are in place. Two panels share one."""
+    """Start installing the core's packages, or once these are in place those for research. Panels share one run."""
     global _installation
     if not (_installation and _installation.is_running):
         if (core := own_packages()).exists():
@@ -58,7 +59,7 @@ def start_installation() -> Installation:
 
 
 def install_packages(*, research: bool = False) -> None:
-    """For scripts: installs what is missing without asking, and returns when it is done."""
+    """Install what is missing without asking, and return when it is done. This is for scripts."""
     while packages_are_missing(research=research):
         installation = start_installation()
         while not installation.poll():

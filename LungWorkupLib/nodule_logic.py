@@ -1,18 +1,25 @@
 """What every module can do with a volume's nodules. Needs no main window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.jobs import Job, Reply
+from lungworkup.schema.jobs import Job, Measured, Reply
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.follow_up_jobs import comparison_arguments, submit_with_prior
-from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.process.worker_client import WorkerClient, log
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
+from LungWorkupLib.scene.outline_history import OutlineHistory
+from LungWorkupLib.scene.overlap import same_nodule
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.scene.segments import outline_ids, read_segment
+from LungWorkupLib.scene.segments import has_same_voxels, is_ours, outline_ids, read_segments
+
+T = TypeVar("T")
+# How SlicerRT holds the segments of an RTSTRUCT.
+PLANAR_CONTOUR = "Planar contour"
 
 
 class NoduleLogic:
@@ -24,21 +31,33 @@ class NoduleLogic:
 
             worker = shared_worker()
         self.worker = worker
+        # Is told when an action did something else than add a nodule. A panel shows the sentence.
+        self.on_note: Callable[[str], object] = log.info
         self._measuring: dict[tuple[str, str], Future[None]] = {}
 
     def adopt(self, volume: Node, segmentation: Node, segment_ids: Sequence[str] | None = None) -> list[SceneNodule]:
-        """Copy segments, by default all that are not empty, as nodules. The source is left as it is."""
+        """Copy segments as nodules: the given ones, or else the tumours among them. The source is left as it is.
+
+        The outline of a nodule that is listed already takes the place of its old one, which can be undone.
+        """
         return self.worker.wait(self.start_adopt(volume, segmentation, segment_ids))
 
+    def undo_outline(self, volume: Node, segment_id: str) -> SceneNodule:
+        """Take back the last correction, extension or replacement of a nodule's outline."""
+        store = PleuraStore(volume)
+        OutlineHistory(store, segment_id).undo()
+        self.nodules(volume)
+        return store.nodule(segment_id)
+
     def nodules(self, volume: Node) -> list[SceneNodule]:
-        """The volume's nodules, measured again if they have been edited."""
+        """Return the volume's nodules, measured again if they have been edited."""
         while futures := self.start_update(volume):
             self.worker.wait(futures[0])
         store = PleuraStore(volume)
         return [store.nodule(segment_id) for segment_id in store.ids]
 
     def risk(self, volume: Node, segment_id: str) -> SceneRisk:
-        """A nodule's CT findings, and its prediction by the volume's `RiskStore.model`."""
+        """Return a nodule's CT findings, and its prediction by the volume's `RiskStore.model`."""
         self.nodules(volume)
         while (risk := RiskStore(volume).risk(segment_id)) is None:
             self.worker.wait(self.start_risk(volume, segment_id))
@@ -51,31 +70,37 @@ class NoduleLogic:
     def is_current(self, store: PleuraStore, segment_id: str) -> bool:
         return store.is_current(segment_id)
 
-    def start_preparing(self, volume: Node) -> Future[None]:
-        return self.worker.submit("Getting ready", PleuraStore(volume).scan, self._preparation, lambda _: None)
+    def start_preparing(self, volume: Node) -> Future[list[str]]:
+        """Send the scan to the worker ahead of the first click. The result is the cautions about the whole scan."""
+        scan = NoduleStore(volume).scan
+        return self.worker.submit("Getting ready", scan, self._preparation, lambda reply: reply["result"])
 
     def start_adopt(
         self, volume: Node, segmentation: Node, segment_ids: Sequence[str] | None = None
     ) -> Future[list[SceneNodule]]:
-        store = PleuraStore(volume)
+        store, name = PleuraStore(volume), segmentation.GetName()
         if segmentation == store.segmentation:
-            raise InputError(f"The segments of '{segmentation.GetName()}' are this volume's nodules already.")
+            raise InputError(f"The segments of '{name}' are this volume's nodules already.")
         if unknown := set(segment_ids or ()) - set(segmentation.GetSegmentation().GetSegmentIDs()):
-            raise InputError(f"'{segmentation.GetName()}' has no segment with the ID '{min(unknown)}'.")
-        segmentation.CreateBinaryLabelmapRepresentation()
-        segments = [read_segment(segmentation, id_, store.scan) for id_ in segment_ids or outline_ids(segmentation)]
-        job: Job = {
-            "action": "nodules.adopt",
-            "segments": [segment for segment in segments if all(segment["mask"]["shape"])],
-        }
-        if not job["segments"]:
-            raise InputError(f"There is nothing to take from '{segmentation.GetName()}': the segments are empty.")
-        return self.worker.submit(
-            "Measuring", store.scan, lambda: job_for(store, job), lambda reply: [store.add(m) for m in reply["nodules"]]
-        )
+            raise InputError(f"'{name}' has no segment with the ID '{min(unknown)}'.")
+        segments = read_segments(segmentation, segment_ids or outline_ids(segmentation), store.scan)
+        is_structure_set = segmentation.GetSegmentation().GetSourceRepresentationName() == PLANAR_CONTOUR
+        is_chosen = bool(segment_ids) or is_ours(segmentation)
+        arguments = {"chosen": is_chosen, "name": name, "is_structure_set": is_structure_set}
+        job: Job = {"action": "nodules.adopt", "segments": segments, "arguments": arguments}
+
+        def finish(reply: Reply) -> Future[list[SceneNodule]] | list[SceneNodule]:
+            ids, notes = _take_outlines(store, reply["nodules"])
+            if left_out := reply.get("result"):
+                notes.append(f"Left out, since they are not tumours: {', '.join(left_out)}.")
+            if notes:
+                self.on_note(" ".join(notes))
+            return self._when_measured(store, ids, lambda: [store.nodule(id_) for id_ in ids if id_ in store.ids])
+
+        return self.worker.submit("Measuring", store.scan, lambda: job_for(store, job), finish)
 
     def start_update(self, volume: Node) -> list[Future[None]]:
-        """Measures each nodule whose outline, solid part, threshold or volume has changed."""
+        """Measure each nodule whose outline, solid part, threshold or volume has changed."""
         store = PleuraStore(volume)
         store.remove_leftovers()
         self._measuring = {key: future for key, future in self._measuring.items() if not future.done()}
@@ -95,12 +120,15 @@ class NoduleLogic:
 
         return self.worker.submit("Predicting", store.scan, lambda: job, record)
 
-    def start_export(self, volume: Node, out: str | Path, *, dicom: bool = False) -> Future[None]:
+    def start_export(self, volume: Node, out: str | Path, *, dicom: bool = False) -> Future[list[str]]:
+        """The result is the core's warnings, as of a file that it moved aside."""
         store = PleuraStore(volume)
-        prior = store.prior
+        if prior := store.follow_up.prior:
+            # A prior nodule that is out of date would be exported as not compared.
+            self.start_update(prior.scan.volume)
 
         def job() -> Job:
-            if not (store.ids or store.links()):
+            if not (store.ids or store.follow_up.links()):
                 raise InputError(f"'{volume.GetName()}' has no nodules to export.")
             arguments = comparison_arguments(store, prior) if prior else {}
             made: Job = {
@@ -113,17 +141,33 @@ class NoduleLogic:
             return job_for(store, made)
 
         if prior:
-            return submit_with_prior(self.worker, "Writing the report", (prior, store), job, lambda _: None)
-        return self.worker.submit("Writing the report", store.scan, job, lambda _: None)
+            return submit_with_prior(self.worker, "Writing the report", (prior, store), job, warnings_of)
+        return self.worker.submit("Writing the report", store.scan, job, warnings_of)
 
     def _preparation(self) -> Job:
         return {"action": "nodules.prepare"}
 
+    def _when_measured(self, store: PleuraStore, segment_ids: Sequence[str], result: Callable[[], T]) -> T | Future[T]:
+        """For a job's `finish`: give the result now, or after measuring those of the nodules that have changed."""
+        if not (changed := [segment_id for segment_id in segment_ids if not store.is_current(segment_id)]):
+            return result()
+        digests: dict[str, int] = {}
+
+        def job() -> Job:
+            digests.update({id_: store.digest(id_) for id_ in changed if id_ in store.ids})
+            return job_for(store, {"action": "nodules.measure", "segments": list(map(store.packed, digests))})
+
+        def record(reply: Reply) -> T:
+            for (segment_id, digest), measured in zip(digests.items(), reply["nodules"], strict=True):
+                if segment_id in store.ids and store.digest(segment_id) == digest:
+                    store.record(segment_id, measured)
+            return result()
+
+        return self.worker.submit("Measuring", store.scan, job, record)
+
     def _start_measuring(self, store: PleuraStore, segment_id: str) -> Future[None]:
-        job, digest = (
-            job_for(store, {"action": "nodules.measure", "segments": [store.packed(segment_id)]}),
-            store.digest(segment_id),
-        )
+        job = job_for(store, {"action": "nodules.measure", "segments": [store.packed(segment_id)]})
+        digest = store.digest(segment_id)
 
         def is_as_sent() -> bool:
             # An answer about an older outline would overwrite what the reader has done since.
@@ -140,7 +184,35 @@ class NoduleLogic:
         return self.worker.submit("Measuring", store.scan, lambda: job, record, on_refusal=record_problem)
 
 
+def _take_outlines(store: NoduleStore, taken: list[Measured]) -> tuple[list[str], list[str]]:
+    """Add outlines to the store, but none as a second row of a listed nodule. Return their IDs, and notes."""
+    unmatched, ids, unchanged, replaced = store.ids, [], [], []
+    for measured in taken:
+        segment = measured["segment"]
+        if (overlap := same_nodule(store, segment["mask"], unmatched)) is None:
+            ids.append(store.add(measured).segment_id)
+            continue
+        ids.append(segment_id := overlap.segment_id)
+        unmatched.remove(segment_id)
+        if has_same_voxels(segment["mask"], store.outline(segment_id)):
+            unchanged.append(store.nodule(segment_id).name)
+        else:
+            OutlineHistory(store, segment_id).replace(segment)
+            replaced.append(store.nodule(segment_id).name)
+        # What the reader has said in this scene comes before what the file says.
+        store.annotate(segment_id, segment["annotations"] | store.annotations(segment_id))
+    notes = [f"Listed already: {', '.join(unchanged)}."] if unchanged else []
+    if replaced:
+        notes.append(f"Listed already, and given the new outline, which Undo takes back: {', '.join(replaced)}.")
+    return ids, notes
+
+
+def warnings_of(reply: Reply) -> list[str]:
+    return reply.get("warnings", [])
+
+
 def job_for(store: NoduleStore, job: Job) -> Job:
+    """Add the volume's solid threshold and risk model to a job."""
     job["solid_threshold_hu"] = store.solid_threshold_hu
     job["risk_models"] = list(filter(None, [RiskStore(store.scan.volume).model]))
     return job

@@ -1,6 +1,5 @@
 """A volume's CT findings and predictions in the scene, with the model that the reader chose for it."""
 
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.prediction import Prediction
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene.segments import tag
+from LungWorkupLib.scene.segmentation_store import checksum
 
 MODEL_ATTRIBUTE = "LungWorkup.RiskModel"
 
@@ -27,26 +26,26 @@ class SceneRisk:
 class RiskStore(PleuraStore):
     @property
     def model(self) -> str:
-        """A file, or nothing for the bundled model."""
-        stored = node.GetAttribute(MODEL_ATTRIBUTE) if (node := self.segmentation) else None
+        """The path of the chosen model, or an empty text for the bundled one."""
+        stored = self.attribute(MODEL_ATTRIBUTE)
         return str(tags.decode(stored)) if stored else ""
 
     @model.setter
     def model(self, path: str | Path | None) -> None:
-        self._node().SetAttribute(MODEL_ATTRIBUTE, tags.encode(str(Path(path).resolve()) if path else ""))
+        self.node().SetAttribute(MODEL_ATTRIBUTE, tags.encode(str(Path(path).resolve()) if path else ""))
 
     @property
     def has_chosen_model(self) -> bool:
-        return bool((node := self.segmentation) and node.GetAttribute(MODEL_ATTRIBUTE))
+        return bool(self.attribute(MODEL_ATTRIBUTE))
 
     def set_ct_signs(self, segment_id: str, changes: dict[str, Value]) -> None:
-        """The reader's own yes or no, which may confirm the proposal. None goes back to the proposal."""
+        """Give signs the reader's yes or no, which may confirm the proposal. None goes back to the proposal."""
         signs = self.annotations(segment_id).get("ct_signs", {}) | changes
-        self._update_annotations(segment_id, {"ct_signs": {name: value for name, value in signs.items() if value}})
+        self.annotate(segment_id, {"ct_signs": {name: value for name, value in signs.items() if value}})
 
     def risk(self, segment_id: str) -> SceneRisk | None:
-        """None unless it is up to date. A prediction stands where the scene has come without its model file."""
-        stored = tags.decode(tag(self._segment(segment_id), tags.RISK_RESULT))
+        """Return the stored result if it is up to date. It stands where the scene has come without its model file."""
+        stored = self.read_tag(segment_id, tags.RISK_RESULT)
         if stored.get("digest") != self.risk_digest(segment_id) or self.model_stamp not in (None, stored["model"]):
             return None
         prediction = Prediction(**stored["prediction"]) if "prediction" in stored else None
@@ -55,7 +54,7 @@ class RiskStore(PleuraStore):
     def risk_digest(self, segment_id: str) -> int:
         # The bundled model takes no facts, and one of the user's may.
         facts = sorted(self.facts(segment_id).items()) if self.model else []
-        return zlib.crc32(repr((self.pleura_digest(segment_id), self.model, *facts)).encode())
+        return checksum(self.pleura_digest(segment_id), self.model, *facts)
 
     @property
     def model_stamp(self) -> int | None:
@@ -64,4 +63,4 @@ class RiskStore(PleuraStore):
 
     def record_risk(self, segment_id: str, result: dict[str, Any], model_stamp: int | None) -> None:
         stored = result | {"digest": self.risk_digest(segment_id), "model": model_stamp}
-        self._segment(segment_id).SetTag(tags.RISK_RESULT, tags.encode(stored))
+        self.write_tag(segment_id, tags.RISK_RESULT, stored)

@@ -13,7 +13,7 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.scene.segments import read_segment
+from LungWorkupLib.scene.segments import is_empty, read_segments
 
 
 class BoneMetSegLogic:
@@ -78,7 +78,7 @@ class BoneMetSegLogic:
 
         def record(reply: Reply) -> list[str]:
             for segment_id in filter(store.is_untouched, store.ids):
-                store.node().RemoveSegment(segment_id)
+                store.remove(segment_id)
             store.search = bone.Search(**reply["result"]["search"])
             return _merged(store, reply)[0]
 
@@ -100,12 +100,7 @@ class BoneMetSegLogic:
         store = LesionStore(volume)
         if segmentation is store.segmentation:
             raise InputError("That segmentation is the list itself, so choose another.")
-        segmentation.CreateBinaryLabelmapRepresentation()
-        segments = [
-            read_segment(segmentation, id_, store.scan) for id_ in segmentation.GetSegmentation().GetSegmentIDs()
-        ]
-        if not (segments := [segment for segment in segments if all(segment["mask"]["shape"])]):
-            raise InputError(f"There is nothing to take from '{segmentation.GetName()}': the segments are empty.")
+        segments = read_segments(segmentation, segmentation.GetSegmentation().GetSegmentIDs(), store.scan)
 
         def job() -> Job:
             return {"action": "bone.adopt", "segments": segments, "arguments": {"listed": _outlined(store)}}
@@ -139,7 +134,7 @@ class BoneMetSegLogic:
             lambda reply: reply["result"] and draw_skeleton(store, reply["result"]),
         )
 
-    def start_export(self, volume: Node, out: str | Path) -> Future[None]:
+    def start_export(self, volume: Node, out: str | Path) -> Future[list[str]]:
         store = LesionStore(volume)
 
         def job() -> Job:
@@ -148,7 +143,7 @@ class BoneMetSegLogic:
             names: Any = {"out": str(Path(out).resolve()), "title": volume.GetName()}
             return names | {"action": "bone.write", "segments": segments, "arguments": arguments}
 
-        return self.worker.submit("Writing the report", store.scan, job, lambda _: None)
+        return self.worker.submit("Writing the report", store.scan, job, lambda reply: reply.get("warnings", []))
 
     def start_add_to_training_set(self, volume: Node, folder: str | Path, patient: str = "") -> Future[tuple[str, int]]:
         store = LesionStore(volume)
@@ -170,7 +165,8 @@ class BoneMetSegLogic:
 
 
 def _outlined(store: LesionStore) -> dict[str, PackedSegment]:
-    return {id_: segment for id_ in store.ids if all((segment := store.packed(id_))["mask"]["shape"])}
+    segments = {segment_id: store.packed(segment_id) for segment_id in store.ids}
+    return {segment_id: segment for segment_id, segment in segments.items() if not is_empty(segment["mask"])}
 
 
 def _bones(store: LesionStore, segments: Sequence[PackedSegment]) -> dict[str, Any]:
@@ -183,7 +179,7 @@ def _merged(store: LesionStore, reply: Reply) -> tuple[list[str], list[str]]:
     for segment, overlapped in zip(reply["result"]["segments"], reply["result"]["overlaps"], strict=True):
         if all(map(store.is_untouched, in_the_way := set(overlapped) & set(store.ids))):
             for segment_id in in_the_way:
-                store.node().RemoveSegment(segment_id)
+                store.remove(segment_id)
             added.append(store.add(**segment))
         else:
             left_out.append(segment["name"])

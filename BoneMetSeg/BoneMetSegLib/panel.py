@@ -1,12 +1,13 @@
 """The BoneMetSeg panel. It shows what is in the scene, and passes the reader's wishes to the logic."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import qt
 import slicer
-from slicer.util import VTKObservationMixin
 
 from BoneMetSegLib import sections, views
 from BoneMetSegLib.logic import BoneMetSegLogic
@@ -15,136 +16,89 @@ from BoneMetSegLib.store import LesionStore, SceneLesion
 from BoneMetSegLib.tables import LesionList, TotalsTable
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.measurements import DISCLAIMER
+from lungworkup.schema.reader_study import LESIONS
 from LungWorkupLib import application
-from LungWorkupLib.display.shown_scan import ShownScan, check_clicked_view, show_only_findings_of
-from LungWorkupLib.widgets.activity_bar import ActivityBar
-from LungWorkupLib.widgets.export import ask_for_folder, open_report
-from LungWorkupLib.widgets.point_picker import PointPicker
-from LungWorkupLib.widgets.store_watcher import StoreWatcher
+from LungWorkupLib.display.shown_scan import check_clicked_view, show_only_findings_of
+from LungWorkupLib.reader_study.section import ReaderStudySection
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.panel import Panel
+from LungWorkupLib.widgets.training_section import TrainingSection
 
 NOTHING_SEEN = "The model sees no lesion there, so this is only a small ball: correct its outline, or reject it."
 ALL_REVIEWED = "Every candidate is reviewed."
 NO_BONE = "Nothing in '{}' is as dense as bone."
 
 
-class BoneMetSegPanel(VTKObservationMixin):
+class BoneMetSegPanel(Panel):
+    logic: BoneMetSegLogic
+
     def __init__(self, ui_file: str) -> None:
-        super().__init__()
-        self.logic = BoneMetSegLogic()
-        self.widget = slicer.util.loadUI(ui_file)
-        self.ui = ui = slicer.util.childWidgetVariables(self.widget)
-        self.activity = ActivityBar(self.logic.worker)
+        self.logic = logic = BoneMetSegLogic()
+        super().__init__(ui_file, logic.worker, views.show_volume)
+        ui, slot = self.ui, self.activity.slot
         self.list, self._totals = LesionList(ui.lesionTable), TotalsTable(ui.totalsTable)
-        self._watcher = StoreWatcher(self.widget, lambda: self._slot(self._update)())
-        self._is_entered = False
         self._measuring: Future[None] | None = None
         self._going_to: str | None = None
-        self._shown = ShownScan(ui.volumeSelector, views.show_volume, self.refresh)
-        self.widget.setMRMLScene(scene := slicer.mrmlScene)
-        self.widget.findChild(qt.QVBoxLayout, "activityLayout").addWidget(self.activity.widget)
-        ui.disclaimerLabel.text = DISCLAIMER
         ui.siteBox.addItems([*bone.SITES, bone.UNKNOWN])
 
-        self.models = sections.ModelSection(self)
-        self._slot = self.models.slot
-        self.correction, self.training_set = sections.CorrectionSection(self), sections.TrainingSetSection(self)
-        self.segmentations = sections.SegmentationsSection(self)
-        self.training, self.reader_study = sections.BoneTraining(self.models), sections.BoneReaderStudy(self.activity)
-        self._own_sections = [self.correction, self.segmentations, self.training_set, self.models]
-        self._sections = [*self._own_sections, self.training, self.reader_study]
-        for section in self._sections:
-            self.widget.findChild(qt.QVBoxLayout, "sectionLayout").addWidget(section.widget)
-        self._picker = PointPicker(ui.clickButton, lambda point: self.working(lambda store: self._add(store, point))())
+        self.models, self.correction = sections.ModelSection(self, logic), sections.CorrectionSection(self)
+        self._add_sections(
+            ui.disclaimerLabel,
+            correction=self.correction,
+            segmentations=sections.SegmentationsSection(self, logic),
+            training_set=sections.TrainingSetSection(self, logic),
+            models=self.models,
+            training=TrainingSection(("bone", "evaluate"), self._use_model),
+            reader_study=ReaderStudySection(LESIONS),
+        )
 
-        ui.volumeSelector.connect("currentNodeChanged(vtkMRMLNode*)", self._slot(self._volume_chosen))
         ui.searchButton.clicked.connect(self.working(self._search))
-        ui.clickButton.clicked.connect(self._slot(self._pick))
-        ui.exportButton.clicked.connect(self.working(self._export))
+        ui.clickButton.clicked.connect(slot(self._pick))
+        ui.exportButton.clicked.connect(self.working(lambda ct: self.save_report(partial(logic.start_export, ct))))
         ui.skeletonButton.clicked.connect(self.working(self._show_skeleton))
-        ui.previousButton.clicked.connect(self._slot(lambda: self._step(-1)))
-        ui.nextButton.clicked.connect(self._slot(lambda: self._step(1)))
-        ui.acceptButton.clicked.connect(self._slot(lambda: self._judge(bone.ACCEPTED)))
-        ui.rejectButton.clicked.connect(self._slot(lambda: self._judge(bone.REJECTED)))
-        ui.siteBox.connect("activated(int)", self._slot(self._set_site))
+        ui.previousButton.clicked.connect(slot(lambda: self._step(-1)))
+        ui.nextButton.clicked.connect(slot(lambda: self._step(1)))
+        ui.acceptButton.clicked.connect(slot(lambda: self._judge(bone.ACCEPTED)))
+        ui.rejectButton.clicked.connect(slot(lambda: self._judge(bone.REJECTED)))
+        ui.siteBox.connect("activated(int)", slot(self._set_site))
         for signal in (ui.lesionTable.itemSelectionChanged, ui.lesionTable.cellClicked):
-            signal.connect(self._slot(self._row_chosen))
+            signal.connect(slot(self._row_chosen))
         keys = {"N": ui.nextButton, "P": ui.previousButton, "A": ui.acceptButton, "X": ui.rejectButton}
         self._shortcuts = [_shortcut(key, button) for key, button in (keys | {"M": ui.clickButton}).items()]
-        self.addObserver(scene, scene.StartCloseEvent, lambda *_: self._put_tools_away())
-        self.addObserver(scene, scene.EndCloseEvent, lambda *_: self.list.show([]))
+        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.EndCloseEvent, lambda *_: self.list.show([]))
 
     def enter(self) -> None:
-        self._shown.match()
-        self._set_entered(True)
-        self._volume_chosen()
+        super().enter()
+        self._enable_shortcuts(True)
 
     def exit(self) -> None:
-        self._set_entered(False)
-        self._put_tools_away()
-
-    def cleanup(self) -> None:
-        self.exit()
-        for section in self._sections:
-            section.cleanup()
-        self._watcher.close()
-        self.activity.close()
-        self._shown.removeObservers()
-        self.removeObservers()
-
-    @property
-    def is_settled(self) -> bool:
-        return not (self.activity.is_busy or self._watcher.is_pending)
+        self._enable_shortcuts(False)
+        super().exit()
 
     @property
     def store(self) -> LesionStore | None:
-        return LesionStore(volume) if (volume := self.ui.volumeSelector.currentNode()) else None
+        return LesionStore(volume) if (volume := self.volume) else None
 
-    def working(self, action: Callable[[LesionStore], None]) -> Callable[..., None]:
-        """A slot for an action that needs a volume and the worker's packages."""
-
-        def with_store() -> None:
-            if (store := self.store) is None:
-                raise InputError("Choose a CT first.")
-            self.activity.say("")
-            self.activity.with_packages(self._slot(lambda: action(store)))
-
-        return lambda *_: self._slot(with_store)()
-
-    def refresh(self, *_: object) -> None:
-        self._watcher.touch()
-
-    def select(self, segment_id: str) -> None:
-        if self.list.selected and segment_id and segment_id != self.list.selected.segment_id:
-            self._slot(lambda: self.go_to(segment_id))()
-
-    def go_to(self, segment_id: str | None) -> None:
-        """Selects it, and shows it as soon as it is measured."""
+    def select(self, segment_id: str | None) -> None:
+        """Select a lesion, and take the views to it as soon as it is measured."""
         self._going_to = segment_id
-        self._update()
+        self._update_if_entered()
 
-    def _set_entered(self, is_entered: bool) -> None:
-        self._is_entered = is_entered
+    def _enable_shortcuts(self, enabled: bool) -> None:
         for shortcut in self._shortcuts:
-            shortcut.enabled = is_entered
+            shortcut.enabled = enabled
 
-    def _volume_chosen(self) -> None:
-        self._put_tools_away()
-        self.activity.say("")
-        self.refresh()
+    def _use_model(self, _kind: str, path: Path) -> None:
+        self.models.path.currentPath = str(path)
 
-    def _put_tools_away(self) -> None:
-        self._picker.stop()
-        for section in self._sections:
-            section.put_tools_away()
+    def _match_views(self) -> None:
+        self._shown.match()
+        with suppress(InputError):  # the list reports it
+            show_only_findings_of(self.volume)
 
     def _update(self) -> None:
-        if not self._is_entered:
-            return
         lesions, before = [], self.list.selected
         try:
-            self._shown.match()
-            show_only_findings_of(self.ui.volumeSelector.currentNode())
             store = self.store
             self._watcher.watch_nodes([store.scan.volume, store.segmentation, store.skeleton] if store else [])
             lesions = list(map(store.lesion, store.ids)) if store else []
@@ -175,77 +129,70 @@ class BoneMetSegPanel(VTKObservationMixin):
         unread = sum(lesion["status"] == bone.CANDIDATE for lesion in lesions)
         ui.standingLabel.text = f"{bone.counted_as(unread, bone.CANDIDATE)} left to review" if search or unread else ""
         self._totals.show(lesions)
-        for section in self._own_sections:
-            section.show_lesion(store, selected)
+        for section in self.sections.values():
+            if isinstance(section, sections.BoneSection):
+                section.show_lesion(store, selected)
 
-    def _search(self, store: LesionStore) -> None:
+    def _search(self, volume: Node) -> None:
         def found(segment_ids: list[str]) -> None:
-            nothing = f"No {'new ' * bool(store.ids)}candidate was found in '{store.scan.volume.GetName()}'."
-            self.activity.say("" if segment_ids else nothing)
-            self.go_to(next(iter(segment_ids), None))
-            self._show_skeleton(store)
+            if not segment_ids:
+                noun = "new candidate" if LesionStore(volume).ids else "candidate"
+                self.activity.say(f"No {noun} was found in '{volume.GetName()}'.")
+            self.select(next(iter(segment_ids), None))
+            self._show_skeleton(volume)
 
-        self.activity.watch(self.logic.start_search(store.scan.volume, self.models.threshold.value or None), found)
+        self.activity.watch(self.logic.start_search(volume, self.models.threshold.value or None), found)
 
-    def _show_skeleton(self, store: LesionStore) -> None:
+    def _show_skeleton(self, volume: Node) -> None:
         def drawn(model: Any) -> None:
             if not model:
-                self.activity.say(NO_BONE.format(store.scan.volume.GetName()))
-            elif store.scan.volume is self.ui.volumeSelector.currentNode():
+                self.activity.say(NO_BONE.format(volume.GetName()))
+            elif volume is self.volume:
                 views.show_from_the_front(model)
 
-        if model := skeleton_model(store):
+        if model := skeleton_model(LesionStore(volume)):
             drawn(model)
         else:
-            self.activity.watch(self.logic.start_skeleton(store.scan.volume), drawn)
+            self.activity.watch(self.logic.start_skeleton(volume), drawn)
 
     def _pick(self) -> None:
         if self.ui.clickButton.checked and (store := self.store):
             views.show_volume(store.scan.volume)
             self.correction.editor.put_down_tool()
-            self._picker.start()
+            self._picker.start(self.ui.clickButton, lambda point: self.working(partial(self._add, point))())
         else:
             self._picker.stop()
 
-    def _add(self, store: LesionStore, world_point: list[float]) -> None:
+    def _add(self, world_point: list[float], volume: Node) -> None:
         def added(outcome: tuple[str, bool]) -> None:
             self.activity.say("" if outcome[1] else NOTHING_SEEN)
-            self.go_to(outcome[0])
+            self.select(outcome[0])
 
-        check_clicked_view(store.scan.volume)
+        check_clicked_view(volume)
         self._picker.stop()
-        self.activity.watch(self.logic.start_add_at(store.scan.volume, world_point), added)
+        self.activity.watch(self.logic.start_add_at(volume, world_point), added)
 
     def _row_chosen(self) -> None:
-        self.go_to(lesion.segment_id if (lesion := self.list.selected) else None)
+        self.select(lesion.segment_id if (lesion := self.list.selected) else None)
 
     def _step(self, steps: int) -> None:
-        self.go_to(next((lesion.segment_id for lesion in self.list.following(steps)), None))
+        self.select(next((lesion.segment_id for lesion in self.list.following(steps)), None))
 
     def _judge(self, status: str) -> None:
         if (store := self.store) and (lesion := self.list.selected):
             self.logic.review(store.scan.volume, lesion.segment_id, status=status)
             unread = [each.segment_id for each in self.list.following()[:-1] if each["status"] == bone.CANDIDATE]
             self.activity.say("" if unread else ALL_REVIEWED)
-            self.go_to(next(iter(unread), None))
+            self.select(next(iter(unread), None))
 
     def _set_site(self) -> None:
         if (store := self.store) and (lesion := self.list.selected):
             self.logic.review(store.scan.volume, lesion.segment_id, site=self.ui.siteBox.currentText)
             self._update()
 
-    def _export(self, store: LesionStore) -> None:
-        if folder := ask_for_folder(self.widget):
-
-            def written(_: None) -> None:
-                self.activity.say(f"Saved in {folder}.")
-                open_report(folder)
-
-            self.activity.watch(self.logic.start_export(store.scan.volume, folder), written)
-
 
 def _shortcut(key: str, button: Any) -> Any:
-    """It works wherever the focus is in the main window, except in a text box."""
+    """Make a key press a button wherever the focus is in the main window, except in a text box."""
     shortcut = qt.QShortcut(qt.QKeySequence(key), button)
     shortcut.autoRepeat = shortcut.enabled = False
     shortcut.activated.connect(button.click)

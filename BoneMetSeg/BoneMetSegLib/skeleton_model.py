@@ -8,10 +8,11 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkPolyDataNormals, vtkW
 from vtkmodules.vtkFiltersGeneral import vtkTransformPolyDataFilter
 
 from BoneMetSegLib.store import LesionStore
-from lungworkup.schema.jobs import PackedMask, unpack
+from lungworkup.schema.jobs import PackedMask
 from LungWorkupLib.scene.drawings import SKELETON_MODEL
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, vtk_matrix
 from LungWorkupLib.scene.scene_scan import Node, voxels_of
+from LungWorkupLib.scene.segments import unpacked
 
 COLOUR, OPACITY = (0.95, 0.92, 0.82), 0.3
 
@@ -21,7 +22,7 @@ def skeleton_model(store: LesionStore) -> Node | None:
 
 
 def draw_skeleton(store: LesionStore, bones: PackedMask) -> Node:
-    node, voxels = store.node(), np.pad(np.frombuffer(unpack(bones["voxels"]), np.uint8).reshape(bones["shape"]), 1)
+    node, voxels = store.node(), np.pad(unpacked(bones), 1)
     image = vtkImageData()
     image.SetDimensions(voxels.shape[::-1])
     image.SetOrigin(-1, -1, -1)

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from lungworkup.schema import bone, tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import PackedMask, PackedSegment, unpack
 from lungworkup.schema.review import Review
+from lungworkup.schema.version import __version__
 from LungWorkupLib.scene.drawings import LESIONS_OF
-from LungWorkupLib.scene.nodule_store import segmentation_of
-from LungWorkupLib.scene.scene_scan import Node, SceneScan
-from LungWorkupLib.scene.segments import LABELMAP, read_mask, read_segment, tag, write_mask
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segmentation_store import SegmentationStore, checksum
+from LungWorkupLib.scene.segments import LABELMAP, is_empty, mask_identity, read_mask, tag
 
 SKELETON_ROLE = "LungWorkup.Skeleton"
 SEARCH_ATTRIBUTE, RESULT_TAG = "LungWorkup.BoneSearch", "LungWorkup.BoneResult"
@@ -42,24 +42,13 @@ class SceneLesion:
         return "volume_mm3" in self.values
 
 
-class LesionStore:
-    """The scene is its only state, so undo, reopening and edits made elsewhere need no special care."""
-
-    def __init__(self, volume: Node) -> None:
-        self.scan = SceneScan(volume)
-
-    @property
-    def segmentation(self) -> Node | None:
-        return segmentation_of(self.scan, LESIONS_OF, tags.FORMAT, tags.FORMAT_VERSION)
-
-    @property
-    def ids(self) -> list[str]:
-        return list(node.GetSegmentation().GetSegmentIDs()) if (node := self.segmentation) else []
+class LesionStore(SegmentationStore):
+    volume_role, title, noun = LESIONS_OF, "bone lesions", "lesion"
 
     @property
     def search(self) -> bone.Search | None:
         """None until a model has searched this volume."""
-        stored = tags.decode(node.GetAttribute(SEARCH_ATTRIBUTE)) if (node := self.segmentation) else None
+        stored = tags.decode(self.attribute(SEARCH_ATTRIBUTE))
         return bone.Search(**stored) if stored else None
 
     @search.setter
@@ -80,42 +69,37 @@ class LesionStore:
         self.node().SetNodeReferenceID(SKELETON_ROLE, skeleton.GetID() if skeleton else None)
 
     def lesion(self, segment_id: str) -> SceneLesion:
-        segment, review = self._segment(segment_id), self.review(segment_id)
-        result = tags.decode(tag(segment, RESULT_TAG)) if self.is_current(segment_id) else {}
-        said = {"status": bone.ACCEPTED, "score": None, **review} | (
-            {"site_source": "reader"} if "site" in review else {}
-        )
-        return SceneLesion(segment_id, segment.GetName(), result.get("values", {}) | said, result.get("caution"))
+        review = self.review(segment_id)
+        result = self.read_tag(segment_id, RESULT_TAG) if self.is_current(segment_id) else {}
+        values = {**result.get("values", {}), "status": bone.ACCEPTED, "score": None, **review}
+        if "site" in review:
+            values["site_source"] = "reader"
+        return SceneLesion(segment_id, self.segment(segment_id).GetName(), values, result.get("caution"))
 
     def review(self, segment_id: str) -> Review:
-        return bone.checked(tags.decode(tag(self._segment(segment_id), tags.READING)).get("bone", {}))
+        return bone.checked(self.read_tag(segment_id, tags.READING).get("bone", {}))
 
     def set_review(self, segment_id: str, review: Review) -> None:
-        segment, status = self._segment(segment_id), bone.checked(review).get("status", bone.ACCEPTED)
-        segment.SetTag(tags.READING, tags.encode({"bone": review}))
-        segment.SetColor(bone.COLOURS[status])
+        status = bone.checked(review).get("status", bone.ACCEPTED)
+        self.write_tag(segment_id, tags.READING, {"bone": review})
+        self.segment(segment_id).SetColor(bone.COLOURS[status])
         self.node().GetDisplayNode().SetSegmentVisibility3D(segment_id, status != bone.REJECTED)
+        self.clear_editor_undo()
 
     def add(self, name: str, mask: PackedMask, review: Review) -> str:
-        segmentation = self.node().GetSegmentation()
-        taken = {segmentation.GetSegment(segment_id).GetName() for segment_id in self.ids}
-        if not name or name in taken:
-            stem = "Candidate" if review.get("status") == bone.CANDIDATE else "Lesion"
-            name = next(free for number in count(1) if (free := f"{stem} {number}") not in taken)
-        segment_id = segmentation.AddEmptySegment("", name)
-        write_mask(self.node(), segment_id, mask, self.scan)
-        self._segment(segment_id).SetTag(tags.FOUND_AS, self._fingerprint(segment_id))
+        status = review.get("status", bone.ACCEPTED)
+        if not name or any(self.segment(segment_id).GetName() == name for segment_id in self.ids):
+            name = self.free_name("Candidate" if status == bone.CANDIDATE else "Lesion")
+        segment_id = self.add_segment(name, mask, bone.COLOURS[status])
+        self.segment(segment_id).SetTag(tags.FOUND_AS, self._fingerprint(segment_id))
         self.set_review(segment_id, review)
         return segment_id
 
     def is_untouched(self, segment_id: str) -> bool:
-        """A candidate that nobody has judged, given a site or redrawn, so that dropping it loses no work."""
-        review, found_as = self.review(segment_id), tag(self._segment(segment_id), tags.FOUND_AS)
+        """Tell whether it is a candidate that nobody has judged, given a site or redrawn."""
+        review, found_as = self.review(segment_id), tag(self.segment(segment_id), tags.FOUND_AS)
         is_unread = review.get("status") == bone.CANDIDATE and "site" not in review
         return is_unread and found_as == self._fingerprint(segment_id)
-
-    def packed(self, segment_id: str) -> PackedSegment:
-        return read_segment(self.node(), segment_id, self.scan)
 
     def bones_near(self, mask: PackedMask) -> list[PackedSegment]:
         if (skeleton := self.skeleton) is None:
@@ -125,10 +109,10 @@ class LesionStore:
         near = (x, y, z), float(np.linalg.norm(affine[:3, :3] @ shape)) / 2 + BONES_WITHIN_MM
         masks = [(name, read_mask(skeleton, id_, self.scan, near)) for id_, name in _named_bones(skeleton).items()]
         plain: Any = {"solid": None, "solid_found_as": None, "annotations": {}}
-        return [plain | {"name": name, "mask": part} for name, part in masks if all(part["shape"])]
+        return [plain | {"name": name, "mask": part} for name, part in masks if not is_empty(part)]
 
     def digest(self, segment_id: str) -> int:
-        """Of everything that the measurements depend on."""
+        """Checksum everything that the measurements depend on, including the release that took them."""
         node, skeleton = self.node(), self.skeleton
         state = [
             self.scan.state,
@@ -137,47 +121,24 @@ class LesionStore:
         ]
         if _checksums.get(key := (node.GetID(), segment_id), (None,))[0] != state:
             mask = read_mask(node, segment_id, self.scan)
-            place = np.rint(64 * np.array(mask["affine"]) + 0.123).astype(int).tolist()
             near = [(each["name"], each["mask"]["voxels"]) for each in self.bones_near(mask)]
-            _checksums[key] = (
-                state,
-                zlib.crc32(repr((mask["shape"], mask["voxels"], place, near, self.scan.digest())).encode()),
-            )
+            _checksums[key] = state, checksum(mask_identity(mask), near, self.scan.digest(), __version__)
         return _checksums[key][1]
 
     def is_current(self, segment_id: str) -> bool:
-        return tags.decode(tag(self._segment(segment_id), RESULT_TAG)).get("digest") == self.digest(segment_id)
+        return self.read_tag(segment_id, RESULT_TAG).get("digest") == self.digest(segment_id)
 
     def record(self, segment_id: str, result: dict[str, Any]) -> None:
-        self._segment(segment_id).SetTag(RESULT_TAG, tags.encode(result | {"digest": self.digest(segment_id)}))
-
-    def node(self) -> Node:
-        """The segmentation, made if there is none."""
-        if node := self.segmentation:
-            return node
-        volume = self.scan.volume
-        node = volume.GetScene().AddNewNodeByClass("vtkMRMLSegmentationNode", f"{volume.GetName()} bone lesions")
-        node.SetAttribute(tags.FORMAT, str(tags.FORMAT_VERSION))
-        self.scan.attach(node)
-        node.CreateDefaultDisplayNodes()
-        node.GetDisplayNode().SetOpacity2DFill(0)
-        node.SetNodeReferenceID(LESIONS_OF, volume.GetID())
-        return node
+        self.write_tag(segment_id, RESULT_TAG, result | {"digest": self.digest(segment_id)})
 
     def _fingerprint(self, segment_id: str) -> str:
         return f"{zlib.crc32(unpack(read_mask(self.node(), segment_id, self.scan)['voxels'])):08x}"
 
     def _stamp(self, node: Node, segment_ids: Iterable[str]) -> object:
-        """Changes whenever those segments are edited, renamed or moved."""
+        """Return a value that changes whenever those segments are edited, renamed or moved."""
         segments = map(node.GetSegmentation().GetSegment, segment_ids)
         edits = [(segment.GetName(), segment.GetRepresentation(LABELMAP).GetMTime()) for segment in segments]
         return edits, self.scan.from_node(node).tolist()
-
-    def _segment(self, segment_id: str) -> Any:
-        node = self.segmentation
-        if node is None or (segment := node.GetSegmentation().GetSegment(segment_id)) is None:
-            raise InputError(f"'{self.scan.volume.GetName()}' has no lesion with the segment ID '{segment_id}'.")
-        return segment
 
 
 def _named_bones(skeleton: Node) -> dict[str, str]:

@@ -11,8 +11,8 @@ from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.display import views
 from LungWorkupLib.scene import drawings
-from LungWorkupLib.scene.nodule_store import SEGMENTATION
 from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segmentation_store import SEGMENTATION
 
 HIDDEN_ATTRIBUTE = "LungWorkup.HiddenWithItsScan"
 

@@ -23,6 +23,14 @@ def show_in_lung_window(volume: Node) -> None:
     show_in_window(volume, LUNG_WIDTH_HU, LUNG_LEVEL_HU)
 
 
+def show_in_lung_window_unless_set(volume: Node) -> None:
+    """Keep a window that the reader has chosen, such as for the edge of a tumour in the mediastinum."""
+    if (display := volume.GetDisplayNode()) and not display.GetAutoWindowLevel():
+        put_in_views(volume)
+    else:
+        show_in_lung_window(volume)
+
+
 def show_in_window(volume: Node, width_hu: float, level_hu: float) -> None:
     volume.CreateDefaultDisplayNodes()
     display = volume.GetDisplayNode()
@@ -41,7 +49,7 @@ def put_in_views(volume: Node) -> None:
 
 
 def first_composite() -> Node | None:
-    """What the red view shows. Loading a volume, or showing it from the Data module, changes that too."""
+    """Return the node that says what the red view shows, which loading a volume also changes."""
     return next(iter(_following("vtkMRMLSliceCompositeNode")), None)
 
 
@@ -50,22 +58,25 @@ def centre_on(world_point: Sequence[float], field_mm: float) -> None:
         _zoom(view, world_point, field_mm)
 
 
-def jump_to(scan: SceneScan, findings: Findings, *, measurement: str | None = None, zoom: bool = True) -> None:
-    """Each view goes to the slice where its plane's diameters, or this one, were measured."""
+def jump_to(scan: SceneScan, findings: Findings, *, measurement: str | None = None) -> None:
+    """Zoom in on a nodule in a lung window."""
     show_in_lung_window(scan.volume)
-    calipers = {plane: findings.calipers[f"{plane}_long_axis_mm"] for plane in PLANES}
+    centre_on(scan.to_world(findings.centre), CONTEXT * field_of_view_mm(findings["long_axis_mm"]))
+    go_to_slices_of(scan, findings, measurement)
+
+
+def go_to_slices_of(scan: SceneScan, findings: Findings, measurement: str | None = None) -> None:
+    """Scroll each view to the slice where its plane's diameters, or this measurement, were taken."""
+    calipers = {plane: findings.calipers.get(f"{plane}_long_axis_mm") for plane in PLANES}
     if caliper := findings.calipers.get(measurement or ""):
         calipers[caliper.plane] = caliper
     for view in _following("vtkMRMLSliceNode"):
         caliper = calipers.get(view.GetOrientation().lower())
-        on_slice = scan.to_world(caliper.middle if caliper else findings.centre)
-        if zoom:
-            _zoom(view, scan.to_world(findings.centre), CONTEXT * field_of_view_mm(findings["long_axis_mm"]))
-        view.JumpSliceByOffsetting(*on_slice)
+        view.JumpSliceByOffsetting(*scan.to_world(caliper.middle if caliper else findings.centre))
 
 
 def turn_to(scan: SceneScan, plane: Trace) -> None:
-    """Turns the first view to a plane: its middle, and its directions right and down, in the scan."""
+    """Turn the first view to a plane: its middle, and its directions right and down, in the scan."""
     if view := slicer.mrmlScene.GetNodeByID(TURNED_VIEW):
         middle, right, up = _in_world(scan, plane)
         matrix = np.eye(4)
@@ -83,7 +94,7 @@ def turn_back() -> None:
 
 
 def show_in_3d(store: NoduleStore, findings: Findings, plane: Trace) -> None:
-    """From a little off the plane's normal, so that the pleura is not seen edge on."""
+    """Aim the 3D view at a nodule from a little off the plane's normal, so that the pleura is not seen edge on."""
     if (segmentation := store.segmentation) is None:
         return
     segmentation.CreateClosedSurfaceRepresentation()

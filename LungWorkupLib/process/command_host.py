@@ -21,7 +21,7 @@ def main() -> None:
 
 
 def _end_with(lifeline: int) -> None:
-    """After a crash of Slicer, a command left running would share its folder with the one that resumes it."""
+    """End this process tree once Slicer has gone, or it would share its folder with the run that resumes it."""
     os.read(lifeline, 1)
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(os.getpid())], check=False)

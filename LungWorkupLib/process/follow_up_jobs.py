@@ -21,7 +21,7 @@ def submit_with_prior(
     make_job: Callable[[], Job],
     finish: Callable[[Reply], T],
 ) -> Future[T]:
-    """`stores` are the prior and the current. The prior's copy is removed however the job ends."""
+    """Queue a job on the prior and the current of `stores`. The prior's copy is removed however the job ends."""
     folder = TemporaryDirectory(prefix="LungWorkup-")
 
     def job() -> Job:
@@ -34,9 +34,10 @@ def submit_with_prior(
     return future
 
 
-def comparison_arguments(store: FollowUpStore, prior: NoduleStore) -> dict[str, Any]:
-    """The stored comparison, for a job whose segments are all of the store's."""
-    links = store.links()
+def comparison_arguments(store: NoduleStore, prior: NoduleStore) -> dict[str, Any]:
+    """Pack the stored comparison, for a job whose segments are all of the store's."""
+    follow_up = FollowUpStore(store)
+    links = follow_up.links()
     prior_ids, current_ids = [link.prior for link in links if link.prior], store.ids
     numbered = [
         {
@@ -51,6 +52,6 @@ def comparison_arguments(store: FollowUpStore, prior: NoduleStore) -> dict[str, 
     return {
         "prior_segments": [prior.packed(segment_id) for segment_id in prior_ids],
         "links": numbered,
-        "days": store.days,
-        "cautions": store.comparison_cautions,
+        "days": follow_up.days,
+        "cautions": follow_up.cautions,
     }

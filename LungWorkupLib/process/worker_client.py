@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -42,7 +43,7 @@ class Python:
 
 
 def start_python(python: Python, module: str, variables: Mapping[str, str] | None = None) -> ChildProcess:
-    """Runs the module's `main`, with `variables` added to the environment."""
+    """Start a Python that runs the module's `main`, with `variables` added to its environment."""
     environment = {**(python.environment or os.environ), **(variables or {})}
     try:
         # With -P, a stray numpy.py in the folder that Slicer was started from is not imported.
@@ -72,7 +73,7 @@ class WorkerClient:
         self._running: _Task | None = None
         self._held_scan: object = None
         self._scan_folder: TemporaryDirectory[str] | None = None
-        self._last_words = ""
+        self._last_line = ""
 
     @property
     def activity(self) -> str | None:
@@ -85,12 +86,13 @@ class WorkerClient:
         label: str,
         scan: SceneScan | None,
         make_job: Callable[[], Job],
-        finish: Callable[[Reply], T],
+        finish: Callable[[Reply], T | Future[T]],
         *,
         on_refusal: Callable[[InputError], T] | None = None,
     ) -> Future[T]:
-        """`make_job` runs when its turn comes, and `finish` when the reply does; both within `poll`.
+        """Queue a job. `make_job` runs when its turn comes, and `finish` when the reply does; both within `poll`.
 
+        If `finish` gives a future, as of another job that it has queued, the returned one waits for that.
         Input that the core refuses fails the future, unless `on_refusal` makes a result of that.
         A job that needs no scan has None.
         """
@@ -119,7 +121,7 @@ class WorkerClient:
             task.future.cancel()
 
     def stop(self) -> None:
-        """Also ends an idle worker, which frees its memory. The next job starts another."""
+        """Cancel all jobs and end the worker, which frees its memory. The next job starts another."""
         self.cancel()
         self._end_child()
 
@@ -129,13 +131,13 @@ class WorkerClient:
             if line.startswith(REPLY_MARK) and self._running:
                 self._finish(self._running, json.loads(line.removeprefix(REPLY_MARK)))
             else:
-                self._last_words = line
+                self._last_line = line
                 log.info("Worker: %s", line)
         if exit_code is not None and child is self._child:
             task = self._running
             self._end_child()
             if task:
-                reason = _cause_of_death(exit_code, self._last_words)
+                reason = _cause_of_death(exit_code, self._last_line)
                 task.future.set_exception(WorkerError(f"The background process stopped ({reason})."))
 
     def _start(self, task: _Task) -> None:
@@ -149,7 +151,7 @@ class WorkerClient:
             if task.scan and task.scan_state != self._held_scan:
                 self._scan_folder = TemporaryDirectory(prefix="LungWorkup-")
                 job["scan"] = task.scan.export(Path(self._scan_folder.name))
-            self._last_words = ""
+            self._last_line = ""
             child.send(json.dumps(job))
             self._running = task
         except Exception as error:
@@ -178,7 +180,10 @@ class WorkerClient:
         except Exception as error:
             task.future.set_exception(error)
         else:
-            task.future.set_result(result)
+            if isinstance(result, Future):
+                result.add_done_callback(partial(_pass_on, task.future))
+            else:
+                task.future.set_result(result)
 
     def _end_child(self) -> None:
         if self._child:
@@ -192,7 +197,16 @@ class WorkerClient:
             self._scan_folder = None
 
 
-def _cause_of_death(exit_code: int, last_words: str) -> str:
+def _pass_on(target: Future[T], source: Future[T]) -> None:
+    if source.cancelled():
+        target.cancel()
+    elif error := source.exception():
+        target.set_exception(error)
+    else:
+        target.set_result(source.result())
+
+
+def _cause_of_death(exit_code: int, last_line: str) -> str:
     if exit_code == -9:
         return "it was killed, perhaps for want of memory"
-    return last_words if last_words and exit_code > 0 else f"exit code {exit_code}"
+    return last_line if last_line and exit_code > 0 else f"exit code {exit_code}"

@@ -24,7 +24,7 @@ class Reading:
         self.sitting, self._on_end = sitting, on_end
         self.form = form = ReadingForm()
         self.view = CaseView(self._slot(self._take_marks), partial(self.stop, clear=False))
-        self._picker = PointPicker(form.mark_button, self.view.add_mark)
+        self._picker = PointPicker()
         self._blinding: Blinding | None = None
         self._timer = qt.QTimer()
         self._timer.timeout.connect(self._slot(sitting.tick))
@@ -38,7 +38,7 @@ class Reading:
             *((button, partial(self.view.set_window, name)) for name, button in form.windows.items()),
             (form.target_button, self._go_to_target),
             (form.outlines_box, lambda: self.view.show_outlines(form.outlines_box.checked)),
-            (form.mark_button, lambda: self._picker.start() if form.mark_button.checked else self._picker.stop()),
+            (form.mark_button, self._toggle_marking),
             (form.undo_button, self.view.remove_last_mark),
             (form.next_button, self._finish_case),
             (form.pause_button, self._pause_or_go_on),
@@ -98,6 +98,12 @@ class Reading:
             self.form.message.text = ""
         finally:
             self.form.show_answer(self.sitting)
+
+    def _toggle_marking(self) -> None:
+        if self.form.mark_button.checked:
+            self._picker.start(self.form.mark_button, self.view.add_mark)
+        else:
+            self._picker.stop()
 
     def _take_marks(self) -> None:
         self.sitting.mark(self.view.marks)

@@ -12,7 +12,6 @@ from LungWorkupLib import application
 from LungWorkupLib.reader_study.new_study import NewStudyForm
 from LungWorkupLib.reader_study.reading import Reading
 from LungWorkupLib.reader_study.sitting import Sitting
-from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.command_bar import CommandBar
 from LungWorkupLib.widgets.export import open_report
 from LungWorkupLib.widgets.section import Section, plain_label, side_by_side
@@ -24,14 +23,12 @@ CLOSE_SCENE = "Reading needs an empty scene. Close this one, and lose what is no
 
 
 class ReaderStudySection(Section):
-    """`task` and `question` are those of a new study. Any module can read any study."""
-
     title = "Reader study"
-    task, question = SCALE, ""
 
-    def __init__(self, activity: ActivityBar) -> None:
-        super().__init__(activity)
-        self.activity = self.bar = CommandBar(lambda _: self._enable())
+    def __init__(self, task: str = SCALE, question: str = "") -> None:
+        """`task` and `question` are those of a new study. Any module can read any study."""
+        self.bar = CommandBar(lambda _: self._enable())
+        super().__init__(self.bar)
         self.study: Study | None = None
         self.reading: Reading | None = None
         self._groups: dict[str, str] = {}
@@ -45,7 +42,7 @@ class ReaderStudySection(Section):
         self.group.lineEdit().placeholderText = "Optional: the report gives each group's mean"
         self.read_button, self.analyse_button = qt.QPushButton("Start reading"), qt.QPushButton("Analyse")
         self.analyse_button.toolTip = "For the organiser, whose copy of the study has the key."
-        self.new = NewStudyForm(self.task, self.question)
+        self.new = NewStudyForm(task, question)
         self.form.addRow("Study:", self.folder)
         self.form.addRow("Reader:", self.reader)
         self.form.addRow("Group:", self.group)
@@ -95,7 +92,8 @@ class ReaderStudySection(Section):
                 self.status.text = str(standing(self.study, name, datetime.now(UTC)))
             else:
                 rounds = " and then ".join(self.study.rounds)
-                self.status.text = "A new reader. " * bool(key) + f"{len(self.study.cases)} cases, read {rounds}."
+                plan = f"{len(self.study.cases)} cases, read {rounds}."
+                self.status.text = f"A new reader. {plan}" if key else plan
             self.group.enabled = key not in self._groups
         self._enable()
 

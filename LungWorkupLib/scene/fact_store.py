@@ -6,22 +6,30 @@ from LungWorkupLib.scene.nodule_store import NoduleStore
 ATTRIBUTE = "LungWorkup.Facts"
 
 
-class FactStore(NoduleStore):
-    """Facts about the patient are on the segmentation, and those about a nodule in its reading."""
+class FactStore:
+    """Facts about the patient are on the segmentation, and those about a nodule in its annotations."""
 
-    def facts(self, segment_id: str | None = None) -> Facts:
-        """The patient's, and the nodule's if one is named."""
-        facts = dict(self.annotations(segment_id).get("facts", {})) if segment_id else {}
-        for other in self.ids:  # outlines from a file bring the patient's facts with them
-            facts |= of_the_patient(self.annotations(other).get("facts", {}))
-        facts |= self._versioned(ATTRIBUTE).get("facts", {})
+    def __init__(self, nodules: NoduleStore) -> None:
+        self._nodules = nodules
+
+    def stated(self, segment_id: str | None = None) -> Facts:
+        """Return the patient's facts, with those of the nodule if one is named."""
+        facts = dict(self._of_nodule(segment_id)) if segment_id else {}
+        for other in self._nodules.ids:  # outlines from a file bring the patient's facts with them
+            facts |= of_the_patient(self._of_nodule(other))
+        facts |= self._of_patient()
         return {name: value for name, value in facts.items() if value is not None}
 
-    def set_fact(self, name: str, value: object, segment_id: str | None = None) -> None:
-        """None takes it back. A fact about a nodule is for that segment, or without one for all."""
+    def state(self, name: str, value: object, segment_id: str | None = None) -> None:
         change = {name: checked_facts({name: value}).get(name)}
         if name in PATIENT_FACTS:
-            self._set_versioned(ATTRIBUTE, {"facts": self._versioned(ATTRIBUTE).get("facts", {}) | change})
+            self._nodules.write_record(ATTRIBUTE, {"facts": self._of_patient() | change})
             return
-        for id_ in [segment_id] if segment_id else self.ids:
-            self._update_annotations(id_, {"facts": checked_facts(self.annotations(id_).get("facts", {}) | change)})
+        for id_ in [segment_id] if segment_id else self._nodules.ids:
+            self._nodules.annotate(id_, {"facts": checked_facts(self._of_nodule(id_) | change)})
+
+    def _of_patient(self) -> Facts:
+        return self._nodules.read_record(ATTRIBUTE).get("facts", {})
+
+    def _of_nodule(self, segment_id: str) -> Facts:
+        return self._nodules.annotations(segment_id).get("facts", {})

@@ -24,32 +24,35 @@ class SceneLink:
     by_reader: bool = False
 
 
-class FollowUpStore(NoduleStore):
+class FollowUpStore:
+    def __init__(self, nodules: NoduleStore) -> None:
+        self._nodules = nodules
+
     @property
     def prior(self) -> NoduleStore | None:
-        volume = node.GetNodeReference(PRIOR_ROLE) if (node := self.segmentation) else None
+        volume = node.GetNodeReference(PRIOR_ROLE) if (node := self._nodules.segmentation) else None
         return NoduleStore(volume) if volume else None
 
     @property
     def days(self) -> float:
-        return self._versioned(ATTRIBUTE)["days"]
+        return self._nodules.read_record(ATTRIBUTE)["days"]
 
     @days.setter
     def days(self, days: float) -> None:
         check_days(days)
-        self._set_versioned(ATTRIBUTE, self._versioned(ATTRIBUTE) | {"days": days})
+        self._nodules.write_record(ATTRIBUTE, self._nodules.read_record(ATTRIBUTE) | {"days": days})
 
     @property
-    def comparison_cautions(self) -> list[str]:
-        return self._versioned(ATTRIBUTE)["cautions"] if self.prior else []
+    def cautions(self) -> list[str]:
+        return self._nodules.read_record(ATTRIBUTE)["cautions"] if self.prior else []
 
     def links(self) -> list[SceneLink]:
-        """One for each of this volume's nodules, in order, and then one for each that only the prior has.
+        """List a link for each of this volume's nodules, in order, and then for each that only the prior has.
 
         Deleting one of this volume's nodules drops its pair; it does not make it vanish.
         """
         alone = [link for link in self._stored_links() if link.current is None and self._is_usable(link.prior)]
-        return [*filter(None, map(self.link_of, self.ids)), *alone]
+        return [*filter(None, map(self.link_of, self._nodules.ids)), *alone]
 
     def link_of(self, segment_id: str) -> SceneLink | None:
         if self.prior is None:
@@ -66,19 +69,23 @@ class FollowUpStore(NoduleStore):
         values = kept(findings) if findings else None
         return {"days": self.days, "values": values, "why_not_compared": link.why_not_compared}
 
-    def record_comparison(self, prior: Node, days: float, links: list[SceneLink], cautions: list[str]) -> None:
-        self._set_versioned(ATTRIBUTE, {"days": days, "links": list(map(asdict, links)), "cautions": cautions})
-        self._node().SetNodeReferenceID(PRIOR_ROLE, prior.GetID())
+    def record(self, prior: Node, days: float, links: list[SceneLink], cautions: list[str]) -> None:
+        self._nodules.write_record(ATTRIBUTE, {"days": days, "links": list(map(asdict, links)), "cautions": cautions})
+        self._nodules.node().SetNodeReferenceID(PRIOR_ROLE, prior.GetID())
 
-    def forget_comparison(self) -> None:
-        if node := self.segmentation:
+    def forget(self) -> None:
+        if node := self._nodules.segmentation:
             node.SetNodeReferenceID(PRIOR_ROLE, None)
             node.RemoveAttribute(ATTRIBUTE)
             node.Modified()
 
     def set_pair(self, prior_id: str | None, current_id: str | None) -> None:
-        """The reader's word that these are one nodule, or with one of them None that it is new or has vanished."""
-        if (prior := self.prior) is None or prior_id not in (None, *prior.ids) or current_id not in (None, *self.ids):
+        """State that these are one nodule. With one of them None, the other is new or has vanished."""
+        if (
+            (prior := self.prior) is None
+            or prior_id not in (None, *prior.ids)
+            or current_id not in (None, *self._nodules.ids)
+        ):
             raise InputError("Only nodules of two scans that have been compared can be paired.")
         links, pair = [], SceneLink(prior_id, current_id, None, None, by_reader=True)
         for link in self._stored_links():
@@ -90,13 +97,15 @@ class FollowUpStore(NoduleStore):
                 link = replace(link, current=None if gives_current else link.current)
             links.append(link)
         links = [link for link in [*links, pair] if link.prior or link.current]
-        self.record_comparison(prior.scan.volume, self.days, links, self.comparison_cautions)
+        self.record(prior.scan.volume, self.days, links, self.cautions)
 
     def _stored_links(self) -> list[SceneLink]:
-        return [SceneLink(**link) for link in self._versioned(ATTRIBUTE)["links"]] if self.prior else []
+        return [SceneLink(**link) for link in self._nodules.read_record(ATTRIBUTE)["links"]] if self.prior else []
 
     def _is_usable(self, prior_id: str | None) -> bool:
         prior = self.prior
-        if not (prior and prior_id and prior_id in prior.ids and prior.solid_threshold_hu == self.solid_threshold_hu):
+        if prior is None or prior_id is None or prior_id not in prior.ids:
+            return False
+        if prior.solid_threshold_hu != self._nodules.solid_threshold_hu:
             return False
         return prior.nodule(prior_id).findings is not None and prior.is_current(prior_id)

@@ -1,27 +1,28 @@
 """A volume's nodules as they live in the scene: one segmentation, whose tags hold the findings."""
 
-import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
-
-import numpy as np
 
 from lungworkup.schema import tags
 from lungworkup.schema.annotations import Annotations, check_annotations
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.jobs import Measured, PackedSegment
+from lungworkup.schema.jobs import Measured, PackedMask
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
+from lungworkup.schema.rounding import rounded_geometry
+from lungworkup.schema.version import __version__
 from LungWorkupLib.scene.calipers import draw_calipers
 from LungWorkupLib.scene.drawings import NODULES_OF, remove_orphans
-from LungWorkupLib.scene.scene_scan import Node, SceneScan
-from LungWorkupLib.scene.segments import outline_ids, read_segment, solid_part_id, tag, write_mask
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segmentation_store import SegmentationStore, checksum
+from LungWorkupLib.scene.segments import has_same_voxels, mask_identity, read_mask, solid_part_id, tag, write_mask
 
-SEGMENTATION = "vtkMRMLSegmentationNode"
 THRESHOLD_ATTRIBUTE, SELECTED_ATTRIBUTE = "LungWorkup.SolidThresholdHU", "LungWorkup.Selected"
+# Followed by a segment ID, the attribute that holds its `OutlineHistory`.
+EARLIER_OUTLINES = "LungWorkup.EarlierOutlines."
 
 
 @dataclass(frozen=True)
@@ -40,192 +41,141 @@ class SceneNodule:
         return (self.pleura if self.pleura and measurement in self.pleura.values else self.findings)[measurement]
 
 
-def segmentation_of(scan: SceneScan, role: str, format_attribute: str, known_version: int) -> Node | None:
-    """The one that refers to the scan's volume in this role."""
-    if not scan.is_in_scene:
-        return None
-    scene = scan.volume.GetScene()
-    nodes = (scene.GetNthNodeByClass(n, SEGMENTATION) for n in range(scene.GetNumberOfNodesByClass(SEGMENTATION)))
-    node = next((node for node in nodes if node.GetNodeReference(role) is scan.volume), None)
-    if node and int(node.GetAttribute(format_attribute)) > known_version:
-        raise InputError(f"'{node.GetName()}' was made by a later version of LungWorkup, so update to use it.")
-    return node
+class NoduleStore(SegmentationStore):
+    """The outlines, their solid parts, their measurements, and what the reader has said about each."""
 
+    volume_role, title, noun = NODULES_OF, "nodules", "nodule"
 
-class NoduleStore:
-    """Keeps no state of its own, so undo, reopening and edits made elsewhere need no special care."""
-
-    def __init__(self, volume: Node) -> None:
-        self.scan = SceneScan(volume)
-
-    @property
-    def segmentation(self) -> Node | None:
-        return segmentation_of(self.scan, NODULES_OF, tags.FORMAT, tags.FORMAT_VERSION)
+    def node(self) -> Node:
+        node = super().node()
+        if not node.GetAttribute(THRESHOLD_ATTRIBUTE):
+            node.SetAttribute(THRESHOLD_ATTRIBUTE, str(SOLID_THRESHOLD_HU))
+        return node
 
     @property
     def solid_threshold_hu(self) -> float:
-        node = self.segmentation
-        return float(node.GetAttribute(THRESHOLD_ATTRIBUTE)) if node else SOLID_THRESHOLD_HU
+        return float(self.attribute(THRESHOLD_ATTRIBUTE) or SOLID_THRESHOLD_HU)
 
     @solid_threshold_hu.setter
     def solid_threshold_hu(self, threshold_hu: float) -> None:
         check_solid_threshold(threshold_hu)
-        self._node().SetAttribute(THRESHOLD_ATTRIBUTE, str(float(threshold_hu)))
-
-    @property
-    def ids(self) -> list[str]:
-        return outline_ids(node) if (node := self.segmentation) else []
+        self.node().SetAttribute(THRESHOLD_ATTRIBUTE, str(float(threshold_hu)))
 
     @property
     def selected(self) -> str | None:
         """The segment ID of the nodule that the reader is at, in whichever panel."""
-        return node.GetAttribute(SELECTED_ATTRIBUTE) if (node := self.segmentation) else None
+        return self.attribute(SELECTED_ATTRIBUTE)
 
     @selected.setter
     def selected(self, segment_id: str) -> None:
-        _note(self._node(), SELECTED_ATTRIBUTE, segment_id)
+        self.note_attribute(SELECTED_ATTRIBUTE, segment_id)
 
     def nodule(self, segment_id: str) -> SceneNodule:
-        result = self._result(segment_id)
+        result = self.read_tag(segment_id, tags.RESULT)
         findings = Findings.from_dict(result["findings"]) if "findings" in result else None
-        return SceneNodule(segment_id, self._segment(segment_id).GetName(), findings, result.get("problem"))
+        return SceneNodule(segment_id, self.segment(segment_id).GetName(), findings, result.get("problem"))
 
-    def packed(self, segment_id: str) -> PackedSegment:
-        return read_segment(self._node(), segment_id, self.scan)
+    def outline(self, segment_id: str) -> PackedMask:
+        self.segment(segment_id)  # refuses an unknown ID
+        return read_mask(self.node(), segment_id, self.scan)
 
     def annotations(self, segment_id: str) -> Annotations:
-        return tags.decode(tag(self._segment(segment_id), tags.READING))
+        return self.read_tag(segment_id, tags.READING)
+
+    def annotate(self, segment_id: str, change: Mapping[str, Any]) -> None:
+        """Store what the reader has said. A value of None, or an empty list, takes it back."""
+        merged: Any = {**self.annotations(segment_id), **change}
+        annotations: Any = {name: value for name, value in merged.items() if value not in (None, [])}
+        check_annotations(annotations)
+        self.write_tag(segment_id, tags.READING, annotations)
+        self.clear_editor_undo()
+
+    def set_type(self, segment_id: str, nodule_type: str | None) -> None:
+        """State that the nodule is solid, part-solid or ground-glass. None goes back to the proposal."""
+        self.annotate(segment_id, {"type": nodule_type})
 
     def digest(self, segment_id: str) -> int:
-        """Of everything that the findings depend on."""
+        """Checksum everything that the findings depend on, including the release that measured them."""
         packed = self.packed(segment_id)
-        masks = [
-            (mask["shape"], mask["voxels"], np.rint(64 * np.array(mask["affine"]) + 0.123).astype(int).tolist())
-            for mask in (packed["mask"], packed["solid"])
-            if mask
-        ]
-        grid = np.rint(64 * self.scan.affine + 0.123).astype(int).tolist()
-        return zlib.crc32(repr((masks, grid, self.scan.digest(), self.solid_threshold_hu)).encode())
+        masks = [mask_identity(mask) for mask in (packed["mask"], packed["solid"]) if mask]
+        scan = rounded_geometry(self.scan.affine), self.scan.digest()
+        return checksum(masks, scan, self.solid_threshold_hu, packed["annotations"].get("type"), __version__)
 
     def is_current(self, segment_id: str) -> bool:
-        return self._drawn(segment_id, tags.RESULT).get("digest") == self.digest(segment_id)
+        return self.drawn_result(segment_id, tags.RESULT).get("digest") == self.digest(segment_id)
 
     def add(self, measured: Measured) -> SceneNodule:
-        node, packed = self._node(), measured["segment"]
-        segment_id = node.GetSegmentation().AddEmptySegment("", packed["name"] or self._next_name(), OUTLINE_COLOUR)
-        write_mask(node, segment_id, packed["mask"], self.scan)
+        packed = measured["segment"]
+        name = packed["name"] or self.free_name("Nodule", len(self.ids) + 1)
+        segment_id = self.add_segment(name, packed["mask"], OUTLINE_COLOUR)
         if packed["annotations"]:
-            self._segment(segment_id).SetTag(tags.READING, tags.encode(packed["annotations"]))
-        nodule = self.record(segment_id, measured)
-        if nodule["solid_threshold_hu"] != self.solid_threshold_hu:  # it was changed meanwhile
-            self._store_drawn(segment_id, tags.RESULT, {"findings": measured["findings"], "digest": None})
-        return nodule
+            self.write_tag(segment_id, tags.READING, packed["annotations"])
+        return self.record(segment_id, measured)
 
     def record(self, segment_id: str, measured: Measured) -> SceneNodule:
-        node, packed = self._node(), measured["segment"]
+        """Store the findings of the outline as it is now, with the solid part unless the reader has edited it."""
+        node, packed = self.node(), measured["segment"]
         findings = Findings.from_dict(measured["findings"])
         solid_id = solid_part_id(node, segment_id)
         if packed["solid"] and (packed["solid_found_as"] or not solid_id):
             solid_id = solid_id or self._add_solid_part(segment_id)
-            write_mask(node, solid_id, packed["solid"], self.scan)
-            self._segment(solid_id).SetTag(tags.FOUND_AS, packed["solid_found_as"] or "")
+            # Any write starts a new branch of the editor's history, so that a second Undo would get no further.
+            if not has_same_voxels(read_mask(node, solid_id, self.scan), packed["solid"]):
+                write_mask(node, solid_id, packed["solid"], self.scan)
+            self.segment(solid_id).SetTag(tags.FOUND_AS, packed["solid_found_as"] or "")
             node.GetDisplayNode().SetSegmentVisibility(solid_id, findings["type"] == PART_SOLID)
         draw_calipers(node, segment_id, findings, self.scan)
-        self._store_result(segment_id, {"findings": measured["findings"]})
+        has_new_threshold = findings["solid_threshold_hu"] != self.solid_threshold_hu
+        digest = None if has_new_threshold else self.digest(segment_id)
+        self.store_drawn_result(segment_id, tags.RESULT, {"findings": measured["findings"], "digest": digest})
         return self.nodule(segment_id)
 
     def record_problem(self, segment_id: str, problem: str) -> None:
-        draw_calipers(self._node(), segment_id, None, self.scan)
-        self._store_result(segment_id, {"problem": problem})
+        draw_calipers(self.node(), segment_id, None, self.scan)
+        self.store_drawn_result(segment_id, tags.RESULT, {"problem": problem, "digest": self.digest(segment_id)})
 
     def rename(self, segment_id: str, name: str) -> None:
-        self._segment(segment_id).SetName(name)
-        if solid_id := solid_part_id(self._node(), segment_id):
-            self._segment(solid_id).SetName(f"{name} solid part")
-        draw_calipers(self._node(), segment_id, self.nodule(segment_id).findings, self.scan)
+        self.segment(segment_id).SetName(name)
+        if solid_id := solid_part_id(self.node(), segment_id):
+            self.segment(solid_id).SetName(f"{name} solid part")
+        draw_calipers(self.node(), segment_id, self.nodule(segment_id).findings, self.scan)
+        self.clear_editor_undo()
 
     def reset_solid_part(self, segment_id: str) -> None:
-        """It is found anew at the next update."""
-        if solid_id := solid_part_id(self._node(), segment_id):
-            self._node().RemoveSegment(solid_id)
+        """Discard the solid part, so that the next update finds it anew."""
+        if solid_id := solid_part_id(self.node(), segment_id):
+            super().remove(solid_id)
 
     def remove(self, segment_id: str) -> None:
-        self._node().RemoveSegment(segment_id)
+        super().remove(segment_id)
         self.remove_leftovers()
 
     def remove_leftovers(self) -> None:
-        """The solid parts and lines of outlines that have been deleted."""
+        """Remove the solid parts, lines and histories of outlines that have been deleted."""
         if (node := self.segmentation) is None:
             return
         ids = self.ids
         for segment_id in node.GetSegmentation().GetSegmentIDs():
-            if tag(self._segment(segment_id), tags.SOLID_PART_OF) not in (None, *ids):
+            if tag(self.segment(segment_id), tags.SOLID_PART_OF) not in (None, *ids):
                 node.RemoveSegment(segment_id)
+        for name in node.GetAttributeNames():
+            if name.startswith(EARLIER_OUTLINES) and name.removeprefix(EARLIER_OUTLINES) not in ids:
+                self.note_attribute(name, None)
         remove_orphans(node, ids)
 
-    def _segment(self, segment_id: str) -> Any:
-        node = self.segmentation
-        if node is None or (segment := node.GetSegmentation().GetSegment(segment_id)) is None:
-            raise InputError(f"'{self.scan.volume.GetName()}' has no nodule with the segment ID '{segment_id}'.")
-        return segment
-
-    def _update_annotations(self, segment_id: str, change: Annotations) -> None:
-        check_annotations(change)
-        self._segment(segment_id).SetTag(tags.READING, tags.encode(self.annotations(segment_id) | change))
-
-    def _versioned(self, attribute: str) -> dict[str, Any]:
-        stored = tags.decode(node.GetAttribute(attribute)) if (node := self.segmentation) else {}
-        if stored.get("format", 0) > tags.FORMAT_VERSION:
-            raise InputError(f"{attribute} was saved by a later version of LungWorkup, so update to use it.")
-        return stored
-
-    def _set_versioned(self, attribute: str, content: dict[str, Any]) -> None:
-        self._node().SetAttribute(attribute, tags.encode(content | {"format": tags.FORMAT_VERSION}))
-
-    def _result(self, segment_id: str) -> dict[str, Any]:
-        return tags.decode(tag(self._segment(segment_id), tags.RESULT))
-
-    def _store_result(self, segment_id: str, result: dict[str, Any]) -> None:
-        self._store_drawn(segment_id, tags.RESULT, result | {"digest": self.digest(segment_id)})
-
-    def _drawn(self, segment_id: str, name: str) -> dict[str, Any]:
-        """The result in that tag, unless it is not the one in the views: Undo brings back tags, but no lines."""
-        result = tags.decode(tag(self._segment(segment_id), name))
-        drawn = tags.decode(self._node().GetAttribute(f"{name}Drawn"))
+    def drawn_result(self, segment_id: str, name: str) -> dict[str, Any]:
+        """Read the result in a tag, unless the views show another: Undo brings back tags, but no lines."""
+        result = self.read_tag(segment_id, name)
+        drawn = tags.decode(self.attribute(f"{name}Drawn"))
         return {} if segment_id in drawn and drawn[segment_id] != result.get("digest") else result
 
-    def _store_drawn(self, segment_id: str, name: str, result: dict[str, Any]) -> None:
-        self._segment(segment_id).SetTag(name, tags.encode(result))
-        drawn = tags.decode(self._node().GetAttribute(f"{name}Drawn"))
-        _note(self._node(), f"{name}Drawn", tags.encode(drawn | {segment_id: result["digest"]}))
+    def store_drawn_result(self, segment_id: str, name: str, result: dict[str, Any]) -> None:
+        self.write_tag(segment_id, name, result)
+        drawn = tags.decode(self.attribute(f"{name}Drawn"))
+        self.note_attribute(f"{name}Drawn", tags.encode(drawn | {segment_id: result["digest"]}))
 
     def _add_solid_part(self, segment_id: str) -> str:
-        name = f"{self._segment(segment_id).GetName()} solid part"
-        solid_id = self._node().GetSegmentation().AddEmptySegment("", name, SOLID_COLOUR)
-        self._segment(solid_id).SetTag(tags.SOLID_PART_OF, segment_id)
+        name = f"{self.segment(segment_id).GetName()} solid part"
+        solid_id = self.node().GetSegmentation().AddEmptySegment("", name, SOLID_COLOUR)
+        self.segment(solid_id).SetTag(tags.SOLID_PART_OF, segment_id)
         return solid_id
-
-    def _next_name(self) -> str:
-        taken = {self._segment(segment_id).GetName() for segment_id in self.ids}
-        return next(name for number in count(len(taken) + 1) if (name := f"Nodule {number}") not in taken)
-
-    def _node(self) -> Node:
-        if node := self.segmentation:
-            return node
-        volume = self.scan.volume
-        node = volume.GetScene().AddNewNodeByClass(SEGMENTATION, f"{volume.GetName()} nodules")
-        node.SetAttribute(tags.FORMAT, str(tags.FORMAT_VERSION))
-        node.SetAttribute(THRESHOLD_ATTRIBUTE, str(SOLID_THRESHOLD_HU))
-        self.scan.attach(node)
-        node.CreateDefaultDisplayNodes()
-        # A tint would hide the texture that the reader is judging.
-        node.GetDisplayNode().SetOpacity2DFill(0)
-        node.SetNodeReferenceID(NODULES_OF, volume.GetID())
-        return node
-
-
-def _note(node: Node, attribute: str, value: str) -> None:
-    """Without an event, at which every view would redraw the segmentation."""
-    was_disabled = node.StartModify()
-    node.SetAttribute(attribute, value)
-    node.SetDisableModifiedEvent(was_disabled)

@@ -27,6 +27,9 @@ from LungWorkupLib.scene.placement import (
 
 HEADER_ATTRIBUTE = "LungWorkup.Header"
 
+# By volume ID: when its voxels were last modified, and their checksum.
+_digests: dict[str, tuple[int | None, int]] = {}
+
 
 def voxels_of(image: Any) -> Array:
     """A view of a vtkImageData, with the slices first."""
@@ -68,8 +71,12 @@ class SceneScan:
         return float(np.abs(self.affine[2 - PLANES.index(plane), :3]).max())
 
     def digest(self) -> int:
-        """Of a sample of the voxels. Unlike `state`, it is the same after saving and reopening."""
-        return zlib.crc32(voxels_of(self.volume.GetImageData())[::5, ::13, ::13].tobytes())
+        """Checksum all voxels. Unlike `state`, the result is the same after saving and reopening."""
+        image = self.volume.GetImageData()
+        modified_at = image.GetMTime() if image else None
+        if _digests.get(self.volume.GetID(), (0, 0))[0] != modified_at:
+            _digests[self.volume.GetID()] = modified_at, zlib.crc32(voxels_of(image).ravel().data)
+        return _digests[self.volume.GetID()][1]
 
     def from_node(self, node: Node | None) -> Array:
         """The matrix from a node's RAS, or the world's for None, to the scan's LPS."""

@@ -13,6 +13,8 @@ from LungWorkupLib.process.packages import Installation
 from LungWorkupLib.process.worker_client import WorkerError, log
 
 T = TypeVar("T")
+# Errors whose message is for the user.
+REFUSALS = (InputError, WorkerError, OSError)
 CORE_NEEDS = "LungWorkup needs PyTorch, MONAI and a few other Python packages: about 1.5 GB, or 6 GB with CUDA."
 RESEARCH_NEEDS = "Studies and batches need scikit-learn, statsmodels, matplotlib, XGBoost and LightGBM: about 0.5 GB."
 QUESTION = "They go in a folder of their own, and Slicer's packages stay as they are.\n\nDownload and install them now?"
@@ -70,6 +72,17 @@ class ActivityBar:
             log.error("Unexpected error", exc_info=error)
         self.say(str(error))
 
+    def slot(self, action: Callable[[], object]) -> Callable[..., None]:
+        """Make a slot that drops a signal's arguments, and shows a refusal here instead of as a traceback."""
+
+        def guarded(*_: object) -> None:
+            try:
+                action()
+            except REFUSALS as error:
+                self.report(error)
+
+        return guarded
+
     def watch(self, future: Future[T], on_result: Callable[[T], object] = lambda _: None) -> None:
         def done(_: object) -> None:
             if future.cancelled():
@@ -79,7 +92,7 @@ class ActivityBar:
                 return
             try:
                 on_result(future.result())
-            except (InputError, WorkerError, OSError) as refusal:
+            except REFUSALS as refusal:
                 self.report(refusal)
 
         future.add_done_callback(done)
@@ -87,7 +100,7 @@ class ActivityBar:
         self._worker.poll()
 
     def with_packages(self, action: Callable[[], object], *, research: bool = False) -> None:
-        """Runs the action now, or after an installation that the user has agreed to."""
+        """Run the action now, or after an installation that the user has agreed to."""
         if not application.packages_are_missing(research=research):
             action()
         elif self._installation or slicer.util.confirmOkCancelDisplay(_question(research), "LungWorkup"):
@@ -140,5 +153,7 @@ class ActivityBar:
 
 
 def _question(research: bool) -> str:
-    needs = [CORE_NEEDS] * application.packages_are_missing() + [RESEARCH_NEEDS] * research
+    needs = [CORE_NEEDS] if application.packages_are_missing() else []
+    if research:
+        needs.append(RESEARCH_NEEDS)
     return " ".join([*needs, QUESTION])

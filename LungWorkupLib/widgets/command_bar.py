@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 import slicer
 
-from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.command_runner import Arguments, CommandRunner
-from LungWorkupLib.process.worker_client import WorkerError
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 
 
@@ -24,15 +22,9 @@ class CommandBar(ActivityBar):
     def run(
         self, label: str, arguments: Arguments, on_done: Callable[[list[str]], object], *, research: bool = True
     ) -> None:
-        """Runs `lungworkup ARGUMENTS`, after any installation. `on_done` gets the printed lines, if it succeeds."""
-
-        def start() -> None:
-            try:
-                self.watch(self.runner.submit(label, arguments), on_done)
-            except (InputError, WorkerError) as error:
-                self.report(error)
-
+        """Run `lungworkup ARGUMENTS`, after any installation. `on_done` gets the printed lines, if it succeeds."""
         self.say("")
+        start = self.slot(lambda: self.watch(self.runner.submit(label, arguments), on_done))
         self.with_packages(start, research=research)
 
     def _poll(self) -> None:

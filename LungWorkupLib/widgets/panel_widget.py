@@ -1,23 +1,16 @@
 """The widget that Slicer asks a module for, around one of our panels."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import qt
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
-
-class Panel(Protocol):
-    widget: Any
-    logic: Any
-
-    def enter(self) -> None: ...
-    def exit(self) -> None: ...
-    def cleanup(self) -> None: ...
+from LungWorkupLib.widgets.panel import Panel
 
 
 class HeightKeeper(qt.QObject):
-    """Once a module has been left, Slicer's layout never again asks how tall its wrapped text is, and cuts it off."""
+    """Keeps wrapped text whole: once a module has been left, Slicer's layout never again asks how tall that is."""
 
     def eventFilter(self, widget: Any, event: Any) -> bool:
         if event.type() in (qt.QEvent.LayoutRequest, qt.QEvent.Resize):

@@ -7,7 +7,7 @@ from typing import Any
 import qt
 
 from lungworkup.schema.prediction import DRIVERS_SHOWN, Prediction
-from LungWorkupLib.widgets.section import plain_label
+from LungWorkupLib.widgets.section import CAUTION_STYLE, plain_label
 
 UP, DOWN = "#c8553d", "#3d7ec8"
 PIXELS_PER_LOG_ODDS, LONGEST_BAR = 30, 70
@@ -18,7 +18,7 @@ class PredictionView:
         self.widget = qt.QWidget()
         self.headline, self.meaning, self.cautions = qt.QLabel(), plain_label(), plain_label()
         self.headline.wordWrap = True
-        self.cautions.styleSheet = "border-left: 3px solid #e0a000; padding: 3px 5px;"
+        self.cautions.styleSheet = CAUTION_STYLE
         self.gauge = qt.QFrame()
         self.gauge.setFixedHeight(10)
         self._drivers = [(qt.QLabel(), qt.QFrame(), qt.QLabel()) for _ in range(DRIVERS_SHOWN)]
@@ -65,7 +65,7 @@ def _show_driver(name: Any, bar: Any, figure: Any, label: str, change: float) ->
 
 
 def _gauge_style(probability: float, threshold: float) -> str:
-    """Filled as far as the probability, with a mark at the threshold."""
+    """Style a bar that is filled as far as the probability, with a mark at the threshold."""
     fill, mark = UP if probability >= threshold else DOWN, (max(threshold - 0.004, 0), min(threshold + 0.004, 1))
     edges, stops = sorted({0, probability, *mark, 1}), []
     for start, end in pairwise(edges):

@@ -11,23 +11,24 @@ from lungworkup.schema.pleura import NO, YES
 from LungWorkupLib import application
 from LungWorkupLib.display.attention_overlay import AttentionOverlay
 from LungWorkupLib.nodule_logic import NoduleLogic
+from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
-from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
-from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.widgets.model_choice import remember_model, remembered_models
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.prediction_view import PredictionView
-from LungWorkupLib.widgets.section import Section, side_by_side
+from LungWorkupLib.widgets.section import side_by_side
 
 BUNDLED_TITLE = "Bundled: malignancy suspicion"
 SIGN_COLUMNS = 3
 
 
-class RiskSection(Section):
+class RiskSection(NoduleSection):
     title = "Prediction and CT findings"
     starts_open = True
 
-    def __init__(self, activity: ActivityBar, logic: NoduleLogic) -> None:
-        super().__init__(activity)
+    def __init__(self, host: NoduleHost, logic: NoduleLogic) -> None:
+        super().__init__(host)
         self._logic, self.overlay, self.view = logic, AttentionOverlay(), PredictionView()
         self._store: RiskStore | None = None
         self._segment_id = ""
@@ -55,8 +56,7 @@ class RiskSection(Section):
         self.form.addRow(grid)
         self.form.addRow(side_by_side(self.attention_box, self.confirm_button, self.reset_button))
 
-        self.widget.connect("contentsCollapsed(bool)", self.slot(self._update))
-        self.attention_box.connect("toggled(bool)", self.slot(self._update))
+        self.attention_box.connect("toggled(bool)", self.slot(self.update))
         self.model_box.connect(
             "activated(int)", self.slot(lambda: self.use_model(self._models[self.model_box.currentIndex]))
         )
@@ -64,25 +64,25 @@ class RiskSection(Section):
         self.confirm_button.connect("clicked()", self.slot(self._confirm))
         self.reset_button.connect("clicked()", self.slot(lambda: self._set_signs(dict.fromkeys(CT_SIGNS))))
 
-    def show(self, store: NoduleStore | None, nodule: SceneNodule | None) -> None:
+    def show(self, store: PleuraStore | None, nodule: SceneNodule | None) -> None:
         self._store = RiskStore(store.scan.volume) if store and store.segmentation else None
         self._segment_id = nodule.segment_id if nodule else ""
-        self.slot(self._update)()
+        super().show(store, nodule)
 
     def put_tools_away(self) -> None:
         self._store, self._asked_for = None, None
         self.overlay.hide()
 
     def use_model(self, path: str | Path) -> None:
-        """For this volume, and for later ones that have no choice of their own."""
+        """Use a model for this volume, and for later ones that have no choice of their own."""
         if path:
             remember_model(path)
         application.set_setting(application.RISK_MODEL_SETTING, str(path))
         if self._store:
             self._store.model = path
-        self._update()
+        self.update()
 
-    def _update(self) -> None:
+    def update(self) -> None:
         store, risk, usual = self._store, None, application.setting(application.RISK_MODEL_SETTING)
         usual = usual if Path(usual).is_file() else ""
         if store and not store.has_chosen_model:
@@ -95,20 +95,19 @@ class RiskSection(Section):
         self._show_risk(risk, "…" if is_wanted else "")
 
     def _ask(self, store: RiskStore) -> None:
-        """Once for each state of the nodule, so that a failed or cancelled job does not start again by itself."""
-        wish = store.scan.state, self._segment_id, store.risk_digest(self._segment_id), store.model_stamp
-        if wish != self._asked_for and not application.packages_are_missing():
-            self._asked_for = wish
+        """Ask for the prediction once for each state of the nodule, so that a failed job does not repeat itself."""
+        inputs = store.scan.state, self._segment_id, store.risk_digest(self._segment_id), store.model_stamp
+        if inputs != self._asked_for and not application.packages_are_missing():
+            self._asked_for = inputs
             self.activity.watch(self._logic.start_risk(store.scan.volume, self._segment_id), self.slot(self._answered))
 
     def _answered(self) -> None:
         self._asked_for = None
-        self._update()
+        self.update()
 
     def _list_models(self, chosen: str) -> None:
-        if (
-            models := list(dict.fromkeys(["", *remembered_models(), chosen]))
-        ) != self._models or not self.model_box.count:
+        models = list(dict.fromkeys(["", *remembered_models(), chosen]))
+        if models != self._models or not self.model_box.count:
             self._models = models
             self.model_box.clear()
             self.model_box.addItems([BUNDLED_TITLE, *("/".join(Path(path).parts[-2:]) for path in models[1:])])
@@ -128,12 +127,13 @@ class RiskSection(Section):
                 box.checked = bool(risk and risk.signs[name] == YES)
                 box.styleSheet = "font-weight: bold" if risk and name in risk.signs.set_by_reader else ""
             notes = [SIGN_MEASUREMENTS[name].meaning]
+            box.text = SIGN_MEASUREMENTS[name].label
             if risk and name in risk.signs.missing:
+                box.text += "?"
                 notes.append(f"Not known: {risk.signs.missing[name]}.")
             if prediction and not prediction.missing and name not in prediction.drivers:
                 notes.append("This model does not use it.")
             box.toolTip = " ".join(notes)
-            box.text = SIGN_MEASUREMENTS[name].label + "?" * bool(risk and name in risk.signs.missing)
         self.confirm_button.enabled = risk is not None
         self.reset_button.enabled = bool(risk and risk.signs.set_by_reader)
         attention = prediction.attention if prediction else None
@@ -157,4 +157,4 @@ class RiskSection(Section):
     def _set_signs(self, changes: dict[str, Value]) -> None:
         if self._store and self._segment_id:
             self._store.set_ct_signs(self._segment_id, changes)
-            self._update()
+            self.update()

@@ -1,16 +1,17 @@
-"""A collapsible part of a panel, which looks after one feature."""
+"""A collapsible part of a panel, which looks after one feature, and what it may ask of that panel."""
 
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, Protocol
 
 import ctk
 import qt
+import slicer
 
-from lungworkup.schema.errors import InputError
-from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.process.worker_client import WorkerError
-from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
+
+CAUTION_STYLE = "border-left: 3px solid #e0a000; padding: 3px 5px;"
 
 
 class Section:
@@ -18,30 +19,36 @@ class Section:
     starts_open = False
 
     def __init__(self, activity: ActivityBar) -> None:
-        self.activity = activity
+        self.activity, self.slot = activity, activity.slot
         self.widget = ctk.ctkCollapsibleButton()
         self.widget.text, self.widget.collapsed = self.title, not self.starts_open
         self.form = qt.QFormLayout(self.widget)
 
-    def show(self, store: PleuraStore | None, nodule: SceneNodule | None) -> None:
-        """`nodule` is the selected one, or None while there is none or its numbers are out of date."""
-
     def put_tools_away(self) -> None:
-        """The panel is being left, or its volume or scene is."""
+        """Let go of the scene, since the panel is being left, or its volume or scene is."""
 
     def cleanup(self) -> None:
-        """The panel is being destroyed."""
+        """End any work, since the panel is being destroyed."""
 
-    def slot(self, action: Callable[[], object]) -> Callable[..., None]:
-        """For a signal: drops its arguments, and shows a refusal in the panel instead of as a traceback."""
 
-        def guarded(*_: object) -> None:
-            try:
-                action()
-            except (InputError, WorkerError, OSError) as error:
-                self.activity.report(error)
+class Host(Protocol):
+    """All that a section knows of its panel. `Panel` describes these."""
 
-        return guarded
+    activity: ActivityBar
+
+    def choose_volume(self, volume: Node) -> None: ...
+    def refresh(self, *_: object) -> None: ...
+    def select(self, segment_id: str | None) -> None: ...
+    def working(self, action: Callable[[Node], object]) -> Callable[..., None]: ...
+    def unless_left(self, action: Callable[[Any], None]) -> Callable[[Any], None]: ...
+    def save_report(self, start: Callable[[Any], Future[list[str]]], *, then_open: bool = True) -> None: ...
+
+
+class SteadyComboBox(qt.QComboBox):
+    """Ignores the wheel, because scrolling the panel must not change what the reader has said."""
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()
 
 
 def side_by_side(*widgets: Any) -> Any:
@@ -52,7 +59,15 @@ def side_by_side(*widgets: Any) -> Any:
 
 
 def plain_label(text: str = "") -> Any:
-    """Wraps, and never takes its text for markup."""
+    """Make a label that wraps, and never takes its text for markup."""
     label = qt.QLabel()
     label.textFormat, label.wordWrap, label.text = qt.Qt.PlainText, True, text
     return label
+
+
+def segmentation_box(tip: str) -> Any:
+    box = slicer.qMRMLNodeComboBox()
+    box.nodeTypes, box.toolTip = ["vtkMRMLSegmentationNode"], tip
+    box.noneEnabled, box.addEnabled, box.removeEnabled, box.selectNodeUponCreation = True, False, False, False
+    box.setMRMLScene(slicer.mrmlScene)
+    return box

@@ -34,10 +34,8 @@ class NoduleList:
         rows = self._table.selectionModel().selectedRows()
         return self._nodules[rows[0].row()] if rows else None
 
-    def show(self, nodules: list[SceneNodule], stale: set[str], select: str | None = None) -> None:
-        """The selection stays on its nodule, or moves to `select`, without a signal."""
-        table, selected = self._table, self.selected
-        select = select or (selected.segment_id if selected else None)
+    def show(self, nodules: list[SceneNodule], stale: set[str]) -> None:
+        table = self._table
         table.blockSignals(True)
         self._nodules = nodules
         table.setRowCount(len(nodules))
@@ -49,14 +47,23 @@ class NoduleList:
                 item.setFlags(item.flags() & ~qt.Qt.ItemIsEditable)
                 if name in ("size", "volume_mm3"):
                     item.setTextAlignment(RIGHT)
-        ids = [nodule.segment_id for nodule in nodules]
-        if ids:
-            table.selectRow(ids.index(select) if select in ids else 0)
         table.blockSignals(False)
         rows = min(max(len(nodules), 2), MOST_ROWS_SHOWN)
         table.setFixedHeight(
             table.horizontalHeader().sizeHint.height() + rows * table.verticalHeader().defaultSectionSize + 4
         )
+
+    def select(self, segment_id: str | None) -> None:
+        """Select that nodule, or else the first, without a signal."""
+        ids = [nodule.segment_id for nodule in self._nodules]
+        self._table.blockSignals(True)
+        self._table.selectRow(ids.index(segment_id) if segment_id in ids else 0)
+        self._table.blockSignals(False)
+
+    def deselect(self) -> None:
+        self._table.blockSignals(True)
+        self._table.clearSelection()
+        self._table.blockSignals(False)
 
     def _set(self, row: int, column: int, text: str) -> Any:
         if self._table.item(row, column) is None:
@@ -73,8 +80,9 @@ class NoduleList:
 def _text(nodule: SceneNodule, name: str) -> str:
     if nodule.findings and name == "size":
         return nodule.findings.size
-    findings = nodule.findings if name in MEASUREMENTS else nodule.findings and nodule.pleura
-    return findings.display(name) if findings else "–"
+    if nodule.findings and name in MEASUREMENTS:
+        return nodule.findings.display(name)
+    return nodule.pleura.display(name) if nodule.findings and nodule.pleura else "–"
 
 
 class MeasurementTabs:
@@ -114,13 +122,13 @@ class MeasurementTabs:
     def show(self, findings: Findings | PleuralFindings | None) -> None:
         for name, (item, column) in self.cells.items():
             text = (findings.missing.get(name) or findings.display(name)) if findings else ""
-            is_by_reader = isinstance(findings, PleuralFindings) and name in findings.set_by_reader
+            is_by_reader = findings is not None and name in findings.set_by_reader
             item.setText(column, f"{text} (reader)" if is_by_reader else text)
         self._tabs.enabled = findings is not None
 
 
 def new_tree(headings: list[str]) -> Any:
-    """A plain table of text, for `fill_tree`."""
+    """Make a plain table of text, for `fill_tree`."""
     tree = qt.QTreeWidget()
     tree.rootIsDecorated, tree.alternatingRowColors = False, True
     tree.setHeaderLabels(headings)
@@ -135,7 +143,7 @@ def new_tree(headings: list[str]) -> Any:
 
 
 def fill_tree(tree: Any, rows: list[list[str]]) -> None:
-    """Items are reused, since one that has just been clicked must not be deleted."""
+    """Show the rows. Items are reused, since one that has just been clicked must not be deleted."""
     while tree.topLevelItemCount > len(rows):
         tree.takeTopLevelItem(len(rows))
     for index, row in enumerate(rows):

@@ -87,7 +87,8 @@ class TrainingForm:
         }
         # With the equals sign, a column named like an option is still a column.
         given = [f"--{option}={value}" for option in options for value in chosen.get(option, ()) if value]
-        given += ["--sealed"] * ("sealed" in options and self.sealed.checked)
+        if "sealed" in options and self.sealed.checked:
+            given.append("--sealed")
         command = [self.kind] if self.kind in (EVALUATE, PREDICT) else ["train", self.kind]
         return [*command, str(table), *given, *_words(self.more.text), "--out", str(self.folder)]
 

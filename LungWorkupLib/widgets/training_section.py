@@ -1,13 +1,13 @@
 """The section that starts `lungworkup train` or `lungworkup evaluate`, and offers what comes of it."""
 
 import shlex
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import qt
 import slicer
 
 from lungworkup.schema.results import REPORT_FILE
-from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.command_bar import CommandBar
 from LungWorkupLib.widgets.export import open_report
 from LungWorkupLib.widgets.model_choice import remember_model
@@ -19,18 +19,17 @@ LINES_SHOWN = 6
 
 
 class TrainingSection(Section):
-    """A subclass names its `kinds`, and puts a model of each to use."""
-
     title = "Train and evaluate"
-    kinds: tuple[str, ...]
 
-    def __init__(self, activity: ActivityBar) -> None:
-        super().__init__(activity)
+    def __init__(self, kinds: Sequence[str], use_model: Callable[[str, Path], None]) -> None:
+        """`kinds` are keys of `KINDS`. `use_model` puts a trained model of one of them to use."""
         # Its own bar, so that the panel stays in use meanwhile and refusals show where the button is.
-        self.activity = self.bar = CommandBar(self._set_busy)
+        self.bar = CommandBar(self._set_busy)
+        super().__init__(self.bar)
+        self._use_model = use_model
         self._finished: tuple[str, Path] | None = None
         self._cancelled: tuple[str, str] | None = None
-        self.inputs = TrainingForm(self.kinds)
+        self.inputs = TrainingForm(kinds)
         self.start_button, self.copy_button = qt.QPushButton("Start"), qt.QPushButton("Copy command")
         self.report_button, self.use_button = qt.QPushButton("Open report"), qt.QPushButton("Use this model")
         self.start_button.toolTip = "An interrupted training goes on where it stopped, given the same output folder."
@@ -47,9 +46,6 @@ class TrainingSection(Section):
         self.report_button.clicked.connect(self.slot(self._open_report))
         self.use_button.clicked.connect(self.slot(self._use))
         self._show_buttons()
-
-    def use_model(self, kind: str, path: Path) -> None:
-        raise NotImplementedError
 
     def cleanup(self) -> None:
         self.bar.close()
@@ -93,7 +89,7 @@ class TrainingSection(Section):
 
     def _use(self) -> None:
         if self._finished:
-            self.use_model(self._finished[0], path := _model_file(*self._finished))
+            self._use_model(self._finished[0], path := _model_file(*self._finished))
             self.bar.say(f"{path} is now in use.")
 
     def _copy(self) -> None:
@@ -102,7 +98,7 @@ class TrainingSection(Section):
 
 
 def _remove_spent_checkpoints(kind: str, out: Path) -> None:
-    """Those of the finished model. Later ones are of an interrupted run, which can go on."""
+    """Remove the finished model's checkpoints. Later ones are of an interrupted run, which can go on."""
     model = _model_file(kind, out)
     for checkpoint in (out / name for name in KINDS[kind].checkpoints):
         if model.exists() and checkpoint.exists() and checkpoint.stat().st_mtime <= model.stat().st_mtime:

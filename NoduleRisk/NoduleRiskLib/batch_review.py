@@ -1,6 +1,5 @@
 """A batch's cases in the scene, one at a time, and the reader's corrections back in the batch. Needs no main window."""
 
-import zlib
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,11 +13,13 @@ from lungworkup.schema import tags
 from lungworkup.schema.batch import FORMAT_VERSION, finished_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
+from lungworkup.schema.stored import check_format_version
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.drawings import OWNED_ROLES, drawings
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, RAS_TO_LPS, Array, Node, vtk_matrix
 from LungWorkupLib.scene.scene_scan import voxels_of
+from LungWorkupLib.scene.segmentation_store import checksum
 from NoduleRiskLib.candidate_store import CandidateStore
 
 ATTRIBUTE = "LungWorkup.BatchCase"
@@ -38,8 +39,7 @@ def case_of(volume: Node | None) -> OpenCase | None:
     if volume is None or not (text := volume.GetAttribute(ATTRIBUTE)):
         return None
     stored = tags.decode(text)
-    if stored.pop("format") > FORMAT_VERSION:
-        raise InputError(f"'{volume.GetName()}' was opened by a later version of LungWorkup, so update to use it.")
+    check_format_version(stored.pop("format"), FORMAT_VERSION, f"'{volume.GetName()}'")
     return OpenCase(**stored)
 
 
@@ -129,7 +129,7 @@ def _remember(volume: Node, case: OpenCase) -> None:
 
 def _digest(store: PleuraStore) -> int:
     said = [(store.with_annotations(id_), store.digest(id_)) for id_ in store.ids]
-    return zlib.crc32(repr([(packed["name"], packed["annotations"], masks) for packed, masks in said]).encode())
+    return checksum([(packed["name"], packed["annotations"], masks) for packed, masks in said])
 
 
 def _add_volume(scene: Node, name: str, voxels: Array, affine: Array) -> Node:

@@ -3,20 +3,16 @@
 import zlib
 from dataclasses import dataclass
 
-import numpy as np
-
 from lungworkup.schema import tags
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.results import Findings
+from lungworkup.schema.rounding import rounded_geometry
 from LungWorkupLib.scene.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
-from LungWorkupLib.scene.nodule_store import SEGMENTATION, segmentation_of
-from LungWorkupLib.scene.scene_scan import Node, SceneScan
-from LungWorkupLib.scene.segments import read_segment, tag, write_mask
+from LungWorkupLib.scene.scene_scan import voxels_of
+from LungWorkupLib.scene.segmentation_store import SegmentationStore, checksum
 
-FORMAT_VERSION = 1
 SCAN_ATTRIBUTE, CANDIDATE_TAG = "LungWorkup.SearchedScan", "LungWorkup.Candidate"
-CAUTION_ATTRIBUTE = "LungWorkup.SearchCaution"
 COLOUR = (0.2, 0.9, 0.75)
 
 
@@ -28,37 +24,25 @@ class Candidate:
     is_rejected: bool
 
 
-class CandidateStore:
-    """Keeps no state of its own. An accepted candidate leaves it; a rejected one stays, hidden."""
+class CandidateStore(SegmentationStore):
+    """An accepted candidate leaves the store. A rejected one stays, hidden."""
 
-    def __init__(self, volume: Node) -> None:
-        self.scan = SceneScan(volume)
-
-    @property
-    def segmentation(self) -> Node | None:
-        return segmentation_of(self.scan, CANDIDATES_OF, CANDIDATES_FORMAT, FORMAT_VERSION)
+    volume_role, title, noun = CANDIDATES_OF, "candidates", "candidate"
+    format_attribute, format_version = CANDIDATES_FORMAT, 2
 
     @property
     def was_searched(self) -> bool:
         """False again once the volume's voxels or geometry have changed."""
-        node = self.segmentation
-        return node is not None and node.GetAttribute(SCAN_ATTRIBUTE) == self._scan_digest()
-
-    @property
-    def caution(self) -> str:
-        return tags.decode(self._node().GetAttribute(CAUTION_ATTRIBUTE)) if self.was_searched else ""
+        return self.segmentation is not None and self.attribute(SCAN_ATTRIBUTE) == self._scan_digest()
 
     @property
     def candidates(self) -> list[Candidate]:
-        """The best first."""
-        if not self.was_searched:
-            return []
-        segments = self._node().GetSegmentation()
-        stored = {id_: tags.decode(tag(segments.GetSegment(id_), CANDIDATE_TAG)) for id_ in segments.GetSegmentIDs()}
+        """The candidates, from the highest score down."""
+        stored = {id_: self.read_tag(id_, CANDIDATE_TAG) for id_ in self.ids} if self.was_searched else {}
         found = [
-            Candidate(id_, facts["score"], Findings.from_dict(facts["findings"]), facts["is_rejected"])
-            for id_, facts in stored.items()
-            if facts
+            Candidate(id_, record["score"], Findings.from_dict(record["findings"]), record["is_rejected"])
+            for id_, record in stored.items()
+            if record
         ]
         return sorted(found, key=lambda candidate: -candidate.score)
 
@@ -68,56 +52,40 @@ class CandidateStore:
                 return candidate
         raise InputError(f"'{self.scan.volume.GetName()}' has no candidate with the segment ID '{segment_id}'.")
 
-    def replace(self, found: list[Measured], caution: str | None) -> None:
-        """A new search's findings take the place of the pending ones. What was rejected stays rejected."""
-        node, rejected = self._node(), [candidate for candidate in self.candidates if candidate.is_rejected]
-        segments = node.GetSegmentation()
-        for segment_id in set(segments.GetSegmentIDs()) - {candidate.segment_id for candidate in rejected}:
-            if tag(segments.GetSegment(segment_id), CANDIDATE_TAG):
-                node.RemoveSegment(segment_id)
+    def replace(self, found: list[Measured]) -> None:
+        """Put a new search's findings in the place of the pending ones. What was rejected stays rejected."""
+        node, rejected = self.node(), [candidate for candidate in self.candidates if candidate.is_rejected]
+        for segment_id in set(self.ids) - {candidate.segment_id for candidate in rejected}:
+            if self.read_tag(segment_id, CANDIDATE_TAG):
+                self.remove(segment_id)
+        node.SetAttribute(CANDIDATES_FORMAT, str(self.format_version))
         node.SetAttribute(SCAN_ATTRIBUTE, self._scan_digest())
-        node.SetAttribute(CAUTION_ATTRIBUTE, tags.encode(caution or ""))
         for measured in found:
-            findings, score = (
-                Findings.from_dict(measured["findings"]),
-                measured["segment"]["annotations"]["detection_score"],
-            )
+            findings, segment = Findings.from_dict(measured["findings"]), measured["segment"]
             if not any(findings.is_same_nodule(candidate.findings) for candidate in rejected):
-                segment_id = segments.AddEmptySegment("", f"Candidate, score {score:.2f}", COLOUR)
-                write_mask(node, segment_id, measured["segment"]["mask"], self.scan)
-                facts = {"score": score, "findings": measured["findings"], "is_rejected": False}
-                segments.GetSegment(segment_id).SetTag(CANDIDATE_TAG, tags.encode(facts))
+                score = segment["annotations"]["detection_score"]
+                segment_id = self.add_segment(f"Candidate, score {score:.2f}", segment["mask"], COLOUR)
+                record = {"score": score, "findings": measured["findings"], "is_rejected": False}
+                self.write_tag(segment_id, CANDIDATE_TAG, record)
+                self.write_tag(segment_id, tags.READING, segment["annotations"])
 
     def packed(self, segment_id: str) -> PackedSegment:
-        """Without a name, and with the score, as a nodule takes it over."""
+        """Pack a candidate as a nodule takes it over: without a name, and with the score."""
         score = self.candidate(segment_id).score
-        packed = read_segment(self._node(), segment_id, self.scan)
-        packed["name"], packed["annotations"] = "", {"detection_score": score}
+        packed = super().packed(segment_id)
+        packed["name"], packed["annotations"] = "", packed["annotations"] | {"detection_score": score}
         return packed
 
     def set_rejected(self, segment_id: str, is_rejected: bool) -> None:
         self.candidate(segment_id)
-        segment = self._node().GetSegmentation().GetSegment(segment_id)
-        facts = tags.decode(tag(segment, CANDIDATE_TAG))
-        segment.SetTag(CANDIDATE_TAG, tags.encode(facts | {"is_rejected": is_rejected}))
-        self._node().GetDisplayNode().SetSegmentVisibility(segment_id, not is_rejected)
-
-    def remove(self, segment_id: str) -> None:
-        self._node().RemoveSegment(segment_id)
+        record = self.read_tag(segment_id, CANDIDATE_TAG)
+        self.write_tag(segment_id, CANDIDATE_TAG, record | {"is_rejected": is_rejected})
+        self.node().GetDisplayNode().SetSegmentVisibility(segment_id, not is_rejected)
+        self.clear_editor_undo()
 
     def _scan_digest(self) -> str:
-        grid = np.rint(64 * self.scan.affine + 0.123).astype(int).tolist()
-        return str(zlib.crc32(repr((grid, self.scan.digest())).encode()))
-
-    def _node(self) -> Node:
-        if node := self.segmentation:
-            return node
-        volume = self.scan.volume
-        node = volume.GetScene().AddNewNodeByClass(SEGMENTATION, f"{volume.GetName()} candidates")
-        node.SetAttribute(CANDIDATES_FORMAT, str(FORMAT_VERSION))
-        node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
-        node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-        node.CreateDefaultDisplayNodes()
-        node.GetDisplayNode().SetOpacity2DFill(0)
-        node.SetNodeReferenceID(CANDIDATES_OF, volume.GetID())
-        return node
+        if self.attribute(CANDIDATES_FORMAT) == "1":  # which knew a scan by a sample of its voxels
+            voxels = zlib.crc32(voxels_of(self.scan.volume.GetImageData())[::5, ::13, ::13].tobytes())
+        else:
+            voxels = self.scan.digest()
+        return str(checksum(rounded_geometry(self.scan.affine), voxels))

@@ -13,6 +13,7 @@ from LungWorkupLib.process.follow_up_jobs import submit_with_prior
 from LungWorkupLib.scene.follow_up_store import SceneLink
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.scene.segments import is_empty
 from NoduleRiskLib.logic import NoduleRiskLogic
 
 
@@ -27,9 +28,10 @@ class Assessed:
 
 class ClinicalLogic(NoduleRiskLogic):
     def assess(self, volume: Node) -> Assessed:
-        """State facts first with `PleuraStore(volume).set_fact`."""
-        for own in filter(None, [PleuraStore(volume).prior, PleuraStore(volume)]):
-            self.nodules(own.scan.volume)
+        """Apply the published rules to the volume's nodules. State facts first with `PleuraStore(volume).set_fact`."""
+        if prior := PleuraStore(volume).follow_up.prior:
+            self.nodules(prior.scan.volume)
+        self.nodules(volume)
         return self.worker.wait(self.start_assess(volume))
 
     def compare(self, volume: Node, prior: Node, days: float | None = None) -> Assessed:
@@ -38,9 +40,10 @@ class ClinicalLogic(NoduleRiskLogic):
         return self.assess(volume)
 
     def assessment_job(self, store: PleuraStore) -> Job:
-        prior, alone = store.prior, [link for link in store.links() if link.current is None]
+        follow_up = store.follow_up
+        prior, alone = follow_up.prior, [link for link in follow_up.links() if link.current is None]
         only_on_prior = [
-            (prior.nodule(link.prior).name, store.prior_of(link)) for link in alone if prior and link.prior
+            (prior.nodule(link.prior).name, follow_up.prior_of(link)) for link in alone if prior and link.prior
         ]
         segments = [store.with_annotations(segment_id) for segment_id in _measured_ids(store)]
         return job_for(
@@ -49,7 +52,7 @@ class ClinicalLogic(NoduleRiskLogic):
 
     def start_assess(self, volume: Node) -> Future[Assessed]:
         store = PleuraStore(volume)
-        job, ids, links = self.assessment_job(store), _measured_ids(store), store.links()
+        job, ids, links = self.assessment_job(store), _measured_ids(store), store.follow_up.links()
 
         def finish(reply: Reply) -> Assessed:
             result = reply["result"]
@@ -64,53 +67,63 @@ class ClinicalLogic(NoduleRiskLogic):
         return self.worker.submit("Applying the rules", store.scan, lambda: job, finish)
 
     def start_compare(self, volume: Node, prior: Node, days: float | None = None) -> Future[None]:
-        """`days` comes from the DICOM dates by default. Pairs that the reader has set stay as they are."""
+        """Start pairing. `days` comes from the DICOM dates by default. Pairs that the reader has set stay."""
         if prior is None or prior == volume:
             raise InputError("Choose another CT as the prior scan.")
         if days is not None:
             check_days(days)
-        store = PleuraStore(volume)
-        stores = earlier, _ = NoduleStore(prior), store
-        is_again = store.prior is not None and store.prior.scan.volume == prior
-        settled = [link for link in store.links() if link.by_reader and is_again and not link.why_not_compared]
-        taken = [link.prior for link in settled], [link.current for link in settled]
-        ids = [
-            [id_ for id_ in own.ids if id_ not in used and all(own.packed(id_)["mask"]["shape"])]
-            for own, used in zip(stores, taken, strict=True)
-        ]
-        if not any([*ids, settled]):
+        # The reader's pairs count only with prior nodules that are up to date.
+        self.start_update(prior)
+        comparison = _Comparison(NoduleStore(prior), PleuraStore(volume), days, self._model_path)
+        stores = comparison.earlier, comparison.later
+        return submit_with_prior(self.worker, "Comparing the scans", stores, comparison.job, comparison.record)
+
+
+class _Comparison:
+    """One comparison, of the nodules that are listed when its turn comes: a click may be ahead of it in the queue."""
+
+    def __init__(self, earlier: NoduleStore, later: PleuraStore, days: float | None, model: str | None) -> None:
+        self.earlier, self.later, self._days, self._model = earlier, later, days, model
+
+    def job(self) -> Job:
+        earlier, later, follow_up = self.earlier, self.later, self.later.follow_up
+        if not earlier.scan.is_in_scene:
+            raise InputError("The prior scan was removed meanwhile.")
+        is_again = follow_up.prior is not None and follow_up.prior.scan.volume == earlier.scan.volume
+        links = follow_up.links() if is_again else []
+        self._settled = [link for link in links if link.by_reader and not link.why_not_compared]
+        self._prior_ids = _outlined_ids(earlier, {link.prior for link in self._settled})
+        self._current_ids = _outlined_ids(later, {link.current for link in self._settled})
+        self._prior_state = earlier.scan.state
+        if not (self._prior_ids or self._current_ids or self._settled):
             raise InputError("Click or find the nodules on either scan first.")
-        before, after = ([own.packed(id_) for id_ in own_ids] for own, own_ids in zip(stores, ids, strict=True))
         arguments = {
-            "prior_segments": before,
-            "days": days,
-            "source_files": [own.scan.source_files() for own in stores],
+            "prior_segments": list(map(earlier.packed, self._prior_ids)),
+            "days": self._days,
+            "source_files": [earlier.scan.source_files(), later.scan.source_files()],
         }
-        job: Job = {"action": "follow_up.compare", "segments": after, "model": self._model_path, "arguments": arguments}
-        prior_state = earlier.scan.state
+        segments = list(map(later.packed, self._current_ids))
+        job: Job = {"action": "follow_up.compare", "segments": segments, "model": self._model, "arguments": arguments}
+        return job_for(later, job)
 
-        def finish(reply: Reply) -> None:
-            if not earlier.scan.is_in_scene or earlier.scan.state != prior_state:
-                raise InputError("The prior scan changed meanwhile, so try again.")
-            result, known = reply["result"], [list(own_ids) for own_ids in ids]
-            earlier.scan.remember_header(result["header"])
-            earlier.solid_threshold_hu = store.solid_threshold_hu
-            for own, own_ids, added in zip(stores, known, result["added"], strict=True):
-                for measured in added:
-                    own_ids.append(own.add(measured).segment_id)
-            links = [
-                SceneLink(
-                    **link
-                    | {
-                        side: None if link[side] is None else own_ids[link[side]]
-                        for side, own_ids in zip(("prior", "current"), known, strict=True)
-                    }
-                )
-                for link in result["links"]
-            ]
-            store.record_comparison(prior, result["days"], settled + links, result["cautions"])
+    def record(self, reply: Reply) -> None:
+        earlier, later, result = self.earlier, self.later, reply["result"]
+        if not earlier.scan.is_in_scene or earlier.scan.state != self._prior_state:
+            raise InputError("The prior scan changed meanwhile, so try again.")
+        earlier.scan.remember_header(result["header"])
+        earlier.solid_threshold_hu = later.solid_threshold_hu
+        added_before, added_after = result["added"]
+        prior_ids = dict(enumerate(self._prior_ids + [earlier.add(each).segment_id for each in added_before]))
+        current_ids = dict(enumerate(self._current_ids + [later.add(each).segment_id for each in added_after]))
+        links = [
+            SceneLink(**link | {"prior": prior_ids.get(link["prior"]), "current": current_ids.get(link["current"])})
+            for link in result["links"]
+        ]
+        later.follow_up.record(earlier.scan.volume, result["days"], self._settled + links, result["cautions"])
 
-        return submit_with_prior(self.worker, "Comparing the scans", stores, lambda: job_for(store, job), finish)
+
+def _outlined_ids(store: NoduleStore, without: set[str | None]) -> list[str]:
+    return [id_ for id_ in store.ids if id_ not in without and not is_empty(store.outline(id_))]
 
 
 def _measured_ids(store: NoduleStore) -> list[str]:

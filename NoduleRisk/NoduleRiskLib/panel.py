@@ -1,49 +1,66 @@
-"""The NoduleRisk panel: clicking nodules, their measurements, and correcting their outlines."""
+"""The NoduleRisk panel: outlining nodules, their measurements, and correcting them."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import slicer
 
+from lungworkup.schema.errors import InputError, NoNoduleError
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
     GROUPS,
     MEASUREMENTS,
-    SOLID_THRESHOLD_RANGE_HU,
+    TYPES,
     ctrv_name,
     vsc_name,
 )
-from LungWorkupLib import application
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import check_clicked_view
+from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.reader_study.section import ReaderStudySection
 from LungWorkupLib.scene.drawings import CALIPER
-from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
+from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.scene.outline_history import OutlineHistory
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting
+from LungWorkupLib.widgets.adopt_section import AdoptSection
+from LungWorkupLib.widgets.nodule_panel import NodulePanel
 from LungWorkupLib.widgets.outline_editor import OutlineEditor
-from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.panel import reporting
+from LungWorkupLib.widgets.point_picker import Point
 from LungWorkupLib.widgets.risk_section import RiskSection
-from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS, path_box
+from LungWorkupLib.widgets.section import SteadyComboBox
 from LungWorkupLib.widgets.tables import MeasurementTabs
-from NoduleRiskLib.logic import NoduleRiskLogic
+from LungWorkupLib.widgets.training_section import TrainingSection
+from NoduleRiskLib.clinical_logic import ClinicalLogic
+from NoduleRiskLib.search_logic import SearchLogic
+from NoduleRiskLib.sections.assessed import Assessor
 from NoduleRiskLib.sections.batch import BatchSection
 from NoduleRiskLib.sections.export import ExportSection
 from NoduleRiskLib.sections.follow_up import FollowUpSection
 from NoduleRiskLib.sections.radiomics import RadiomicsSection
-from NoduleRiskLib.sections.reader_study import NoduleReaderStudy
 from NoduleRiskLib.sections.rules import RulesSection
 from NoduleRiskLib.sections.search import SearchSection
+from NoduleRiskLib.sections.settings import SettingsSection
 from NoduleRiskLib.sections.subsolid import SubsolidSection
-from NoduleRiskLib.sections.training import NoduleTraining
 
-HINT = "Click anywhere in a nodule. Right-click to stop."
+COLUMNS = {"Type": "type", "Side": "side", "Size": "size", "Volume": "volume_mm3"}
+TRAINING_KINDS = ("fusion", "invasiveness", "segmenter", "detector", "predict", "evaluate")
+ADD_HINT = "Click in a nodule, or drag a line across it from edge to edge. Right-click to stop."
+INCLUDE_HINT = "Click what the selected outline has missed. Right-click to stop."
+EXCLUDE_HINT = "Click what does not belong in the selected outline. Right-click to stop."
+OFFER_LINE = "There is no nodule at that point. If you see one, drag a line across it from edge to edge."
 
 
 class NoduleRiskPanel(NodulePanel):
-    logic: NoduleRiskLogic
+    logic: ClinicalLogic
     drawing_roles = (CALIPER,)
 
     def __init__(self, ui_file: str) -> None:
-        logic = NoduleRiskLogic(model=application.setting(application.MODEL_SETTING))
-        super().__init__(ui_file, logic, {"Type": "type", "Side": "side", "Size": "size", "Volume": "volume_mm3"})
-        ui = self.ui
+        super().__init__(ui_file, logic := ClinicalLogic(), COLUMNS)
+        ui, search, assessor = self.ui, SearchLogic(logic), Assessor(logic, self.activity, self.refresh)
         self.measurements = MeasurementTabs(ui.measurementTabs, self._jump)
         for title, group in GROUPS.items():
             if title == "Thresholds":
@@ -53,101 +70,144 @@ class NoduleRiskPanel(NodulePanel):
                 self.measurements.add_table(title, ["From", "VSC", "CTRV"], rows)
             else:
                 self.measurements.add_list(title, group)
-        self.model_path = path_box("A fine-tuned segmenter.safetensors. Empty: the bundled one.", MODELS)
-        self.python_path = path_box("One that has LungWorkup's packages, such as with CUDA. Empty: Slicer's.", ANY_FILE)
-        ui.settingsSection.layout().addRow("Segmenter:", self.model_path)
-        ui.settingsSection.layout().addRow("Python:", self.python_path)
-        self.editor = OutlineEditor(ui.editorSection)
-        self.radiomics = RadiomicsSection(ui.radiomicsSection, logic, self.activity)
-        self.search = SearchSection(self)
+        self.type_box = SteadyComboBox()
+        self.type_box.addItems(["Type as measured", *(name.capitalize() for name in TYPES)])
+        self.type_box.toolTip = "Your own word on the nodule's type. The solid part and the rules follow it."
+        ui.correctionFrame.layout().addWidget(self.type_box)
+        self.editor = OutlineEditor(ui.editorSection, self._segment_chosen_in_editor)
+        self.search, self.risk = SearchSection(self, search), RiskSection(self, logic)
+        self.follow_up, self.settings = FollowUpSection(self, assessor, logic), SettingsSection(self, search)
         self._add_sections(ui.measurementTabs, search=self.search)
-        self._add_sections(ui.editorSection, risk=RiskSection(self.activity, logic), subsolid=SubsolidSection(self))
-        self.follow_up = FollowUpSection(self)
+        self._add_sections(ui.editorSection, risk=self.risk, subsolid=SubsolidSection(self))
         self._add_sections(
-            ui.adoptSection, rules=RulesSection(self), follow_up=self.follow_up, export=ExportSection(self)
+            ui.disclaimerLabel,
+            rules=RulesSection(self, assessor),
+            follow_up=self.follow_up,
+            export=ExportSection(self, assessor, logic),
+            adopt=AdoptSection(self, logic),
+            radiomics=RadiomicsSection(self, logic),
+            batch=BatchSection(self, logic.worker),
+            training=TrainingSection(TRAINING_KINDS, self._use_model),
+            reader_study=ReaderStudySection(question="Is this nodule malignant?"),
+            settings=self.settings,
         )
-        self._add_sections(
-            ui.settingsSection,
-            batch=BatchSection(self),
-            training=NoduleTraining(self),
-            reader_study=NoduleReaderStudy(self),
-        )
-        self._picker = PointPicker(ui.clickButton, self._outline_at)
-        ui.thresholdBox.setRange(*SOLID_THRESHOLD_RANGE_HU)
-        self.python_path.currentPath = application.setting(application.PYTHON_SETTING)
-        self.model_path.currentPath = application.setting(application.MODEL_SETTING)
 
-        ui.clickButton.connect("clicked(bool)", lambda down: self._set_clicking(down))
+        self._connect_tool(ui.clickButton, ADD_HINT, self._outline_at, self._outline_across)
+        self._connect_tool(ui.includeButton, INCLUDE_HINT, partial(self._correct, True))
+        self._connect_tool(ui.excludeButton, EXCLUDE_HINT, partial(self._correct, False))
+        ui.undoButton.connect("clicked()", lambda: self._undo())
         ui.removeButton.connect("clicked()", lambda: self._remove())
         ui.editorSection.connect("contentsCollapsed(bool)", lambda _: self._editor_toggled())
         ui.resetSolidButton.connect("clicked()", lambda: self._reset_solid_part())
-        ui.thresholdBox.connect("valueChanged(int)", lambda hu: self._set_threshold(hu))
-        self.python_path.connect("currentPathChanged(QString)", self._set_python)
-        self.model_path.connect("currentPathChanged(QString)", self._set_model)
+        self.type_box.connect("activated(int)", lambda index: self._set_type(index))
 
     def _put_tools_away(self) -> None:
-        self._picker.stop()
         self.ui.editorSection.collapsed = True
         self.editor.close()
         super()._put_tools_away()
 
     def _sets_aside(self, volume: Node) -> bool:
-        return (store := self._store) is not None and self.follow_up.offers_as_prior(store, volume)
+        return (store := self.store) is not None and self.follow_up.offers_as_prior(store, volume)
 
     def _scan_beside(self) -> Node | None:
-        return store.prior.scan.volume if (store := self._store) and store.prior else None
+        prior = store.follow_up.prior if (store := self.store) else None
+        return prior.scan.volume if prior else None
 
-    def _show_store(self, store: NoduleStore | None) -> None:
+    def _show_store(self, store: PleuraStore | None) -> None:
         ui, ids = self.ui, store.ids if store else []
-        ui.clickButton.enabled = ui.thresholdBox.enabled = store is not None
-        ui.removeButton.enabled = ui.editorSection.enabled = ui.radiomicsSection.enabled = bool(ids)
-        if store:
-            ui.thresholdBox.value = round(store.solid_threshold_hu)
+        selected = nodule.segment_id if (nodule := self.list.selected) else None
+        ui.clickButton.enabled, ui.editorSection.enabled = store is not None, bool(ids)
+        ui.removeButton.enabled = ui.correctionFrame.enabled = selected is not None
+        if selected is None and (ui.includeButton.checked or ui.excludeButton.checked):
+            self._picker.stop()
+        ui.undoButton.enabled = bool(store and selected and OutlineHistory(store, selected).can_undo)
+        stated_type = store.annotations(selected).get("type") if store and selected else None
+        self.type_box.currentIndex = (None, *TYPES).index(stated_type)
         if store and ids and not ui.editorSection.collapsed:
-            self.editor.edit(store.scan.volume, store.segmentation, ids)
+            self.editor.edit(store, selected)
         else:
             self.editor.close()
 
     def _show_nodule(self, nodule: SceneNodule | None) -> None:
-        self.measurements.show(nodule.findings if nodule else None)
-        self.radiomics.show(self._store, nodule.segment_id if nodule else None)
+        shown = self.search.selected or nodule
+        self.measurements.show(shown.findings if shown else None)
         self.ui.resetSolidButton.enabled = nodule is not None and nodule["solid_part_source"] == "edited"
 
-    def _nodule_chosen(self) -> None:
-        super()._nodule_chosen()
-        if nodule := self.list.selected:
-            self.editor.select(nodule.segment_id)
-
+    @reporting
     def _jump(self, measurement: str | None = None) -> None:
-        self.search.deselect()
-        super()._jump(measurement)
+        if (store := self.store) and (candidate := self.search.selected):
+            views.jump_to(store.scan, candidate.findings, measurement=measurement)
+        else:
+            super()._jump(measurement)
 
-    def _added(self, nodule: SceneNodule) -> None:
-        self.search.deselect()
-        super()._added(nodule)
-        self.editor.select(nodule.segment_id)
+    def _connect_tool(
+        self,
+        button: Any,
+        hint: str,
+        on_point: Callable[[Point], None],
+        on_line: Callable[[Point, Point], None] | None = None,
+    ) -> None:
+        def start(volume: Node) -> None:
+            if self._is_entered:
+                self.editor.put_down_tool()
+                views.show_in_lung_window_unless_set(volume)
+                self._picker.start(button, on_point, on_line)
+                self.activity.say(hint)
+                self._prepare()
 
-    def _set_clicking(self, down: bool) -> None:
-        self._picker.stop()
-        if down:
-            self._with_packages(self._start_clicking)
+        def toggled(is_down: bool) -> None:
+            self._picker.stop()
+            button.checked = False  # until any installation is over
+            if is_down:
+                self.working(start)()
+
+        button.connect("clicked(bool)", toggled)
+
+    def _clicked_volume(self) -> Node:
+        self.activity.say("")
+        check_clicked_view(self.volume)
+        return self.volume
 
     @reporting
-    def _start_clicking(self) -> None:
-        if (store := self._store) and self._is_entered:
-            self.editor.put_down_tool()
-            views.show_in_lung_window(store.scan.volume)
-            self._picker.start()
-            self.activity.say(HINT)
-            self._prepare()
-            self._watcher.touch()
+    def _outline_at(self, ras: Point) -> None:
+        future = self.logic.start_outline_at(self._clicked_volume(), ras)
+        self.activity.watch(future, self.unless_left(self._outlined))
+        future.add_done_callback(self._offer_line)
+
+    def _offer_line(self, future: Future[SceneNodule]) -> None:
+        if not future.cancelled() and isinstance(future.exception(), NoNoduleError):
+            self.activity.say(OFFER_LINE)
 
     @reporting
-    def _outline_at(self, ras: list[float]) -> None:
-        if store := self._store:
+    def _outline_across(self, start: Point, end: Point) -> None:
+        future = self.logic.start_outline_across(self._clicked_volume(), start, end)
+        self.activity.watch(future, self.unless_left(self._outlined))
+
+    @reporting
+    def _outlined(self, nodule: SceneNodule) -> None:
+        self._select_in_list(nodule.segment_id)
+        if (store := self.store) and nodule.segment_id in store.ids and nodule.findings:
+            # Zooming, or another window, would take the slice away from a reader who is still clicking.
+            views.go_to_slices_of(store.scan, nodule.findings)
+
+    @reporting
+    def _correct(self, include: bool, ras: Point) -> None:
+        if (nodule := self.list.selected) is None:
+            raise InputError("Select the nodule to correct first.")
+        future = self.logic.start_correction(self._clicked_volume(), nodule.segment_id, ras, include=include)
+        self.activity.watch(future, self.refresh)
+
+    @reporting
+    def _undo(self) -> None:
+        if (store := self.store) and (nodule := self.list.selected):
             self.activity.say("")
-            check_clicked_view(store.scan.volume)
-            self.activity.watch(self.logic.start_outline_at(store.scan.volume, ras), self.unless_left(self._added))
+            OutlineHistory(store, nodule.segment_id).undo()
+            self._update()
+
+    @reporting
+    def _set_type(self, index: int) -> None:
+        if (store := self.store) and (nodule := self.list.selected):
+            store.set_type(nodule.segment_id, (None, *TYPES)[index])
 
     @reporting
     def _editor_toggled(self) -> None:
@@ -155,33 +215,29 @@ class NoduleRiskPanel(NodulePanel):
             self.editor.close()
         else:
             self._picker.stop()
-            self._show()
-            self._nodule_chosen()
-            self._with_packages(self._watcher.touch)
+            self.select(None)
+            self.activity.with_packages(self.refresh)
+
+    def _segment_chosen_in_editor(self, outline_id: str) -> None:
+        if self.list.selected is None or outline_id != self.list.selected.segment_id:
+            self.select(outline_id)
 
     @reporting
     def _remove(self) -> None:
-        store, nodule = self._store, self.list.selected
+        store, nodule = self.store, self.list.selected
         if store and nodule and slicer.util.confirmOkCancelDisplay("Remove the selected nodule, with any corrections?"):
             store.remove(nodule.segment_id)
-            self._show()
-            self._nodule_chosen()
+            self.select(None)
 
     @reporting
     def _reset_solid_part(self) -> None:
-        if (store := self._store) and (nodule := self.list.selected):
+        if (store := self.store) and (nodule := self.list.selected):
             store.reset_solid_part(nodule.segment_id)
 
-    @reporting
-    def _set_threshold(self, hu: int) -> None:
-        if (store := self._store) and hu != round(store.solid_threshold_hu):
-            store.solid_threshold_hu = hu
-            self._watcher.touch()
-
-    def _set_python(self, path: str) -> None:
-        application.set_setting(application.PYTHON_SETTING, path)
-        self.logic.worker.stop()
-
-    def _set_model(self, path: str) -> None:
-        application.set_setting(application.MODEL_SETTING, path)
-        self.logic.model = path
+    def _use_model(self, kind: str, path: Path) -> None:
+        if kind == "segmenter":
+            self.settings.segmenter_path.currentPath = str(path)
+        elif kind == "detector":
+            self.settings.detector_path.currentPath = str(path)
+        else:
+            self.risk.use_model(path)

@@ -4,16 +4,16 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.schema.results import Findings
 from LungWorkupLib.nodule_logic import job_for
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
+from LungWorkupLib.scene.overlap import same_nodule
 from LungWorkupLib.scene.scene_scan import Node
 from NoduleRiskLib.candidate_store import Candidate, CandidateStore
 from NoduleRiskLib.logic import NoduleRiskLogic
 
 
 class SearchLogic:
-    """It shares the worker and the segmenter of `logic`. `detector` is a model file other than the bundled one."""
+    """Searches with the worker and segmenter of `logic`. `detector` is a model file other than the bundled one."""
 
     def __init__(self, logic: NoduleRiskLogic | None = None, *, detector: str | Path | None = None) -> None:
         self.logic, self.detector = logic or NoduleRiskLogic(), detector
@@ -23,10 +23,11 @@ class SearchLogic:
         return self.logic.worker.wait(self.start_find(volume))
 
     def pending(self, volume: Node) -> list[Candidate]:
-        """The best first: those that are neither rejected nor among the volume's nodules."""
+        """List the candidates that are neither rejected nor among the volume's nodules, the best first."""
         store = NoduleStore(volume)
-        candidates = CandidateStore(volume).candidates
-        return [c for c in candidates if not c.is_rejected and _listed_as(store, c.findings) is None]
+        listed = [findings for id_ in store.ids if (findings := store.nodule(id_).findings)]
+        undecided = (candidate for candidate in CandidateStore(volume).candidates if not candidate.is_rejected)
+        return [candidate for candidate in undecided if not any(map(candidate.findings.is_same_nodule, listed))]
 
     def accept(self, volume: Node, segment_id: str) -> SceneNodule:
         """Make a candidate one of the volume's nodules."""
@@ -45,8 +46,8 @@ class SearchLogic:
         paths = {kind: str(Path(path).resolve()) for kind, path in models.items() if path}
 
         def keep(reply: Reply) -> list[Candidate]:
-            new = [m for m in reply["nodules"] if _listed_as(store, Findings.from_dict(m["findings"])) is None]
-            CandidateStore(volume).replace(new, reply["result"])
+            new = [found for found in reply["nodules"] if not same_nodule(store, found["segment"]["mask"], store.ids)]
+            CandidateStore(volume).replace(new)
             return self.pending(volume)
 
         job: Job = {"action": "search.find", "arguments": paths}
@@ -58,13 +59,9 @@ class SearchLogic:
 
         def move(reply: Reply) -> SceneNodule:
             (measured,) = reply["nodules"]
-            nodule = _listed_as(store, Findings.from_dict(measured["findings"])) or store.add(measured)
+            overlap = same_nodule(store, measured["segment"]["mask"], store.ids)
+            nodule = store.nodule(overlap.segment_id) if overlap else store.add(measured)
             candidates.remove(segment_id)
             return nodule
 
         return self.logic.worker.submit("Measuring", store.scan, lambda: job_for(store, job), move)
-
-
-def _listed_as(store: NoduleStore, findings: Findings) -> SceneNodule | None:
-    nodules = map(store.nodule, store.ids)
-    return next((nodule for nodule in nodules if nodule.findings and nodule.findings.is_same_nodule(findings)), None)

@@ -1,6 +1,7 @@
 """The PleuraFindings panel: what was measured, drawn where it was measured, for the reader to correct."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import slicer
 
@@ -15,16 +16,17 @@ from LungWorkupLib.risk_store import RiskStore
 from LungWorkupLib.scene.drawings import SURFACE, TRACE
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.widgets.nodule_panel import NodulePanel, reporting
-from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.adopt_section import AdoptSection
+from LungWorkupLib.widgets.nodule_panel import NodulePanel
+from LungWorkupLib.widgets.panel import reporting
 from LungWorkupLib.widgets.risk_section import RiskSection
 from LungWorkupLib.widgets.tables import MeasurementTabs
+from LungWorkupLib.widgets.training_section import TrainingSection
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 from PleuraFindingsLib.signs import SignsForm
-from PleuraFindingsLib.training import PleuraTraining
 
 COLUMNS = {"Type": "type", "Size": "size", "Pleura": "pleural_relation"}
-NO_NODULES = "Click nodules in NoduleRisk, or take outlines from a segmentation below."
+NO_NODULES = "Outline nodules in NoduleRisk, or take outlines from a segmentation below."
 FISSURE_HINT = "Click three or more points on the fissure, on several slices. Right-click to stop."
 
 
@@ -41,14 +43,14 @@ class PleuraFindingsPanel(NodulePanel):
                 self.measurements.add_list(
                     title, [measurement for measurement in group if measurement.name not in SIGNS]
                 )
-        self.risk = RiskSection(self.activity, self.logic)
+        self.risk = RiskSection(self, self.logic)
         self._add_sections(ui.fissureSection, risk=self.risk)
         self._add_sections(
             ui.disclaimerLabel,
-            training=PleuraTraining(self.activity, self.risk),
-            reader_study=ReaderStudySection(self.activity),
+            adopt=AdoptSection(self, self.logic),
+            training=TrainingSection(("fusion", "predict", "evaluate"), self._use_model),
+            reader_study=ReaderStudySection(),
         )
-        self._picker = PointPicker(ui.fissureButton, self._add_fissure_point)
 
         ui.planeButton.connect("clicked()", lambda: self._turn_view())
         ui.confirmButton.connect("clicked()", lambda: self._edit_nodule(PleuraStore.confirm_signs))
@@ -63,26 +65,18 @@ class PleuraFindingsPanel(NodulePanel):
     def enter(self) -> None:
         super().enter()
         self._open_own_model()
-        self._ask_for_packages()
 
     @reporting
     def _open_own_model(self) -> None:
-        """The bundled model says nothing about the pleura, but the user's own may."""
-        has_own = RiskStore(store.scan.volume).model if (store := self._store) else ""
+        """Open the prediction only for a model of the user's own, since the bundled one says nothing of the pleura."""
+        has_own = RiskStore(store.scan.volume).model if (store := self.store) else ""
         self.risk.widget.collapsed = not (has_own or application.setting(application.RISK_MODEL_SETTING))
 
-    @reporting
-    def _ask_for_packages(self) -> None:
-        store = self._store
-        if (
-            application.packages_are_missing()
-            and store
-            and not all(self.logic.is_current(store, id_) for id_ in store.ids)
-        ):
-            self._with_packages(self._watcher.touch)
+    def _use_model(self, _kind: str, path: Path) -> None:
+        self.risk.widget.collapsed = False
+        self.risk.use_model(path)
 
     def _put_tools_away(self) -> None:
-        self._picker.stop()
         views.turn_back()
         super()._put_tools_away()
 
@@ -118,7 +112,7 @@ class PleuraFindingsPanel(NodulePanel):
 
     @reporting
     def _turn_view(self, measurement: str | None = None) -> None:
-        store, nodule = self._store, self.list.selected
+        store, nodule = self.store, self.list.selected
         if store and nodule and nodule.findings and (pleura := nodule.pleura):
             name = {None: pleura.main_trace, "pif": CHORD}.get(measurement, measurement)
             if name and name in pleura.traces:
@@ -126,14 +120,14 @@ class PleuraFindingsPanel(NodulePanel):
                 views.turn_to(store.scan, pleura.plane_of(name, nodule.findings.centre))
 
     def _show_in_3d(self) -> None:
-        store, nodule = self._store, self.list.selected
+        store, nodule = self.store, self.list.selected
         if store and nodule and nodule.findings and (pleura := nodule.pleura) and pleura.main_trace:
             views.show_in_3d(store, nodule.findings, pleura.plane_of(pleura.main_trace, nodule.findings.centre))
 
     @reporting
     def _edit(self, change: Callable[[PleuraStore], None]) -> None:
-        if store := self._store:
-            self._watcher.touch()
+        if store := self.store:
+            self.refresh()
             change(store)
             self._ask_for_packages()
 
@@ -151,16 +145,16 @@ class PleuraFindingsPanel(NodulePanel):
             self._edit_nodule(PleuraStore.discard_corrections)
 
     def _set_lobes(self, lobes: Node | None) -> None:
-        if (store := self._store) and store.segmentation and lobes != store.lobes:
+        if (store := self.store) and store.segmentation and lobes != store.lobes:
             self._edit(lambda store: setattr(store, "lobes", lobes))
 
     @reporting
     def _add_fissure_point(self, ras: list[float]) -> None:
-        check_clicked_view(self.ui.volumeSelector.currentNode())
+        check_clicked_view(self.volume)
         self._edit(lambda store: store.add_fissure_point(ras))
 
     def _set_placing(self, down: bool) -> None:
         self._picker.stop()
         if down:
-            self._picker.start()
+            self._picker.start(self.ui.fissureButton, self._add_fissure_point)
             self.activity.say(FISSURE_HINT)

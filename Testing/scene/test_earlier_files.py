@@ -44,7 +44,6 @@ def test_a_scene_opens_with_its_corrections_and_exports_the_same(saved, scene, w
     scene.SetURL(str(saved / "scene.mrml"))
     assert scene.Connect()
     logic, volume = PleuraFindingsLogic(worker), scene.GetFirstNodeByClass("vtkMRMLScalarVolumeNode")
-    assert logic.start_update(volume) == []
     (nodule,) = logic.nodules(volume)
     depth = named_drawings(PleuraStore(volume).segmentation, TRACE, nodule.segment_id)["indentation_depth_mm"]
     assert depth.GetLineLengthWorld() == pytest.approx(nodule["indentation_depth_mm"], abs=1e-3)

@@ -89,6 +89,22 @@ def test_a_changed_volume_is_measured_again(logic, volume):
     assert logic.nodules(volume)[0]["mean_hu"] == pytest.approx(before["mean_hu"] + 25)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edit_of_any_one_voxel_of_the_scan_is_noticed(logic, volume, seed):
+    nodule, voxels = logic.outline_at(volume, ras(SOLID_AT)), voxels_of(volume.GetImageData())
+    voxels[tuple(np.random.default_rng(seed).integers(voxels.shape))] += 1
+    volume.GetImageData().Modified()
+    assert not NoduleStore(volume).is_current(nodule.segment_id)
+
+
+def test_the_readers_type_changes_the_measurements_until_it_is_taken_back(logic, volume):
+    nodule, store = logic.outline_at(volume, ras(PART_SOLID_AT)), NoduleStore(volume)
+    store.set_type(nodule.segment_id, "ground-glass")
+    assert logic.nodules(volume)[0]["type"] == "ground-glass"
+    store.set_type(nodule.segment_id, None)
+    assert logic.nodules(volume) == [nodule]
+
+
 def test_deleting_an_outline_takes_its_solid_part_and_lines(logic, volume, scene):
     nodule, store = logic.outline_at(volume, ras(PART_SOLID_AT)), NoduleStore(volume)
     store.segmentation.RemoveSegment(nodule.segment_id)

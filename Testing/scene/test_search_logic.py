@@ -94,6 +94,6 @@ def test_candidates_lapse_when_the_voxels_change_and_a_later_format_is_refused(s
     assert (search.pending(volume), store.was_searched) == ([], False)
     assert (search.find(volume), store.was_searched) == ([], True)
     assert store.segmentation.GetSegmentation().GetNumberOfSegments() == 0
-    store.segmentation.SetAttribute(CANDIDATES_FORMAT, "2")
+    store.segmentation.SetAttribute(CANDIDATES_FORMAT, "3")
     with pytest.raises(InputError, match="later version"):
         search.pending(volume)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 
@@ -11,18 +11,15 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE
 from lungworkup.schema.results import TABLE_FILE
 from LungWorkupLib import application
+from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.radiomics_options import stored_options
 from LungWorkupLib.widgets.command_bar import CommandBar
 from LungWorkupLib.widgets.export import open_report
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import path_box
 from NoduleRiskLib.batch_review import case_of
-from NoduleRiskLib.sections.nodule_section import NoduleSection
 from NoduleRiskLib.sections.review_toolbar import ReviewToolbar
-from NoduleRiskLib.sections.search import DETECTOR_SETTING
-
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
 
 
 class BatchSection(NoduleSection):
@@ -30,8 +27,8 @@ class BatchSection(NoduleSection):
 
     title = "Batch and review"
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
+    def __init__(self, host: NoduleHost, worker: WorkerClient) -> None:
+        super().__init__(host)
         self._settings: Settings | None = None
         self.cohort = qt.QLineEdit()
         self.cohort.placeholderText = "A table with the columns case and ct, or a folder of patients"
@@ -40,7 +37,7 @@ class BatchSection(NoduleSection):
         self.models = qt.QLineEdit()
         self.models.placeholderText, self.models.clearButtonEnabled = "The bundled ones", True
         self.models.text = "; ".join(
-            filter(None, map(application.setting, (application.MODEL_SETTING, DETECTOR_SETTING)))
+            filter(None, map(application.setting, (application.MODEL_SETTING, application.DETECTOR_SETTING)))
         )
         self.choose_models = qt.QPushButton("Files…")
         self.predictions, self.radiomics, self.bone = map(qt.QCheckBox, ("Predictions", "Radiomics", "Bone lesions"))
@@ -52,7 +49,7 @@ class BatchSection(NoduleSection):
         self.review_button.toolTip = "Step through the cases, correcting their outlines and signs."
         self.bar = CommandBar(self._set_busy)
         self.summary = plain_label()
-        self.toolbar = ReviewToolbar(self, self._show_batch)
+        self.toolbar = ReviewToolbar(host, worker, self._show_batch)
 
         self.form.addRow("Cohort:", side_by_side(self.cohort, self.choose_table, self.choose_folder))
         self.form.addRow("Results:", self.out)
@@ -116,9 +113,8 @@ class BatchSection(NoduleSection):
 
     def _show_batch(self) -> None:
         self.toolbar.show(None, "")
-        self.table_button.enabled = self.sheet_button.enabled = self.review_button.enabled = self.summary.visible = (
-            False
-        )
+        self.table_button.enabled = self.sheet_button.enabled = self.review_button.enabled = False
+        self.summary.visible = False
         if self.bar.is_busy or not self.out.currentPath or (batch := read_batch(self.out.currentPath)) is None:
             return
         unfinished = "This batch has not finished. Run goes on from where it was."
@@ -151,7 +147,7 @@ class BatchSection(NoduleSection):
         self.bar.run("Starting the batch", arguments, lambda _: None)
 
     def _panels_settings(self) -> Settings:
-        """A new batch measures as the panel does."""
+        """Return the panel's own settings, with which a new batch starts."""
         if self.store is None:
             return Settings()
         radiomics = stored_options(self.store)

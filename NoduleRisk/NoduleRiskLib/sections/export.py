@@ -1,16 +1,15 @@
 """Results that leave Slicer: the paragraph for a radiology report, and DICOM."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import qt
 
-from LungWorkupLib.widgets.export import ask_for_folder
+from LungWorkupLib.nodule_logic import NoduleLogic
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.nodule_section import NoduleHost
 from LungWorkupLib.widgets.section import side_by_side
 from NoduleRiskLib.clinical_logic import Assessed
-from NoduleRiskLib.sections.assessed_section import AssessedSection
-
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
+from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 
 LINES_SHOWN = 9
 
@@ -18,8 +17,9 @@ LINES_SHOWN = 9
 class ExportSection(AssessedSection):
     title = "Report text and DICOM"
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
+    def __init__(self, host: NoduleHost, assessor: Assessor, logic: NoduleLogic) -> None:
+        super().__init__(host, assessor)
+        self._logic = logic
         self.paragraph = qt.QPlainTextEdit()
         self.paragraph.readOnly = True
         self.paragraph.setFixedHeight(LINES_SHOWN * self.paragraph.fontMetrics().lineSpacing() + 12)
@@ -33,7 +33,7 @@ class ExportSection(AssessedSection):
         self.form.addRow(self.paragraph)
         self.form.addRow(side_by_side(self.copy_button, self.dicom_button))
         self.copy_button.connect("clicked()", self.slot(self._copy))
-        self.dicom_button.connect("clicked()", self.slot(lambda: self.activity.with_packages(self.slot(self._save))))
+        self.dicom_button.connect("clicked()", host.working(self._save))
 
     def fill(self, assessed: Assessed | None) -> None:
         if (text := assessed.paragraph if assessed else "") != self.paragraph.plainText:
@@ -45,7 +45,5 @@ class ExportSection(AssessedSection):
         qt.QApplication.clipboard().setText(self.paragraph.plainText)
         self.activity.say("The findings are on the clipboard.")
 
-    def _save(self) -> None:
-        if (store := self.store) and (folder := ask_for_folder(self.widget)):
-            future = self.logic.start_export(store.scan.volume, folder, dicom=True)
-            self.activity.watch(future, lambda _: self.activity.say(f"Saved in {folder}."))
+    def _save(self, volume: Node) -> None:
+        self.host.save_report(partial(self._logic.start_export, volume, dicom=True), then_open=False)

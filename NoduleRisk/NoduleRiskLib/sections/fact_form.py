@@ -7,7 +7,7 @@ import qt
 
 from lungworkup.schema.facts import LOBES, Fact
 from lungworkup.schema.measurements import Value
-from NoduleRiskLib.sections.assessed_section import SteadyComboBox
+from LungWorkupLib.widgets.section import SteadyComboBox
 
 
 class FactForm:

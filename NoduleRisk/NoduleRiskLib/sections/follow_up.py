@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING
 
 import qt
 import slicer
@@ -11,17 +10,16 @@ from lungworkup.schema.appearance import field_of_view_mm
 from lungworkup.schema.change import LONGEST_INTERVAL_DAYS, ROW_HEADINGS, Change
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import findings_of, hide
+from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.follow_up_store import FollowUpStore, SceneLink
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.nodule_section import NoduleHost
+from LungWorkupLib.widgets.section import SteadyComboBox, plain_label, side_by_side
 from LungWorkupLib.widgets.tables import fill_tree, new_tree
-from NoduleRiskLib.clinical_logic import Assessed
-from NoduleRiskLib.sections.assessed_section import AssessedSection, SteadyComboBox
+from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
+from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 from NoduleRiskLib.sections.pair_views import PairViews, keep_apart, show_everywhere
-
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
 
 COLUMNS = {"Diameter": "diameter_change_mm", "Volume": "volume_change_percent", "Doubles in": "volume_doubling_days"}
 OFFERED = "'{}' is offered as the prior CT under Follow-up. To read it instead, choose it at the top."
@@ -30,8 +28,9 @@ OFFERED = "'{}' is offered as the prior CT under Follow-up. To read it instead, 
 class FollowUpSection(AssessedSection):
     title = "Follow-up"
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
+    def __init__(self, host: NoduleHost, assessor: Assessor, logic: ClinicalLogic) -> None:
+        super().__init__(host, assessor)
+        self._logic = logic
         self._changes: list[tuple[SceneLink, Change]] = []
         self._only_on_prior: str | None = None
         self._comparison: object = None
@@ -68,18 +67,21 @@ class FollowUpSection(AssessedSection):
 
         selector.connect("nodeActivated(vtkMRMLNode*)", self.slot(self._prior_chosen))
         self.days_box.connect("editingFinished()", self.slot(self._days_typed))
-        self.compare_button.connect(
-            "clicked()", self.slot(lambda: self.activity.with_packages(self.slot(self._compare)))
-        )
+        self.compare_button.connect("clicked()", host.working(self._compare))
         self.views_button.connect("clicked(bool)", self.slot(self._toggle_views))
         self.pairs.itemClicked.connect(self.slot(self._pair_clicked))
         self.match_box.connect("activated(int)", self.slot(self._match_chosen))
-        for signal in (panel.ui.noduleTable.cellClicked, panel.ui.noduleTable.itemSelectionChanged):
-            signal.connect(self.slot(self._nodule_chosen))
 
     @property
-    def is_on_show(self) -> bool:
-        return super().is_on_show or self.views.is_open
+    def is_visible(self) -> bool:
+        return super().is_visible or self.views.is_open
+
+    @property
+    def has_selection(self) -> bool:
+        return self._only_on_prior is not None
+
+    def release_selection(self) -> None:
+        self._only_on_prior = self._shown_pair = None
 
     def put_tools_away(self) -> None:
         self.views.close()
@@ -92,7 +94,7 @@ class FollowUpSection(AssessedSection):
                     hide(findings_of(volume))
 
     def offers_as_prior(self, store: NoduleStore, volume: Node) -> bool:
-        """A CT that is loaded while this section waits for a prior one is taken for that."""
+        """Take a CT that has just been loaded for the prior one, if this section is waiting for that."""
         is_waiting = not self.widget.collapsed and self.prior_selector.currentNode() is None
         if is_waiting and self.nodule and store.ids and not findings_of(volume):
             self.prior_selector.setCurrentNode(volume)
@@ -101,18 +103,22 @@ class FollowUpSection(AssessedSection):
         return False
 
     def update(self) -> None:
+        links = self.store.follow_up.links() if self.store and self.has_selection else []
+        if self.has_selection and not any(link.prior == self._only_on_prior and not link.current for link in links):
+            self.release_selection()
+            self.host.refresh()
         if self.store:
-            keep_apart(self.store, self.store.prior)
+            keep_apart(self.store, self.store.follow_up.prior)
         super().update()
 
     def fill(self, assessed: Assessed | None) -> None:
         store = self.store
-        prior = store.prior if store else None
-        comparison = store and (store.scan.volume, prior and (prior.scan.volume, store.days))
+        prior = store.follow_up.prior if store else None
+        comparison = store and (store.scan.volume, prior and (prior.scan.volume, store.follow_up.days))
         if comparison != self._comparison:  # or else the reader may be choosing the next
             self._comparison = comparison
             self.prior_selector.setCurrentNode(prior.scan.volume if prior else None)
-            self.days_box.value = round(store.days) if store and prior else 0
+            self.days_box.value = round(store.follow_up.days) if store and prior else 0
         if prior is None:
             self.views.close()
         is_idle = self._comparing is None or self._comparing.done()
@@ -138,13 +144,10 @@ class FollowUpSection(AssessedSection):
     def _name(self, link: SceneLink) -> str:
         if self.store and link.current:
             return self.store.nodule(link.current).name
-        return (
-            f"Prior {self.store.prior.nodule(link.prior).name}"
-            if self.store and self.store.prior and link.prior
-            else ""
-        )
+        prior = self.store.follow_up.prior if self.store else None
+        return f"Prior {prior.nodule(link.prior).name}" if prior and link.prior else ""
 
-    def _show_selected(self, store: FollowUpStore, prior: NoduleStore) -> None:
+    def _show_selected(self, store: PleuraStore, prior: NoduleStore) -> None:
         self.match_box.clear()
         if (row := self._selected) is None:
             fill_tree(self.details, [])
@@ -152,16 +155,18 @@ class FollowUpSection(AssessedSection):
         link, change = self._changes[row]
         self.pairs.setCurrentItem(self.pairs.topLevelItem(row))
         fill_tree(self.details, change.rows())
-        self.note.text = "\n".join([*change.cautions, *store.comparison_cautions])
+        self.note.text = "\n".join([*change.cautions, *store.follow_up.cautions])
         self.note.visible = bool(self.note.text)
-        other, match, none = (
-            (prior, link.prior, "none: it is new") if link.current else (store, None, "none: it has vanished")
-        )
-        self.match_box.addItem(none, "")
-        for segment_id in other.ids:
-            self.match_box.addItem(f"{'Prior ' * (other is prior)}{other.nodule(segment_id).name}", segment_id)
+        if link.current:
+            match, choices = link.prior, {id_: f"Prior {prior.nodule(id_).name}" for id_ in prior.ids}
+        else:
+            match, choices = None, {id_: store.nodule(id_).name for id_ in store.ids}
+        self.match_box.addItem("none: it is new" if link.current else "none: it has vanished", "")
+        for segment_id, name in choices.items():
+            self.match_box.addItem(name, segment_id)
         self.match_box.currentIndex = -1 if link.why_not_compared else self.match_box.findData(match or "")
-        if self.views.is_open and (link.prior, link.current) != self._shown_pair:
+        is_selected = self.nodule is not None or self.has_selection or not store.ids
+        if self.views.is_open and is_selected and (link.prior, link.current) != self._shown_pair:
             self._show_pair(store, prior, link)
 
     def _show_pair(self, store: NoduleStore, prior: NoduleStore, link: SceneLink) -> None:
@@ -179,21 +184,17 @@ class FollowUpSection(AssessedSection):
             views.centre_on(store.scan.to_world(at), views.CONTEXT * field_of_view_mm(longest))
             self.views.show(prior, store, prior_at, at)
 
-    def _compare(self) -> None:
-        if self.store:
-            self.activity.say("")
-            self.clinical.model = self.logic.model
-            prior, days = self.prior_selector.currentNode(), self.days_box.value or None
-            self._comparing = work = self.clinical.start_compare(self.store.scan.volume, prior, days)
-            self.update()
-            self.activity.watch(work, self.panel.unless_left(self.slot(self._open)))
-            work.add_done_callback(self.slot(self.update))
+    def _compare(self, volume: Node) -> None:
+        prior, days = self.prior_selector.currentNode(), self.days_box.value or None
+        self._comparing = work = self._logic.start_compare(volume, prior, days)
+        self.update()
+        self.activity.watch(work, self.host.unless_left(self.slot(self._open)))
+        work.add_done_callback(self.slot(self.update))
 
     def _open(self) -> None:
         self.views.open()
-        self._shown_pair = None
         slicer.app.processEvents()  # or the views would be zoomed at their old size
-        self.update()
+        self.host.select(None)
 
     def _toggle_views(self) -> None:
         if self.views_button.checked:
@@ -202,31 +203,32 @@ class FollowUpSection(AssessedSection):
             self.views.close()
 
     def _prior_chosen(self) -> None:
-        """The interval that was shown belongs to the last prior scan."""
-        store, chosen = self.store, self.prior_selector.currentNode()
-        if store and store.prior and chosen is None:
-            store.forget_comparison()
-        self.days_box.value = round(store.days) if store and store.prior and store.prior.scan.volume == chosen else 0
+        if self.store and self.prior_selector.currentNode() is None:
+            self.store.follow_up.forget()
+        # The interval that was shown belongs to the last prior scan.
+        self.days_box.value = round(compared.days) if (compared := self._chosen_comparison) else 0
 
     def _days_typed(self) -> None:
-        store, days = self.store, self.days_box.value
-        if store and store.prior and store.prior.scan.volume == self.prior_selector.currentNode() and days:
-            store.days = days
+        if (compared := self._chosen_comparison) and self.days_box.value:
+            compared.days = self.days_box.value
+
+    @property
+    def _chosen_comparison(self) -> FollowUpStore | None:
+        """The stored comparison, if it is with the CT in the selector."""
+        if self.store and (prior := self.store.follow_up.prior):
+            return self.store.follow_up if prior.scan.volume == self.prior_selector.currentNode() else None
+        return None
 
     def _pair_clicked(self) -> None:
         link, _ = self._changes[self.pairs.indexOfTopLevelItem(self.pairs.currentItem())]
-        self._only_on_prior = None if link.current else link.prior
-        if self.store and link.current:
-            self.panel.ui.noduleTable.selectRow(self.store.ids.index(link.current))
-        self._shown_pair = None
-        self.update()
-
-    def _nodule_chosen(self) -> None:
-        self._only_on_prior = self._shown_pair = None
-        self.update()
+        if link.current:
+            self.host.select(link.current)
+        else:
+            self._only_on_prior, self._shown_pair = link.prior, None
+            self.host.give_selection_to(self)
 
     def _match_chosen(self) -> None:
         if self.store and (row := self._selected) is not None:
             link, match = self._changes[row][0], self.match_box.itemData(self.match_box.currentIndex) or None
-            self.store.set_pair(*(match, link.current) if link.current else (link.prior, match))
+            self.store.follow_up.set_pair(*(match, link.current) if link.current else (link.prior, match))
             self.update()

@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import qt
 
@@ -13,19 +12,20 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, FeatureRow
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.radiomics_options import RadiomicsOptions, store_options, stored_options
-from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.export import ask_for_table
-from LungWorkupLib.widgets.section import side_by_side
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
+from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import ANY_FILE, path_box
 from NoduleRiskLib.logic import NoduleRiskLogic
 from NoduleRiskLib.sections.feature_tree import TITLES, FeatureTree
 
 
-class RadiomicsSection:
-    def __init__(self, section: Any, logic: NoduleRiskLogic, activity: ActivityBar) -> None:
-        self._section, self._logic, self._activity = section, logic, activity
-        self._store: NoduleStore | None = None
-        self._segment_id: str | None = None
+class RadiomicsSection(NoduleSection):
+    title = "Radiomics"
+
+    def __init__(self, host: NoduleHost, logic: NoduleRiskLogic) -> None:
+        super().__init__(host)
+        self._logic = logic
         self._asked_for: object = None
         self._is_filling = False
 
@@ -39,18 +39,15 @@ class RadiomicsSection:
         self.search.placeholderText, self.search.clearButtonEnabled = "Filter, such as: original glcm", True
         self.export_button = qt.QPushButton("Save CSV…")
         self.export_button.toolTip = "Write the features of every nodule, with the settings and versions."
-        self.note = qt.QLabel()
-        self.note.textFormat, self.note.wordWrap = qt.Qt.PlainText, True
+        self.note = plain_label()
         self.tree = FeatureTree()
 
-        form = qt.QFormLayout(section)
-        form.addRow("From:", side_by_side(*self.regions.values(), self.shell_box))
-        form.addRow("Parameters:", self.params_path)
-        form.addRow(side_by_side(self.search, self.export_button))
-        form.addRow(self.note)
-        form.addRow(self.tree.widget)
+        self.form.addRow("From:", side_by_side(*self.regions.values(), self.shell_box))
+        self.form.addRow("Parameters:", self.params_path)
+        self.form.addRow(side_by_side(self.search, self.export_button))
+        self.form.addRow(self.note)
+        self.form.addRow(self.tree.widget)
 
-        section.connect("contentsCollapsed(bool)", lambda _: self._guarded(self._update))
         for box in self.regions.values():
             box.connect("toggled(bool)", lambda _: self._guarded(self._options_changed))
         self.shell_box.connect("valueChanged(double)", lambda _: self._guarded(self._options_changed))
@@ -58,9 +55,8 @@ class RadiomicsSection:
         self.search.connect("textChanged(QString)", self.tree.filter)
         self.export_button.connect("clicked()", lambda: self._guarded(self._export))
 
-    def show(self, store: NoduleStore | None, segment_id: str | None) -> None:
-        """`segment_id` is None while no measured nodule is selected."""
-        self._store, self._segment_id = store, segment_id
+    def update(self) -> None:
+        self.widget.enabled = bool(self.store and self.store.ids)
         self._guarded(self._update)
 
     def _guarded(self, action: Callable[[], None]) -> None:
@@ -71,8 +67,8 @@ class RadiomicsSection:
             self._fill([], str(error))
 
     def _update(self) -> None:
-        store, segment_id = self._store, self._segment_id
-        if self._section.collapsed or store is None or segment_id not in store.ids:
+        store, segment_id = self.store, self.nodule.segment_id if self.nodule else None
+        if self.widget.collapsed or store is None or segment_id is None or segment_id not in store.ids:
             self._asked_for = None
             self._fill([])
             return
@@ -82,7 +78,7 @@ class RadiomicsSection:
         if asked_for != self._asked_for:
             self._asked_for = asked_for
             self._fill([])
-            self._activity.with_packages(partial(self._start, store, segment_id, options))
+            self.activity.with_packages(partial(self._start, store, segment_id, options))
 
     def _start(self, store: NoduleStore, segment_id: str, options: RadiomicsOptions) -> None:
         asked_for = self._asked_for
@@ -102,7 +98,7 @@ class RadiomicsSection:
         shown: Future[None] = Future()
         future = self._logic.start_radiomics(store.scan.volume, segment_ids=[segment_id], **asdict(options))
         future.add_done_callback(done)
-        self._activity.watch(shown)
+        self.activity.watch(shown)
 
     def _show_options(self, options: RadiomicsOptions) -> None:
         self._is_filling = True
@@ -114,10 +110,10 @@ class RadiomicsSection:
         self._is_filling = False
 
     def _options_changed(self) -> None:
-        if self._store and not self._is_filling:
+        if self.store and not self._is_filling:
             regions = tuple(region for region in REGIONS if self.regions[region].checked) or (NODULE,)
             store_options(
-                self._store, RadiomicsOptions(self.params_path.currentPath or None, regions, self.shell_box.value)
+                self.store, RadiomicsOptions(self.params_path.currentPath or None, regions, self.shell_box.value)
             )
             self._update()
 
@@ -128,11 +124,9 @@ class RadiomicsSection:
         self.note.visible = bool(problem or gaps)
 
     def _export(self) -> None:
-        if self._store and (out := ask_for_table(self._section)):
-            future = self._logic.start_radiomics(
-                self._store.scan.volume, out=out, **asdict(stored_options(self._store))
-            )
-            self._activity.watch(future, lambda _: self._activity.say(f"Saved {out}."))
+        if self.store and (out := ask_for_table(self.widget)):
+            future = self._logic.start_radiomics(self.store.scan.volume, out=out, **asdict(stored_options(self.store)))
+            self.activity.watch(future, lambda _: self.activity.say(f"Saved {out}."))
 
 
 def _saved_at(path: str | None) -> float | None:

@@ -13,11 +13,12 @@ from lungworkup.schema.batch import OUTDATED, REVIEWED, Batch, Case
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.display import views
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
-from LungWorkupLib.widgets.nodule_panel import NodulePanel
+from LungWorkupLib.widgets.panel import Panel
+from LungWorkupLib.widgets.section import Host
 from NoduleRiskLib.batch_review import BatchReview, case_of
-from NoduleRiskLib.sections.nodule_section import NoduleSection
 
 HINT = "Correct the outlines and signs, click missed nodules, and remove false ones."
 CHANGED = "Its scan, mask or point has changed since its review, so these outlines are unreviewed."
@@ -25,10 +26,10 @@ ALL_DONE = "Every case that could be measured is reviewed."
 
 
 class ReviewToolbar:
-    def __init__(self, section: NoduleSection, on_saved: Callable[[], None]) -> None:
-        self._section, self._on_saved = section, on_saved
-        self.review = BatchReview(section.logic.worker, slicer.mrmlScene)
-        self.activity = ActivityBar(section.logic.worker)
+    def __init__(self, host: Host, worker: WorkerClient, on_saved: Callable[[], None]) -> None:
+        self._host, self._on_saved = host, on_saved
+        self.review = BatchReview(worker, slicer.mrmlScene)
+        self.activity = ActivityBar(worker)
         self._cases: list[Case] = []
         self._out = ""
         self._is_working = False
@@ -39,7 +40,7 @@ class ReviewToolbar:
         self.case_box = qt.QComboBox()
         self.case_box.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.case_box.minimumContentsLength = 30
-        self.case_box.connect("activated(int)", section.slot(lambda: self._go_to(self.case_box.currentIndex)))
+        self.case_box.connect("activated(int)", host.activity.slot(lambda: self._go_to(self.case_box.currentIndex)))
         self.widget.addWidget(self.case_box)
         self.next = self._button("▶", "The next case, without accepting this", lambda: self._go_to(self._neighbour(1)))
         self.previous.maximumWidth = self.next.maximumWidth = 2 * self.next.sizeHint.height()
@@ -77,11 +78,13 @@ class ReviewToolbar:
         self.discard.enabled = is_idle and index is not None and self._cases[index].state in (REVIEWED, OUTDATED)
 
     def go_on(self) -> None:
-        """To the next case that awaits review; with none left, to the first if none is open."""
+        """Open the next case that awaits review. With none left and none open, open the first."""
         start = 0 if self._index is None else self._index + 1
         ahead = [n for n in (*range(start, len(self._cases)), *range(start)) if not self._cases[n].failure]
-        if waiting := [n for n in ahead if self._cases[n].state != REVIEWED] or ahead * (self._index is None):
+        if waiting := [n for n in ahead if self._cases[n].state != REVIEWED]:
             self._go_to(waiting[0])
+        elif ahead and self._index is None:
+            self._go_to(ahead[0])
         else:
             self.activity.say(ALL_DONE)
 
@@ -94,7 +97,7 @@ class ReviewToolbar:
     def _button(self, text: str, tip: str, action: Callable[[], None]) -> Any:
         button = qt.QPushButton(text)
         button.toolTip = tip
-        button.clicked.connect(self._section.slot(action))
+        button.clicked.connect(self._host.activity.slot(action))
         self.widget.addWidget(button)
         return button
 
@@ -143,9 +146,9 @@ class ReviewToolbar:
 
     def _opened(self, volume: Node) -> None:
         in_use = getattr(getattr(slicer.modules, f"{slicer.util.selectedModule()}Widget", None), "panel", None)
-        for panel in {self._section.panel, in_use}:
-            if isinstance(panel, NodulePanel):
-                panel.ui.volumeSelector.setCurrentNode(volume)
+        self._host.choose_volume(volume)
+        if isinstance(in_use, Panel):
+            in_use.choose_volume(volume)
         views.show_in_lung_window(volume)
         store = PleuraStore(volume)
         if store.ids and (findings := store.nodule(store.ids[0]).findings):
@@ -155,13 +158,13 @@ class ReviewToolbar:
             self.activity.say(" ".join(case.problems) or (CHANGED if case.state == OUTDATED else HINT))
 
     def _work(self, start: Callable[[], Future[Any]], then: Callable[[Any], None]) -> None:
-        """Meanwhile the buttons are off, or a second click would accept a case that nobody has seen."""
+        """Run a job with the buttons off, or a second click would accept a case that nobody has seen."""
 
         def ended(future: Future[Any]) -> None:
             self._is_working = False
             self.update()
             if self._index is None and not future.cancelled() and (error := future.exception()):
-                self._section.activity.report(error)  # since the toolbar has gone
+                self._host.activity.report(error)  # since the toolbar has gone
 
         def begin() -> None:
             try:
@@ -175,4 +178,4 @@ class ReviewToolbar:
             self.activity.watch(future, then)
 
         self.activity.say("")
-        self._section.activity.with_packages(self._section.slot(begin))
+        self._host.activity.with_packages(self._host.activity.slot(begin))

@@ -1,25 +1,22 @@
 """What the published rules say of the selected nodule, and the facts that they need."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 import qt
 
 from lungworkup.schema.facts import LOBES, NODULE_FACTS, PATIENT_FACTS
 from lungworkup.schema.rules import RULES, Answer, Assessment
+from LungWorkupLib.widgets.nodule_section import NoduleHost
 from NoduleRiskLib.clinical_logic import Assessed
-from NoduleRiskLib.sections.assessed_section import AssessedSection
+from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 from NoduleRiskLib.sections.fact_form import FactForm
-
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
 
 
 class RulesSection(AssessedSection):
     title = "Published rules"
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
+    def __init__(self, host: NoduleHost, assessor: Assessor) -> None:
+        super().__init__(host, assessor)
         self.patient, self.of_nodule = (FactForm(facts, self._stated) for facts in (PATIENT_FACTS, NODULE_FACTS))
         self.cancer_box = qt.QCheckBox("Known or presumed cancer")
         self.of_nodule.widget.layout().insertRow(1, self.cancer_box)

@@ -1,32 +1,28 @@
 """Find nodules: the reader steps through what a search proposes, and accepts or rejects each."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 
 from lungworkup.schema.errors import InputError
-from LungWorkupLib import application
 from LungWorkupLib.display import views
+from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label, side_by_side
-from LungWorkupLib.widgets.table_picker import MODELS, path_box
 from NoduleRiskLib.candidate_store import Candidate, CandidateStore
 from NoduleRiskLib.search_logic import SearchLogic
-from NoduleRiskLib.sections.nodule_section import NoduleSection
 
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
-
-DETECTOR_SETTING = "LungWorkup/Detector"
 MOST_ROWS_SHOWN = 6
 
 
 class SearchSection(NoduleSection):
     title, starts_open = "Find nodules", True
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
-        self.search = SearchLogic(self.logic, detector=application.setting(DETECTOR_SETTING))
+    def __init__(self, host: NoduleHost, search: SearchLogic) -> None:
+        super().__init__(host)
+        self._search = search
         self._pending: list[Candidate] = []
         self._work: Future[Any] | None = None
 
@@ -44,21 +40,17 @@ class SearchSection(NoduleSection):
         table.header().setStretchLastSection(False)
         table.header().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         table.header().setSectionResizeMode(1, qt.QHeaderView.Stretch)
-        self.detector_path = path_box("A model from 'lungworkup train detector'. Empty: the bundled one.", MODELS)
-        self.detector_path.currentPath = self.search.detector
 
         self.form.addRow(side_by_side(self.find_button, self.accept_button, self.reject_button, self.restore_button))
         self.form.addRow(self.table)
         self.form.addRow(self.status)
-        panel.ui.settingsSection.layout().addRow("Detector:", self.detector_path)
 
-        self.find_button.connect("clicked()", self.slot(lambda: self.activity.with_packages(self.slot(self._find))))
-        self.accept_button.connect("clicked()", self.slot(lambda: self.activity.with_packages(self.slot(self._accept))))
+        self.find_button.connect("clicked()", host.working(self._find))
+        self.accept_button.connect("clicked()", host.working(self._accept))
         self.reject_button.connect("clicked()", self.slot(self._reject))
         self.restore_button.connect("clicked()", self.slot(self._restore))
         table.itemSelectionChanged.connect(self.slot(self._chosen))
-        table.itemClicked.connect(self.slot(self._jump))
-        self.detector_path.connect("currentPathChanged(QString)", self._set_detector)
+        table.itemClicked.connect(self.slot(self._chosen))
         self._fill(None)
 
     @property
@@ -66,9 +58,17 @@ class SearchSection(NoduleSection):
         items = self.table.selectedItems()
         return self._pending[self.table.indexOfTopLevelItem(items[0])] if items else None
 
-    def deselect(self) -> None:
-        """The views are going elsewhere, and no candidate is to be judged unseen."""
+    @property
+    def has_selection(self) -> bool:
+        return self.selected is not None
+
+    def release_selection(self) -> None:
+        self.table.blockSignals(True)
         self.table.clearSelection()
+        self.table.blockSignals(False)
+
+    def put_tools_away(self) -> None:
+        self.release_selection()
 
     def update(self) -> None:
         try:
@@ -78,7 +78,7 @@ class SearchSection(NoduleSection):
             raise
 
     def _fill(self, candidates: CandidateStore | None) -> None:
-        pending = self.search.pending(candidates.scan.volume) if candidates else []
+        pending = self._search.pending(candidates.scan.volume) if candidates else []
         rejected = sum(candidate.is_rejected for candidate in candidates.candidates) if candidates else 0
         if pending != self._pending:
             self._list(pending)
@@ -88,10 +88,10 @@ class SearchSection(NoduleSection):
         self.restore_button.text, self.restore_button.visible = f"Restore {rejected} rejected", rejected > 0
         self.table.visible, self.status.visible = bool(pending), bool(candidates and candidates.was_searched)
         waiting = f"{len(pending)} to decide, in no report until accepted." if pending else "No candidate is waiting."
-        self.status.text = f"{waiting} A search can miss nodules. {candidates.caution if candidates else ''}".strip()
+        self.status.text = f"{waiting} A search can miss nodules."
 
     def _list(self, pending: list[Candidate]) -> None:
-        """The selection stays on its candidate, or goes to the one that took its place, without a signal."""
+        """List the candidates. The selection stays on its own, or goes to the one that took its place."""
         table, selected, ids = self.table, self.selected, [candidate.segment_id for candidate in pending]
         row = table.indexOfTopLevelItem(table.currentItem())
         row = ids.index(selected.segment_id) if selected and selected.segment_id in ids else row
@@ -110,47 +110,48 @@ class SearchSection(NoduleSection):
             rows = min(len(pending), MOST_ROWS_SHOWN)
             table.setFixedHeight(table.header().sizeHint.height() + rows * table.sizeHintForRow(0) + 4)
         table.blockSignals(False)
+        if selected and selected.segment_id not in ids:
+            # Also when it went by another way than a decision, the views must follow the selection.
+            follow = self.host.unless_left(self.slot(self._chosen))
+            qt.QTimer.singleShot(0, lambda: follow(None))
 
-    def _find(self) -> None:
-        if self.store:
-            self._start(self.search.start_find(self.store.scan.volume))
+    def _find(self, volume: Node) -> None:
+        self._start(self._search.start_find(volume), lambda _: self._go_on())
 
-    def _accept(self) -> None:
-        if self.store and (candidate := self.selected):
-            self._start(self.search.start_accept(self.store.scan.volume, candidate.segment_id))
+    def _accept(self, volume: Node) -> None:
+        if candidate := self.selected:
+            work = self._search.start_accept(volume, candidate.segment_id)
+            self._start(work, lambda nodule: self._go_on(nodule.segment_id))
 
     def _reject(self) -> None:
         if self.store and (candidate := self.selected):
-            self.search.reject(self.store.scan.volume, candidate.segment_id)
+            self._search.reject(self.store.scan.volume, candidate.segment_id)
             self._go_on()
 
     def _restore(self) -> None:
         if self.store:
-            self.search.restore_rejected(self.store.scan.volume)
+            self._search.restore_rejected(self.store.scan.volume)
             self._go_on()
 
-    def _start(self, work: Future[Any]) -> None:
+    def _start(self, work: Future[Any], then: Callable[[Any], None]) -> None:
         self._work = work
-        self.activity.say("")
         self.update()
         work.add_done_callback(self.slot(self.update))
-        self.activity.watch(work, self.panel.unless_left(self.slot(self._go_on)))
+        self.activity.watch(work, self.host.unless_left(then))
 
-    def _go_on(self) -> None:
+    def _go_on(self, accepted: str | None = None) -> None:
+        """Go to the next candidate, or after the last one to the nodule that was accepted or selected last."""
+        if self.store and accepted:
+            self.store.selected = accepted
         self.update()
         if self._pending and not self.selected:
             self.table.setCurrentItem(self.table.topLevelItem(0))
         else:
-            self._jump()
+            self._chosen()
 
     def _chosen(self) -> None:
-        self.update()
-        self._jump()
-
-    def _jump(self) -> None:
         if self.store and (candidate := self.selected):
+            self.host.give_selection_to(self)
             views.jump_to(self.store.scan, candidate.findings)
-
-    def _set_detector(self, path: str) -> None:
-        application.set_setting(DETECTOR_SETTING, path)
-        self.search.detector = path
+        else:
+            self.host.select(None)

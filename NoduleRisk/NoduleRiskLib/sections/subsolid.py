@@ -1,16 +1,13 @@
 """Where a subsolid nodule lies against the subsolid paper's low-risk and high-risk adenocarcinomas."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import qt
 
 from lungworkup.schema.measurements import GROUND_GLASS, MEASUREMENTS, PART_SOLID
 from lungworkup.schema.subsolid_reference import CAPTION, GROUP_TITLES, REFERENCES
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label
-from NoduleRiskLib.sections.nodule_section import NoduleSection
-
-if TYPE_CHECKING:
-    from NoduleRiskLib.panel import NoduleRiskPanel
 
 GROUP_COLOURS = ("#56b4e9", "#e69f00")
 LINES_A_ROW = 2.6
@@ -95,8 +92,8 @@ class SubsolidSection(NoduleSection):
     title = "Against resected subsolid adenocarcinomas"
     starts_open = True
 
-    def __init__(self, panel: "NoduleRiskPanel") -> None:
-        super().__init__(panel)
+    def __init__(self, host: NoduleHost) -> None:
+        super().__init__(host)
         self.plot, self.caption = ReferencePlot(), plain_label(CAPTION)
         self.form.addRow(self.plot)
         self.form.addRow(self.caption)

@@ -1,0 +1,54 @@
+"""Sections that show part of the assessment, which is worked out once for all of them."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from LungWorkupLib import application
+from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
+from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
+
+
+class Assessor:
+    """Keeps the latest assessment. `on_change` is told when there is a new one to show."""
+
+    def __init__(self, logic: ClinicalLogic, activity: ActivityBar, on_change: Callable[..., None]) -> None:
+        self._logic, self._activity, self._on_change = logic, activity, on_change
+        self._inputs: object = None
+        self._future: Future[Assessed] | None = None
+
+    def current(self, store: PleuraStore | None) -> Assessed | None:
+        """Return the assessment if it is up to date, and otherwise start working it out."""
+        if store is None or application.packages_are_missing():
+            return None
+        prior = store.follow_up.prior
+        updates = self._logic.start_update(prior.scan.volume) if prior else []
+        for update in updates:
+            self._activity.watch(update, self._on_change)
+        if updates or not (store.ids or prior) or not all(map(store.is_current, store.ids)):
+            return None
+        inputs = store.scan.state, self._logic.assessment_job(store), store.follow_up.links()
+        if self._future is None or self._future.cancelled() or inputs != self._inputs:
+            self._inputs, self._future = inputs, self._logic.start_assess(store.scan.volume)
+            self._activity.watch(self._future, self._on_change)
+        future = self._future
+        return future.result() if future.done() and not future.cancelled() and not future.exception() else None
+
+
+class AssessedSection(NoduleSection):
+    def __init__(self, host: NoduleHost, assessor: Assessor) -> None:
+        super().__init__(host)
+        self._assessor = assessor
+
+    def fill(self, assessed: Assessed | None) -> None:
+        """Show the assessment, which is None while there is nothing to assess or it is out of date."""
+        raise NotImplementedError
+
+    @property
+    def is_visible(self) -> bool:
+        return not self.widget.collapsed
+
+    def update(self) -> None:
+        if self.is_visible:
+            self.fill(self._assessor.current(self.store))
