@@ -30,15 +30,15 @@ class BoneMetSegLogic:
         self.worker, self.model = worker, model
 
     def search(self, volume: Node, threshold: float | None = None) -> list[SceneLesion]:
-        """The new candidates. They replace the untouched ones, and what a reader has judged or redrawn stays."""
+        """Search, and return the new candidates. They replace those that no reader has judged or redrawn."""
         return self._measured(volume, self.worker.wait(self.start_search(volume, threshold)))
 
     def add_at(self, volume: Node, world_point: Sequence[float]) -> SceneLesion:
-        """Outlines and accepts the lesion at a point in RAS."""
+        """Outline and accept the lesion at a point in RAS."""
         return self._measured(volume, [self.worker.wait(self.start_add_at(volume, world_point))[0]])[0]
 
     def adopt(self, volume: Node, segmentation: Node) -> list[SceneLesion]:
-        """Copies its segments, with any reviews that they have. The source is left as it is.
+        """Copy the segments, with any reviews that they have. The source is left as it is.
 
         A segment replaces the untouched candidates that it overlaps, and is left out if it overlaps any other finding.
         """
@@ -50,19 +50,20 @@ class BoneMetSegLogic:
         store.set_review(segment_id, store.review(segment_id) | said)
 
     def lesions(self, volume: Node) -> list[SceneLesion]:
-        """All of them, measured again if they have been edited."""
+        """Return all lesions, measured again if they have been edited."""
         return self._measured(volume, LesionStore(volume).ids)
 
     def totals(self, volume: Node) -> list[bone.Total]:
-        """Of the accepted lesions."""
-        return bone.totals((each.values for each in self.lesions(volume) if each.is_measured), bone.ACCEPTED)
+        """Total the accepted lesions by site, and last all of them. Voxels that two of them share count once."""
+        self.lesions(volume)
+        return LesionStore(volume).totals() or []
 
     def export(self, volume: Node, out: str | Path) -> None:
         """Write the files that `lungworkup bone` writes."""
         self.worker.wait(self.start_export(volume, out))
 
     def add_to_training_set(self, volume: Node, folder: str | Path, patient: str = "") -> tuple[str, int]:
-        """The case's name, and the number of rows in the folder's cohort.csv."""
+        """Add the scan and its accepted lesions. Return the case's name, and the number of rows in cohort.csv."""
         return self.worker.wait(self.start_add_to_training_set(volume, folder, patient))
 
     def start_describing_model(self) -> Future[str]:
@@ -80,12 +81,12 @@ class BoneMetSegLogic:
             for segment_id in filter(store.is_untouched, store.ids):
                 store.remove(segment_id)
             store.search = bone.Search(**reply["result"]["search"])
-            return _merged(store, reply)[0]
+            return _add_offered(store, reply)[0]
 
         return self.worker.submit("Searching the bones", store.scan, job, record)
 
     def start_add_at(self, volume: Node, world_point: Sequence[float]) -> Future[tuple[str, bool]]:
-        """The segment's ID, and False if the model saw nothing there and a ball stands in."""
+        """The result is the segment's ID, and False if the model saw nothing there and a ball stands in."""
         store = LesionStore(volume)
         job: Job = {"action": "bone.outline", "model": self._model_path(), "point": store.scan.from_world(world_point)}
         return self.worker.submit(
@@ -96,7 +97,7 @@ class BoneMetSegLogic:
         )
 
     def start_adopt(self, volume: Node, segmentation: Node) -> Future[tuple[list[str], list[str]]]:
-        """The new segments' IDs, and the names of those left out."""
+        """The result is the new segments' IDs, and the names of those left out."""
         store = LesionStore(volume)
         if segmentation is store.segmentation:
             raise InputError("That segmentation is the list itself, so choose another.")
@@ -105,13 +106,13 @@ class BoneMetSegLogic:
         def job() -> Job:
             return {"action": "bone.adopt", "segments": segments, "arguments": {"listed": _outlined(store)}}
 
-        return self.worker.submit("Taking the outlines", store.scan, job, lambda reply: _merged(store, reply))
+        return self.worker.submit("Taking the outlines", store.scan, job, lambda reply: _add_offered(store, reply))
 
     def start_update(self, volume: Node) -> Future[None] | None:
-        """Measures each lesion whose outline, bones or volume have changed. None if there is none."""
+        """Measure the lesions that have changed, or else total them anew. None if all is up to date."""
         store = LesionStore(volume)
         if not (digests := {id_: store.digest(id_) for id_ in store.ids if not store.is_current(id_)}):
-            return None
+            return self._start_totals(store) if store.totals() is None else None
         # Without the review, so that what is stored never depends on it.
         segments: list[PackedSegment] = [{**store.packed(id_), "annotations": {}} for id_ in digests]
         job: Job = {"action": "bone.measure", "segments": segments, "arguments": _bones(store, segments)}
@@ -125,7 +126,7 @@ class BoneMetSegLogic:
         return self.worker.submit("Measuring", store.scan, lambda: job, record)
 
     def start_skeleton(self, volume: Node) -> Future[Node | None]:
-        """The 3D model, or None where the scan has no bone."""
+        """The result is the 3D model, or None where the scan has no bone."""
         store = LesionStore(volume)
         return self.worker.submit(
             "Drawing the skeleton",
@@ -155,6 +156,17 @@ class BoneMetSegLogic:
             lambda reply: tuple(reply["result"]),
         )
 
+    def _start_totals(self, store: LesionStore) -> Future[None]:
+        segments: list[PackedSegment] = [
+            {**store.packed(segment_id), "annotations": {"bone": {"status": bone.ACCEPTED, "site": site}}}
+            for segment_id, site in store.accepted_sites().items()
+        ]
+        job: Job = {"action": "bone.totals", "segments": segments}
+        digest = store.totals_digest()
+        return self.worker.submit(
+            "Measuring", store.scan, lambda: job, lambda reply: store.record_totals(reply["result"], digest)
+        )
+
     def _measured(self, volume: Node, segment_ids: Sequence[str]) -> list[SceneLesion]:
         while future := self.start_update(volume):
             self.worker.wait(future)
@@ -173,8 +185,11 @@ def _bones(store: LesionStore, segments: Sequence[PackedSegment]) -> dict[str, A
     return {"bones": [store.bones_near(segment["mask"]) for segment in segments]}
 
 
-def _merged(store: LesionStore, reply: Reply) -> tuple[list[str], list[str]]:
-    """The IDs added and the names left out. It is decided only now, since the reader goes on judging meanwhile."""
+def _add_offered(store: LesionStore, reply: Reply) -> tuple[list[str], list[str]]:
+    """Add the offered segments, and return their IDs and the names left out.
+
+    What they may replace is decided only now, since the reader goes on judging during a search.
+    """
     added, left_out = [], []
     for segment, overlapped in zip(reply["result"]["segments"], reply["result"]["overlaps"], strict=True):
         if all(map(store.is_untouched, in_the_way := set(overlapped) & set(store.ids))):

@@ -128,7 +128,7 @@ class BoneMetSegPanel(Panel):
         ui.detailLabel.text = _details(selected) if selected else ""
         unread = sum(lesion["status"] == bone.CANDIDATE for lesion in lesions)
         ui.standingLabel.text = f"{bone.counted_as(unread, bone.CANDIDATE)} left to review" if search or unread else ""
-        self._totals.show(lesions)
+        self._totals.show(store.totals() if store else [])
         for section in self.sections.values():
             if isinstance(section, sections.BoneSection):
                 section.show_lesion(store, selected)

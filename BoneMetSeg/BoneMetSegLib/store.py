@@ -19,6 +19,7 @@ from LungWorkupLib.scene.segments import LABELMAP, is_empty, mask_identity, read
 
 SKELETON_ROLE = "LungWorkup.Skeleton"
 SEARCH_ATTRIBUTE, RESULT_TAG = "LungWorkup.BoneSearch", "LungWorkup.BoneResult"
+TOTALS_ATTRIBUTE = "LungWorkup.BoneTotals"
 BONES_WITHIN_MM = 10
 
 # Reading a mask takes a pass over its whole layer, so its checksum is kept until that layer changes.
@@ -130,6 +131,28 @@ class LesionStore(SegmentationStore):
 
     def record(self, segment_id: str, result: dict[str, Any]) -> None:
         self.write_tag(segment_id, RESULT_TAG, result | {"digest": self.digest(segment_id)})
+
+    def accepted_sites(self) -> dict[str, str]:
+        """Give the site of each accepted lesion that is measured, by its segment ID."""
+        lesions = map(self.lesion, self.ids)
+        return {
+            each.segment_id: each["site"] for each in lesions if each.is_measured and each["status"] == bone.ACCEPTED
+        }
+
+    def totals_digest(self) -> int:
+        return checksum([(self.digest(segment_id), site) for segment_id, site in self.accepted_sites().items()])
+
+    def totals(self) -> list[bone.Total] | None:
+        """Return the accepted lesions' totals, or None while they are out of date."""
+        if not self.accepted_sites():
+            return [bone.Total("all", 0, 0)]
+        stored = self.read_record(TOTALS_ATTRIBUTE)
+        if stored.get("digest") != self.totals_digest():
+            return None
+        return [bone.Total(**total) for total in stored["totals"]]
+
+    def record_totals(self, totals: list[dict[str, Any]], digest: int) -> None:
+        self.write_record(TOTALS_ATTRIBUTE, {"totals": totals, "digest": digest})
 
     def _fingerprint(self, segment_id: str) -> str:
         return f"{zlib.crc32(unpack(read_mask(self.node(), segment_id, self.scan)['voxels'])):08x}"

@@ -43,7 +43,7 @@ class LesionList:
         table.blockSignals(False)
 
     def following(self, steps: int = 1) -> list[SceneLesion]:
-        """All of them in turn, from the one after the selected one, and around."""
+        """List all lesions in turn, from the one after the selected one, forwards or with -1 backwards."""
         lesions = self.lesions[::steps]
         start = lesions.index(self.selected) + 1 if self.selected else 0
         return lesions[start:] + lesions[:start]
@@ -54,8 +54,11 @@ class TotalsTable:
         self._table = table
         _set_up(table, ["Accepted, by site", "Count", "Volume"])
 
-    def show(self, lesions: Sequence[SceneLesion]) -> None:
-        totals = bone.totals((lesion.values for lesion in lesions if lesion.is_measured), bone.ACCEPTED)
+    def show(self, totals: Sequence[bone.Total] | None) -> None:
+        """While there are none, the last stay in grey, so that the panel does not jump."""
+        self._table.enabled = totals is not None
+        if totals is None:
+            return
         volume = bone.COLUMNS["volume_mm3"]
         rows = [[total.site, str(total.count), volume.display(total.volume_mm3)] for total in totals]
         _fill(self._table, rows, numbers=(1, 2), fewest=1)

@@ -176,7 +176,7 @@ class WorkerClient:
             elif reply["error"] == "input" and task.on_refusal:
                 result = task.on_refusal(InputError(reply["message"]))
             else:
-                raise ERRORS[reply["error"]](reply["message"])
+                raise _error_of(reply)
         except Exception as error:
             task.future.set_exception(error)
         else:
@@ -195,6 +195,12 @@ class WorkerClient:
         if self._scan_folder:
             self._scan_folder.cleanup()
             self._scan_folder = None
+
+
+def _error_of(reply: Reply) -> Exception:
+    if reply["error"] == "segment choice":
+        return InputError(f"It is not clear which segments are nodules, so choose among: {', '.join(reply['result'])}.")
+    return ERRORS[reply["error"]](reply["message"])
 
 
 def _pass_on(target: Future[T], source: Future[T]) -> None:

@@ -55,14 +55,14 @@ def bone_candidates_are_reviewed_corrected_and_kept(ct, out):
     assert abs(red_view().sliceLogic().GetSliceOffset() - third["z_mm"]) < 0.01
     assert cells(ui.totalsTable)[-1] == ["all", "1", f"{first['volume_mm3']:.0f} mm³"]
 
-    panel.training_set.widget.collapsed = False
-    press(panel, "A", panel.training_set.patient)
-    assert (panel.training_set.patient.text, panel.list.selected["status"]) == ("a", "candidate")
-    panel.training_set.folder.currentPath = "relative"
-    panel.training_set.add_button.click()
+    panel.sections["training_set"].widget.collapsed = False
+    press(panel, "A", panel.sections["training_set"].patient)
+    assert (panel.sections["training_set"].patient.text, panel.list.selected["status"]) == ("a", "candidate")
+    panel.sections["training_set"].folder.currentPath = "relative"
+    panel.sections["training_set"].add_button.click()
     assert panel.activity.message.text == "Choose a folder for the training set."
-    panel.training_set.folder.currentPath = str(out / "set")
-    panel.training_set.add_button.click()
+    panel.sections["training_set"].folder.currentPath = str(out / "set")
+    panel.sections["training_set"].add_button.click()
     settle(panel)
     assert "Accept or reject the remaining" in panel.activity.message.text
 
@@ -79,6 +79,7 @@ def bone_candidates_are_reviewed_corrected_and_kept(ct, out):
     assert not ui.clickButton.checked
     ui.siteBox.currentIndex = ui.siteBox.findText("pelvis")
     ui.siteBox.activated(ui.siteBox.currentIndex)
+    settle(panel)
     assert ["pelvis", "1", f"{added['volume_mm3']:.0f} mm³"] in cells(ui.totalsTable)
 
     panel.correction.widget.collapsed = False
@@ -96,7 +97,7 @@ def bone_candidates_are_reviewed_corrected_and_kept(ct, out):
     pause(0.3)
     settle(panel)
     assert panel.list.selected["volume_mm3"] < added["volume_mm3"]
-    panel.go_to(second.segment_id)
+    panel.select(second.segment_id)
     press(panel, "A")
     editor.undo()
     settle(panel)
@@ -104,14 +105,14 @@ def bone_candidates_are_reviewed_corrected_and_kept(ct, out):
     press(panel, "X")
     panel.correction.widget.collapsed = True
 
-    panel.go_to(first.segment_id)
+    panel.select(first.segment_id)
     while any(lesion["status"] == "candidate" for lesion in panel.list.lesions):
         press(panel, "A")
-    panel.training_set.add_button.click()
+    panel.sections["training_set"].add_button.click()
     settle(panel)
     assert panel.activity.message.text.startswith("Saved as case-"), panel.activity.message.text
     panel.logic.export(volume, out / "exported")
-    panel.go_to(added.segment_id)
+    panel.select(added.segment_id)
     listed, totals = cells(ui.lesionTable), cells(ui.totalsTable)
 
     slicer.util.selectModule("Data")
@@ -127,7 +128,7 @@ def bone_candidates_are_reviewed_corrected_and_kept(ct, out):
     for lesion in panel.list.lesions:
         panel.logic.review(panel.store.scan.volume, lesion.segment_id, status="rejected")
     asked = answer_next_dialog(qt.QMessageBox.Cancel)
-    panel.training_set.add_button.click()
+    panel.sections["training_set"].add_button.click()
     assert "one that has none" in asked[0]
     a_second_volume_has_the_views_to_itself(panel, out)
     a_model_is_trained_again_used_and_put_away(panel, out)
@@ -157,7 +158,7 @@ def a_second_volume_has_the_views_to_itself(panel, out):
 
 
 def a_model_is_trained_again_used_and_put_away(panel, out):
-    section, reports = panel.training, opened_reports(training_section)
+    section, reports = panel.sections["training"], opened_reports(training_section)
     section.inputs.table.path.currentPath = str(out / "set" / "cohort.csv")
     idle(section.inputs.table.bar)
     section.inputs.out.currentPath, section.inputs.more.text = str(out / "model"), "--steps 1 --batch-size 1"

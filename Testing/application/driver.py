@@ -19,6 +19,12 @@ def open_panel(module="NoduleRisk"):
     return panel
 
 
+def open_section(panel, name):
+    panel.sections[name].widget.collapsed = False
+    settle(panel)
+    return panel.sections[name]
+
+
 def pause(seconds):
     loop = qt.QEventLoop()
     qt.QTimer.singleShot(round(1000 * seconds), loop.quit)
@@ -77,6 +83,15 @@ def click(panel, lps):
     if not panel.ui.clickButton.checked:
         panel.ui.clickButton.click()
     drag(lps, lps)
+    settle(panel)
+
+
+def adopt(panel, path):
+    """Takes the tumours of a segmentation's file, and hides that."""
+    source, section = slicer.util.loadSegmentation(str(path)), panel.sections["adopt"]
+    source.SetDisplayVisibility(False)
+    section.source.setCurrentNode(source)
+    section.add_button.click()
     settle(panel)
 
 

@@ -6,6 +6,7 @@ import slicer
 from driver import answer_next_dialog, click, drag, open_panel, pause, red_view, rows, screenshot, settle
 
 from lungworkup.schema.demo import GROUND_GLASS_AT, PART_SOLID_AT, SOLID_AT
+from LungWorkupLib.application import DETECTOR_SETTING, setting
 from LungWorkupLib.display.views import PRIOR_VIEW
 from LungWorkupLib.pleura_store import PleuraStore
 
@@ -97,8 +98,10 @@ def undo_takes_back_the_lines_and_keeps_the_name(ct, out):
     before = panel.list.selected["long_axis_mm"]
     panel.ui.editorSection.collapsed = False
     stroke(panel, "Paint", 3, (5, 0, 0), (14, 0, 0))
-    panel.editor.widget.undo()
-    settle(panel)
+    stroke(panel, "Paint", 3, (-5, 0, 0), (-14, 0, 0))
+    for _ in range(2):
+        panel.editor.widget.undo()
+        settle(panel)
     assert panel.list.selected["long_axis_mm"] == before
     assert abs(slicer.util.getNode("Nodule 1 long axis").GetLineLengthWorld() - before) < 1e-6
     stroke(panel, "Paint", 3, (5, 0, 0), (14, 0, 0))
@@ -124,10 +127,42 @@ def undo_elsewhere_is_not_taken_for_a_dragged_line(ct, out):
     assert panel.list.selected.pleura == before, panel.list.selected.pleura.set_by_reader
 
 
+def undo_in_slicers_own_editor_keeps_what_was_said_since(ct, out):
+    volume, panel = start(ct, SOLID_AT)
+    store, before = PleuraStore(volume), panel.list.selected["volume_mm3"]
+
+    def open_editor():
+        slicer.util.selectModule("SegmentEditor")
+        return slicer.util.getModuleWidget("SegmentEditor").editor
+
+    def grow():
+        editor = open_editor()
+        editor.setSegmentationNode(store.segmentation)
+        editor.setCurrentSegmentID(store.ids[0])
+        editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
+        editor.setActiveEffectByName("Margin")
+        editor.activeEffect().setParameter("MarginSizeMm", 2)
+        editor.activeEffect().self().onApply()
+        return open_panel().list.selected["volume_mm3"]
+
+    assert grow() > before
+    open_editor().undo()
+    assert open_panel().list.selected["volume_mm3"] == before
+
+    grow()
+    click(panel, PART_SOLID_AT)
+    panel.ui.noduleTable.item(0, 0).setText("RUL")
+    store.set_cancer(store.ids[0], True)
+    store.set_fact("lobe", "RUL", store.ids[0])
+    open_editor().undo()
+    assert [row[0] for row in rows(open_panel())] == ["RUL", "Nodule 2"]
+    assert (store.annotations(store.ids[0])["cancer"], store.facts(store.ids[0])) == (True, {"lobe": "RUL"})
+
+
 def a_threshold_that_is_changed_meanwhile_counts(ct, out):
     volume, panel = start(ct)
     panel.activity.watch(panel.logic.start_outline_at(volume, [-80, -28, 8]))
-    panel.ui.thresholdBox.value = -450
+    panel.settings.threshold.value = -450
     settle(panel)
     assert panel.list.selected["solid_threshold_hu"] == -450
 
@@ -181,29 +216,10 @@ def a_half_typed_fact_stays_with_its_patient(ct, out):
 
 def an_emptied_path_box_puts_its_file_away(ct, out):
     _, panel = start(ct)
-    search, table = panel.sections["search"], panel.sections["training"].inputs.table
+    settings, table = panel.settings, panel.sections["training"].inputs.table
     table.bar.say("3 rows, 2 columns.")
     for path in (str(out / "own.safetensors"), ""):
-        search.detector_path.currentPath = panel.model_path.currentPath = path
-        assert (panel.logic.model, search.search.detector) == (path, path)
+        settings.detector_path.currentPath = settings.segmenter_path.currentPath = path
+        assert (panel.logic.model, setting(DETECTOR_SETTING)) == (path, path)
     table.path.currentPath = "no table"
     assert table.bar.message.text == ""
-
-
-STEPS = [
-    the_panel_and_the_views_keep_to_one_scan,
-    a_deleted_segmentation_leaves_no_lines,
-    the_selection_is_kept_between_modules_and_in_the_scene,
-    undo_takes_back_the_lines_and_keeps_the_name,
-    undo_elsewhere_is_not_taken_for_a_dragged_line,
-    a_threshold_that_is_changed_meanwhile_counts,
-    a_search_that_ends_late_leaves_the_views_alone,
-    a_prior_is_loaded_compared_and_kept_apart,
-    a_half_typed_fact_stays_with_its_patient,
-    an_emptied_path_box_puts_its_file_away,
-]
-
-
-def nothing_is_mixed_up(ct, out):
-    for step in STEPS:
-        step(ct, out)

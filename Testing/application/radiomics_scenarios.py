@@ -1,7 +1,7 @@
 """The Radiomics section's scenarios, which scenarios.py runs inside Slicer."""
 
 import slicer
-from driver import choose_in_next_dialog, load_dicom, open_panel, pause, screenshot, settle
+from driver import adopt, choose_in_next_dialog, load_dicom, open_panel, open_section, pause, screenshot, settle
 
 MEAN = "original_firstorder_Mean"
 
@@ -16,29 +16,18 @@ def visible_lines(section):
     }
 
 
-def adopt(panel, path):
-    source = slicer.util.loadSegmentation(str(path))
-    source.GetDisplayNode().SetVisibility(False)
-    panel.ui.segmentSelector.setCurrentNode(source)
-    panel.ui.segmentSelector.setCurrentSegmentID("")
-    panel.ui.adoptButton.click()
-    settle(panel)
-    panel.ui.radiomicsSection.collapsed = False
-    settle(panel)
-    return panel.radiomics
-
-
 def save_as(panel, path):
     choose_in_next_dialog(path)
-    panel.radiomics.export_button.click()
+    panel.sections["radiomics"].export_button.click()
     settle(panel)
 
 
 def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
     slicer.util.loadVolume(ct)
     panel = open_panel()
-    assert not panel.ui.radiomicsSection.enabled
-    section = adopt(panel, out / "mask.seg.nrrd")
+    assert not panel.sections["radiomics"].widget.enabled
+    adopt(panel, out / "mask.seg.nrrd")
+    section = open_section(panel, "radiomics")
     assert len(visible_lines(section)) == 1223
     section.search.text = "ORIGINAL mean"
     assert len(visible_lines(section)) == 4
@@ -92,7 +81,8 @@ def features_of_a_real_series_are_saved(ct, out):
     slicer.util.mainWindow().resize(1500, 1000)
     load_dicom(ct, out / "database")
     panel = open_panel()
-    section = adopt(panel, out / "mask.seg.nrrd")
+    adopt(panel, out / "mask.seg.nrrd")
+    section = open_section(panel, "radiomics")
     section.regions["solid"].click()
     section.regions["shell"].click()
     settle(panel)

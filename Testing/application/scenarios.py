@@ -10,6 +10,7 @@ import numpy as np
 import qt
 import slicer
 from driver import (
+    adopt,
     answer_next_dialog,
     click,
     drag,
@@ -47,7 +48,7 @@ def clicking_lists_nodules_and_selecting_jumps(ct, out):
         ["Nodule 3", "ground-glass", "right"],
     ]
     click(panel, (130, 0, 0))
-    assert "no nodule" in panel.activity.message.text
+    assert "drag a line across it" in panel.activity.message.text
     click(panel, np.add(SOLID, 2))
     assert len(rows(panel)) == 3
     assert panel.list.selected.name == "Nodule 1"
@@ -117,7 +118,7 @@ def corrections_change_the_numbers_and_survive_saving(ct, out):
     volume = panel.ui.volumeSelector.currentNode()
     assert (rows(panel), values(panel.logic.nodules(volume)), len(lines())) == (listed, stored, line_count)
 
-    panel.ui.thresholdBox.value = -250
+    panel.settings.threshold.value = -250
     settle(panel)
     assert shown(panel, "solid_threshold_hu") == "−250 HU"
     assert panel.list.selected["solid_volume_mm3"] == edited["solid_volume_mm3"]
@@ -129,12 +130,10 @@ def corrections_change_the_numbers_and_survive_saving(ct, out):
 
 def outlines_are_taken_from_a_segmentation_and_exported(ct, out):
     volume = slicer.util.loadVolume(ct)
-    source = slicer.util.loadSegmentation(str(out / "nodules.seg.nrrd"))
     panel = open_panel()
-    panel.ui.segmentSelector.setCurrentNode(source)
-    panel.ui.segmentSelector.setCurrentSegmentID("")
-    panel.ui.adoptButton.click()
-    settle(panel)
+    for _ in range(2):
+        adopt(panel, out / "nodules.seg.nrrd")
+    assert panel.activity.message.text == "Listed already: Nodule 1, Nodule 2, Nodule 3."
     assert [row[1] for row in rows(panel)] == ["solid", "part-solid", "ground-glass"]
     panel.logic.export(volume, out / "exported")
     with (out / "exported" / "nodules.csv").open() as file:
@@ -207,12 +206,9 @@ def a_real_dicom_series_is_clicked(ct, out):
 
 
 def pleural_findings_are_corrected_and_survive_saving(ct, out):
-    volume, source = slicer.util.loadVolume(ct), slicer.util.loadSegmentation(str(out / "nodules.seg.nrrd"))
+    slicer.util.loadVolume(ct)
     panel = open_panel("PleuraFindings")
-    panel.ui.segmentSelector.setCurrentNode(source)
-    panel.ui.adoptButton.click()
-    settle(panel)
-    source.SetDisplayVisibility(False)
+    adopt(panel, out / "nodules.seg.nrrd")
     proposed = panel.list.selected.pleura
     assert (rows(panel)[0][-1], proposed["tag_type"], list(proposed.set_by_reader)) == ("tag", 2, [])
     assert slicer.util.getNode("Label 1 pleura").GetPolyData().GetNumberOfCells() > 100

@@ -1,7 +1,7 @@
 """The scenario of the Find nodules section, which runs inside Slicer."""
 
 import slicer
-from driver import open_panel, red_view, rows, screenshot, settle
+from driver import open_panel, red_view, rows, screenshot, settle, shown
 
 
 def listed(section):
@@ -34,6 +34,9 @@ def candidates_are_decided_one_by_one_and_survive_saving(ct, out):
     assert (len(rows(panel)), listed(section)) == (1, [second, third])
     assert rows(panel)[0][1] in first[1]
     assert is_on_show(section.selected)
+    assert panel.list.selected is None
+    assert not any(box.enabled for box in panel.risk.boxes.values())
+    assert shown(panel, "long_axis_mm") == section.selected.findings.display("long_axis_mm")
     screenshot(out / "search.png")
     section.reject_button.click()
     assert (listed(section), section.restore_button.text) == ([third], "Restore 1 rejected")
@@ -48,11 +51,15 @@ def candidates_are_decided_one_by_one_and_survive_saving(ct, out):
     assert (len(rows(panel)), listed(section), section.reject_button.enabled) == (1, [third], False)
     section.table.setCurrentItem(section.table.topLevelItem(0))
     assert (is_on_show(section.selected), section.reject_button.enabled) == (True, True)
-    panel.ui.noduleTable.cellClicked(0, 0)
-    assert not section.reject_button.enabled
+    assert is_on_show(open_panel("PleuraFindings").list.selected)
+    assert is_on_show(open_panel().list.selected)
+    section.table.setCurrentItem(section.table.topLevelItem(0))
+    panel.ui.noduleTable.selectRow(0)
+    assert (section.reject_button.enabled, is_on_show(panel.list.selected)) == (False, True)
     section.restore_button.click()
     for _ in range(2):
         section.accept_button.click()
         settle(panel)
     assert (len(rows(panel)), listed(section)) == (3, [])
+    assert (panel.list.selected.name, is_on_show(panel.list.selected)) == ("Nodule 3", True)
     assert section.status.text.startswith("No candidate is waiting")

@@ -58,11 +58,11 @@ class PanelSteps:
         self.script.outline_once()
         panel = self._showing(None)
         with watch:
-            panel.ui.radiomicsSection.collapsed = False
+            panel.sections["radiomics"].widget.collapsed = False
             assert not panel.is_settled
             until(panel)
-        assert panel.radiomics.tree.widget.topLevelItemCount
-        panel.ui.radiomicsSection.collapsed = True
+        assert panel.sections["radiomics"].tree.widget.topLevelItemCount
+        panel.sections["radiomics"].widget.collapsed = True
 
     def report(self, watch, dicom=False):
         """What the button does between asking for a folder and opening a browser."""
@@ -92,7 +92,7 @@ class PanelSteps:
         with watch:
             section.compare_button.click()
             until(panel)
-        assert self.script.store.links()[0].prior, panel.activity.message.text
+        assert self.script.store.follow_up.links()[0].prior, panel.activity.message.text
 
     def bone(self, watch):
         panel = self._showing(None, "BoneMetSeg")
@@ -105,7 +105,7 @@ class PanelSteps:
         """The panel on the volume, with that one section open."""
         panel = open_panel(module)
         panel.ui.volumeSelector.setCurrentNode(self.volume)
-        for other, section in getattr(panel, "sections", {}).items():
+        for other, section in panel.sections.items():
             section.widget.collapsed = other != name
         until(panel)
         return panel

@@ -4,8 +4,7 @@ import sys
 
 import qt
 import slicer
-from driver import open_panel, pause, settle
-from radiomics_scenarios import adopt
+from driver import adopt, open_panel, pause, settle
 
 
 def picture(section):
@@ -20,7 +19,6 @@ def the_reference_plot_shows_for_subsolid_nodules_only(ct, out):
     section = panel.sections["subsolid"]
     assert section.widget.isHidden()
     adopt(panel, out / "mask.seg.nrrd")
-    panel.ui.radiomicsSection.collapsed = True
     pictures = []
     for row, kind in enumerate(("solid", "ground-glass", "part-solid")):
         panel.ui.noduleTable.selectRow(row)

@@ -2,8 +2,7 @@
 
 import slicer
 from clinical_scenarios import choose, picture, type_into
-from driver import open_panel, settle
-from radiomics_scenarios import adopt
+from driver import adopt, open_panel, settle
 
 
 def a_table_model_follows_the_patients_facts(ct, out):

@@ -13,13 +13,11 @@ from test_application import SLICER, pytestmark, run  # noqa: F401 (pytest reads
 from lungworkup import measure_nodules
 from lungworkup.images.volume import Volume
 from lungworkup.schema.demo import SOLID_AT
+from Testing.builders import write_dicom
 from tools.make_archive import ROOT, make_archive
 
 
 def test_the_archive_installs_and_its_modules_work(chest, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "Testing" / "core")
-    from builders import write_dicom
-
     part = chest.crop(np.s_[40:90, 60:170, 30:150])
     affine = part.affine.copy()
     affine[1, 0], affine[1, 3] = 0.3, affine[1, 3] - 0.3 * part.to_index(SOLID_AT)[0]

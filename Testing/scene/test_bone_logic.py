@@ -67,6 +67,17 @@ def test_the_scene_gets_the_commands_numbers_and_totals_count_the_accepted(logic
     assert logic.lesions(volume)[2]["volume_mm3"] < again["volume_mm3"]
 
 
+def test_voxels_that_two_lesions_share_count_once(logic, volume):
+    (x, y, z), store = BALLS[0][0], LesionStore(volume)
+    lesion = logic.add_at(volume, (-x, -y, z))
+    store.add("Copy", store.packed(lesion.segment_id)["mask"], {"status": "accepted"})
+    assert vars(logic.totals(volume)[-1]) == {
+        "site": "all",
+        "count": 2,
+        "volume_mm3": pytest.approx(lesion["volume_mm3"]),
+    }
+
+
 def test_a_candidate_judged_during_a_search_is_not_listed_twice(logic, volume):
     first, *_ = logic.search(volume)
     search = logic.start_search(volume)

@@ -3,6 +3,7 @@ import tempfile
 
 import numpy as np
 import pytest
+import slicer
 from vtkmodules.vtkCommonTransforms import vtkTransform
 
 from lungworkup import InputError, NoNoduleError, measure_nodules
@@ -167,6 +168,17 @@ def test_a_volume_that_is_not_a_ct_is_refused(logic, volume):
     voxels_of(volume.GetImageData())[...] += 2000
     with pytest.raises(InputError, match="Hounsfield"):
         logic.outline_at(volume, ras(SOLID_AT))
+
+
+def test_a_whole_chest_without_geometry_is_refused_as_its_file_is(logic, volume, chest):
+    voxels = np.pad(chest.array[::4], [(0, 0), *((0, 384 - n) for n in chest.shape[1:])], constant_values=-1000)
+    slicer.util.updateVolumeFromArray(volume, voxels)
+    volume.SetOrigin(0, 0, 0)
+    volume.SetSpacing(1, 1, 1)
+    for directions in (np.eye(3), np.diag([-1, -1, 1])):  # as from an array, and as from a file
+        volume.SetIJKToRASDirections(directions.tolist())
+        with pytest.raises(InputError, match=r"geometry|voxel size"):
+            logic.worker.wait(logic.start_preparing(volume))
 
 
 def test_a_volume_deleted_during_a_click_leaves_nothing(logic, volume, scene):

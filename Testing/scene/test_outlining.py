@@ -110,5 +110,7 @@ def test_organs_are_taken_only_when_they_are_chosen(logic, volume, segmentation)
     logic.on_note = (notes := []).append
     assert [nodule.name for nodule in logic.adopt(volume, source)] == ["GTV"]
     assert notes == ["Left out, since they are not tumours: Heart, PTV."]
+    with pytest.raises(InputError, match="choose among: Heart, Mine"):
+        logic.adopt(volume, segmentation(Heart=SATELLITE, Mine=TUMOUR))
     heart = source.GetSegmentation().GetSegmentIdBySegmentName("Heart")
     assert [nodule.name for nodule in logic.adopt(volume, source, [heart])] == ["Heart"]

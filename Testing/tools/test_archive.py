@@ -21,7 +21,7 @@ def test_the_wheel_takes_the_same_files_of_the_core():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     patterns = ["*.py", *settings["tool"]["setuptools"]["package-data"]["*"]]
     core = [name for name in shipped_files() if name.startswith("lungworkup/")]
-    assert [name for name in core if not any(fnmatch(name, pattern) for pattern in patterns)] == []
+    assert [name for name in core if not any(fnmatch(name, f"*/{pattern}") for pattern in patterns)] == []
 
 
 def test_macos_gets_the_same_files_inside_its_bundle(tmp_path):

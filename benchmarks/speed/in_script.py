@@ -84,7 +84,7 @@ class ScriptSteps:
 
     def prior_without_nodules(self) -> Node:
         self._prior = self._prior or slicer.util.loadVolume(str(self.case.prior), {"show": False})
-        self.store.forget_comparison()
+        self.store.follow_up.forget()
         _remove_nodules(NoduleStore(self._prior))
         self.outline_once()
         return self._prior
