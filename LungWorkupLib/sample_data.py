@@ -4,10 +4,10 @@ import json
 import shutil
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import slicer
 
+from lungworkup.schema.stored import atomic_path
 from lungworkup.schema.version import __version__
 from LungWorkupLib.display.views import show_in_lung_window
 from LungWorkupLib.process.worker_client import Python, WorkerError, start_python
@@ -49,9 +49,9 @@ def _sample_file() -> Path:
 
 def _generate(file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=file.parent) as folder:
+    with atomic_path(file) as partial:
         child = start_python(Python(shutil.which("PythonSlicer") or "PythonSlicer"), "lungworkup.images.demo_chest")
-        child.send(json.dumps(str(partial := Path(folder, file.name))))
+        child.send(json.dumps(str(partial)))
         printed: list[str] = []
         while child.exit_code is None:
             time.sleep(0.02)
@@ -60,4 +60,3 @@ def _generate(file: Path) -> None:
         child.stop()
         if child.exit_code:
             raise WorkerError(f"The sample could not be generated ({' '.join(printed[-1:]) or child.exit_code}).")
-        partial.replace(file)

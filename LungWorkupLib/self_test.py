@@ -34,7 +34,7 @@ def ras(lps: Sequence[float]) -> list[float]:
 
 
 def add_ball(volume: Node, segmentation: Node, centre: Sequence[float], radius_mm: float, hu: int = 30) -> None:
-    """Paints it into the volume, around a point in LPS, and outlines it."""
+    """Paint a ball into the volume, around a point in LPS, and outline it."""
     scan, voxels = SceneScan(volume), voxels_of(volume.GetImageData())
     reach = np.ceil(radius_mm / np.linalg.norm(scan.affine[:3, :3], axis=0)).astype(int) + 1
     first, affine = np.linalg.solve(scan.affine, [*centre, 1])[:3].astype(int) - reach, scan.affine

@@ -16,7 +16,7 @@ VERSION = runpy.run_path(str(ROOT / "lungworkup" / "schema" / "version.py"))["__
 
 
 def shipped_files() -> dict[str, Path]:
-    """By their paths under Slicer's folder of scripted modules, which all modules share."""
+    """List the files to ship, by their paths under Slicer's folder of scripted modules, which all modules share."""
     modules = [file.parent for file in ROOT.glob("*/CMakeLists.txt")]
     files: dict[str, Path] = {}
     for folder in [*modules, *(ROOT / name for name in SHARED)]:
@@ -41,13 +41,13 @@ def make_archive(out: Path, slicer: str = "5.12", macos_revision: int | None = N
     members[f"share/Slicer-{slicer}/{NAME}.s4ext"] = description().encode()
     members[f"share/Slicer-{slicer}/LICENSE"] = (ROOT / "LICENSE").read_bytes()
     out.mkdir(parents=True, exist_ok=True)
-    with ZipFile(partial := out / f"{stem}.partial", "w") as archive:
+    with ZipFile(path := out / f"{stem}.zip", "w") as archive:
         for name, content in members.items():
             # Without the files' own dates, the same sources give the same archive.
             member = ZipInfo(f"{top}/{name}")
             member.external_attr = 0o100644 << 16
             archive.writestr(member, content, ZIP_DEFLATED)
-    return partial.replace(out / f"{stem}.zip")
+    return path
 
 
 def _minor_version(text: str) -> str:

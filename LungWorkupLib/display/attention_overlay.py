@@ -12,7 +12,7 @@ COLOURS = "vtkMRMLColorTableNodeFileInferno.txt"
 
 
 class AttentionOverlay:
-    """The map itself is stored with its nodule, so this node is neither listed nor saved."""
+    """Shows one map at a time. The map is stored with its nodule, so this node is neither listed nor saved."""
 
     def __init__(self) -> None:
         self.node: Node | None = None
@@ -49,7 +49,7 @@ class AttentionOverlay:
                 view.SetForegroundOpacity(OPACITY)
 
     def hide(self) -> None:
-        """Gives the views their own foreground back."""
+        """Give the views their own foreground back."""
         if self.node and (scene := self.node.GetScene()):
             for view, foreground, opacity in self._covered:
                 if view.GetForegroundVolumeID() == self.node.GetID():

@@ -18,7 +18,7 @@ HIDDEN_ATTRIBUTE = "LungWorkup.HiddenWithItsScan"
 
 
 class ShownScan(VTKObservationMixin):
-    """`show` puts a volume in the views. `on_change` is told when `match` is due."""
+    """Ties a selector to the views. `show` puts a volume in them, and `on_change` is told when `match` is due."""
 
     def __init__(self, selector: Any, show: Callable[[Node], None], on_change: Callable[[], None]) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class ShownScan(VTKObservationMixin):
         self._volume: Node | None = None
 
     def match(self, sets_aside: Callable[[Node], bool] = lambda _: False) -> bool:
-        """True if the panel or the views have gone to another volume.
+        """Put the panel and the views on one volume, and return True if either has gone to another.
 
         The panel follows a volume that has come into the first view, unless `sets_aside` has another use for it.
         """
@@ -49,7 +49,7 @@ class ShownScan(VTKObservationMixin):
 
 
 def check_clicked_view(volume: Node) -> None:
-    """A point in another scan, such as the prior one, is another place in this."""
+    """Refuse a click in a view of another scan, such as the prior one, whose points lie elsewhere in this one."""
     crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
     if view := crosshair and crosshair.GetCursorPositionXYZ([0.0] * 3):
         logic = slicer.app.applicationLogic().GetSliceLogic(view)
@@ -59,13 +59,13 @@ def check_clicked_view(volume: Node) -> None:
 
 
 def findings_of(volume: Node) -> list[Node]:
-    """Its segmentations of nodules, candidates and bone lesions, with their markups and models."""
+    """List a volume's segmentations of nodules, candidates and bone lesions, with their markups and models."""
     segmentations = slicer.util.getNodesByClass(SEGMENTATION)
     return _with_drawings(node for node in segmentations if volume in map(node.GetNodeReference, drawings.VOLUME_ROLES))
 
 
 def show_only_findings_of(*volumes: Node | None) -> None:
-    """Slicer draws every segmentation and markup over whichever scan is shown, even those of a deleted one."""
+    """Hide the findings of all other volumes, which Slicer would draw over whichever scan is shown."""
     wanted = {node for volume in volumes if volume for node in findings_of(volume)}
     marks = tags.FORMAT, drawings.CANDIDATES_FORMAT, drawings.SEGMENT_ATTRIBUTE
     ours = (
@@ -79,7 +79,7 @@ def show_only_findings_of(*volumes: Node | None) -> None:
 
 
 def hide(nodes: Iterable[Node]) -> None:
-    """They are marked, so that what the user hides or shows stays that way."""
+    """Hide nodes and mark them, so that only these are shown again, and none that the user has hidden."""
     for node in nodes:
         if node.GetDisplayVisibility() and not node.GetAttribute(HIDDEN_ATTRIBUTE):
             node.SetAttribute(HIDDEN_ATTRIBUTE, "1")

@@ -24,7 +24,7 @@ class Blinding:
                 widget.enter()
 
     def _cover(self, name: str) -> None:
-        """Slicer has entered the module by now, and has not yet drawn it."""
+        """Put the form in the place of a module's panel, which Slicer has entered but not yet drawn."""
         if name and CATEGORY in slicer.util.getModule(name).categories:
             widget = self._covered[name] = slicer.util.getModuleWidget(name)
             widget.exit()

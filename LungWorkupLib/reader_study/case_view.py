@@ -49,7 +49,7 @@ class CaseView(VTKObservationMixin):
         self.volume = self._marks = self._outlines = None
 
     def clear(self) -> None:
-        """Everything, since a reader's own rulers would otherwise pass from case to case."""
+        """Empty the whole scene, since a reader's own rulers would otherwise pass from case to case."""
         self.let_go()
         slicer.mrmlScene.Clear(0)
 
@@ -94,7 +94,7 @@ class CaseView(VTKObservationMixin):
 
 
 def _loaded(kind: str, name: str, path: Path) -> Node:
-    """Without a storage node or an entry under Recent, whose file name would be the same in both rounds."""
+    """Load a file and leave no trace of its name, which would be the same in both rounds."""
     node = slicer.mrmlScene.AddNewNodeByClass(kind, name)
     node.AddDefaultStorageNode(str(path))
     was_read = path.is_file() and node.GetStorageNode().ReadData(node)
@@ -106,5 +106,5 @@ def _loaded(kind: str, name: str, path: Path) -> Node:
 
 
 def _flipped(point: Sequence[float]) -> Point:
-    """LPS to RAS, or back."""
+    """Convert LPS to RAS, or back."""
     return -point[0], -point[1], point[2]

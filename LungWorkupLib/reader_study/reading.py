@@ -59,7 +59,7 @@ class Reading:
         self._show_case()
 
     def stop(self, reason: str = "", *, clear: bool = True) -> None:
-        """What has been entered for the case stays as a draft."""
+        """End the reading. What has been entered for the case stays as a draft."""
         blinding, self._blinding = self._blinding, None
         if blinding is None:
             return
@@ -75,7 +75,7 @@ class Reading:
         self._on_end(reason)
 
     def close(self) -> None:
-        """Slicer is quitting, and its window may be gone."""
+        """Stop the clock without touching the window, which may be gone since Slicer is quitting."""
         self._timer.stop()
         self.view.let_go()
         with suppress(InputError, OSError):

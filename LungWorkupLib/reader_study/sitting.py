@@ -41,7 +41,7 @@ class Sitting:
         return self.study.assistance(self.case) if self.round == ASSISTED else None
 
     def start_clock(self) -> None:
-        """Once the case is on the screen. Saving here finds a folder that cannot be written before any work is done."""
+        """Start timing the case on the screen. Saving here finds an unwritable folder before any work is done."""
         self._save(replace(self.answer, started_at=self.answer.started_at or self._now()))
         self._ticked_at = self._clock()
 
@@ -64,7 +64,7 @@ class Sitting:
             self._save(replace(self.answer, marks=tuple(marks)))
 
     def finish_case(self) -> bool:
-        """The answer is then final. True if the round has another case, which is then `case`."""
+        """Make the answer final. Return True if the round has another case, which is then `case`."""
         if self.answer.rating is None:
             raise InputError("Rate the case first, with the keys 0 to 4.")
         self._count_time()

@@ -4,16 +4,16 @@ from lungworkup.schema.appearance import trace_colour
 from lungworkup.schema.measurements import MEASUREMENTS, PART_SOLID
 from lungworkup.schema.pleura import Trace
 from lungworkup.schema.results import PLANES, Caliper, Findings
-from LungWorkupLib.scene.drawings import CALIPER, keep_exactly
+from LungWorkupLib.scene.drawings import CALIPER, sync_drawings
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
 LINE, VIEW = "vtkMRMLMarkupsLineNode", "vtkMRMLAbstractViewNode"
 
 
 def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None, scan: SceneScan) -> None:
-    """Leaves the segment with exactly the lines of these findings."""
-    calipers = _worth_drawing(findings) if findings else {}
-    lines = keep_exactly(
+    """Leave the segment with exactly the lines of these findings."""
+    calipers = _drawn_calipers(findings) if findings else {}
+    lines = sync_drawings(
         segmentation, CALIPER, segment_id, {name: (LINE, MEASUREMENTS[name].label) for name in calipers}
     )
     for name, caliper in calipers.items():
@@ -25,7 +25,7 @@ def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None
 
 
 def _show_in_views_of(line: Node, plane: str) -> None:
-    """Seen edge on from another plane, a line leaves stubs that look like measurements."""
+    """Hide a line in the other planes' views, where it would leave stubs that look like measurements."""
     scene = line.GetScene()
     views = [scene.GetNthNodeByClass(n, VIEW) for n in range(scene.GetNumberOfNodesByClass(VIEW))]
     across = [
@@ -60,7 +60,7 @@ def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_with
     display.EndModify(modifying)
 
 
-def _worth_drawing(findings: Findings) -> dict[str, Caliper]:
+def _drawn_calipers(findings: Findings) -> dict[str, Caliper]:
     names = ["long_axis_mm", "short_axis_mm"]
     if findings["long_axis_plane"] != "axial":
         names += ["axial_long_axis_mm", "axial_short_axis_mm"]

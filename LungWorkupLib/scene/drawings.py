@@ -22,8 +22,10 @@ def named_drawings(segmentation: Node, role: str, segment_id: str) -> dict[str, 
     return {node.GetAttribute(NAME_ATTRIBUTE): node for node in drawings(segmentation, role, segment_id)}
 
 
-def keep_exactly(segmentation: Node, role: str, segment_id: str, wanted: dict[str, tuple[str, str]]) -> dict[str, Node]:
-    """`wanted` gives a node class and a label by name. Missing nodes are added, and others removed."""
+def sync_drawings(
+    segmentation: Node, role: str, segment_id: str, wanted: dict[str, tuple[str, str]]
+) -> dict[str, Node]:
+    """Add and remove a segment's drawings to match `wanted`, which gives a node class and a label by name."""
     nodes = named_drawings(segmentation, role, segment_id)
     for name in nodes.keys() - wanted.keys():
         segmentation.GetScene().RemoveNode(nodes.pop(name))
@@ -62,7 +64,7 @@ def remove_orphans(segmentation: Node, segment_ids: list[str]) -> None:
 
 
 def show_only(segmentation: Node, roles: tuple[str, ...]) -> None:
-    """Each panel shows its own drawings, or they would hide the nodule between them."""
+    """Show only the drawings in these roles, since all of them together would hide the nodule."""
     for role in ROLES:
         for node in drawings(segmentation, role):
             node.SetDisplayVisibility(role in roles)

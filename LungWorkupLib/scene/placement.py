@@ -23,7 +23,7 @@ _last_stack: dict[object, EvenStack | None] = {}
 
 
 def matrix_from(fill: Callable[[Any], object]) -> Array:
-    """The matrix that a VTK getter writes into its argument."""
+    """Return the matrix that a VTK getter writes into its argument."""
     matrix = vtkMatrix4x4()
     fill(matrix)
     return np.array([[matrix.GetElement(row, column) for column in range(4)] for row in range(4)])
@@ -56,7 +56,7 @@ def is_rigid(node: Node) -> bool:
 
 
 def acquired_stack(volume: Node) -> EvenStack | None:
-    """The true slices in LPS, if the volume is under the transform that Slicer gives tilted or uneven DICOM."""
+    """Find the true slices in LPS, if the volume is under Slicer's transform for tilted or uneven DICOM."""
     transform, image = volume.GetParentTransformNode(), volume.GetImageData()
     if not (transform and image and transform.IsA("vtkMRMLGridTransformNode") and min(image.GetDimensions()) > 1):
         return None
@@ -70,7 +70,7 @@ def acquired_stack(volume: Node) -> EvenStack | None:
 
 
 def _slice_corners(transform: Any, to_ras: Array, size: tuple[int, int, int]) -> Array | None:
-    """None unless the transform moves each slice as a whole."""
+    """Find where each slice starts, or None unless the transform moves each slice as a whole."""
     across = [np.linspace(0, length, SAMPLES_ACROSS) for length in size[:2]]
     k, j, i = np.meshgrid(np.arange(size[2]), across[1], across[0], indexing="ij")
     ras = np.stack([i, j, k], axis=-1).reshape(-1, 3) @ to_ras[:3, :3].T + to_ras[:3, 3]

@@ -10,7 +10,7 @@ from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 from lungworkup.schema.appearance import SURFACE_COLOURS
 from lungworkup.schema.pleura import OTHER_TAG, Mesh, Trace, trace_label
 from LungWorkupLib.scene.calipers import LINE, set_line
-from LungWorkupLib.scene.drawings import SURFACE, TRACE, keep_exactly, named_drawings
+from LungWorkupLib.scene.drawings import SURFACE, TRACE, named_drawings, sync_drawings
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
 CURVE = "vtkMRMLMarkupsCurveNode"
@@ -20,7 +20,7 @@ SHEET_OPACITY = 0.45
 
 def draw_traces(segmentation: Node, segment_id: str, traces: Mapping[str, Trace], scan: SceneScan) -> None:
     wanted = {name: (LINE if len(trace) == 2 else CURVE, trace_label(name)) for name, trace in traces.items()}
-    for name, markup in keep_exactly(segmentation, TRACE, segment_id, wanted).items():
+    for name, markup in sync_drawings(segmentation, TRACE, segment_id, wanted).items():
         if markup.IsA(CURVE):
             # So that Slicer gives it the same length as the table does.
             markup.SetCurveTypeToLinear()
@@ -39,7 +39,7 @@ def points_of(markup: Node, scan: SceneScan) -> list[list[float]]:
 
 def draw_surfaces(segmentation: Node, segment_id: str, surfaces: Mapping[str, Mesh], scan: SceneScan) -> None:
     wanted = {name: ("vtkMRMLModelNode", name) for name, mesh in surfaces.items() if mesh["quads"]}
-    for name, model in keep_exactly(segmentation, SURFACE, segment_id, wanted).items():
+    for name, model in sync_drawings(segmentation, SURFACE, segment_id, wanted).items():
         to_model = np.linalg.inv(scan.from_node(model))
         points, quads, mesh = vtkPoints(), vtkCellArray(), vtkPolyData()
         points.SetData(

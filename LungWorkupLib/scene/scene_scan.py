@@ -32,7 +32,7 @@ _digests: dict[str, tuple[int | None, int]] = {}
 
 
 def voxels_of(image: Any) -> Array:
-    """A view of a vtkImageData, with the slices first."""
+    """Return an array view of a vtkImageData, with the slices first."""
     scalars = image.GetPointData().GetScalars() if image else None
     if scalars is None or not image.GetNumberOfPoints():
         return np.zeros((0, 0, 0), np.uint8)
@@ -63,7 +63,7 @@ class SceneScan:
 
     @property
     def state(self) -> object:
-        """Changes whenever the worker's copy goes out of date."""
+        """A value that changes whenever the worker's copy goes out of date."""
         image = self.volume.GetImageData()
         return self.volume.GetID(), image.GetMTime() if image else None, self.affine.tolist()
 
@@ -79,11 +79,11 @@ class SceneScan:
         return _digests[self.volume.GetID()][1]
 
     def from_node(self, node: Node | None) -> Array:
-        """The matrix from a node's RAS, or the world's for None, to the scan's LPS."""
+        """Return the matrix from a node's RAS, or the world's for None, to the scan's LPS."""
         return RAS_TO_LPS @ np.linalg.inv(to_world(self._anchor())) @ to_world(node)
 
     def attach(self, segmentation: Node) -> None:
-        """Puts a new segmentation on the scan's voxels, and under the transform that moves the scan."""
+        """Put a new segmentation on the scan's voxels, and under the transform that moves the scan."""
         segmentation.SetAndObserveTransformNodeID(self._anchor().GetTransformNodeID())
         grid = slicer.vtkOrientedImageData()
         grid.SetImageToWorldMatrix(vtk_matrix(RAS_TO_LPS @ self.affine @ ARRAY_TO_IJK))
@@ -117,7 +117,7 @@ class SceneScan:
         }
 
     def remember_header(self, header: dict[str, Any]) -> None:
-        """Keeps the kernel and image numbers for a scene that is reopened away from its DICOM."""
+        """Keep the kernel and image numbers for a scene that is reopened away from its DICOM."""
         if any(header.values()):
             self.volume.SetAttribute(HEADER_ATTRIBUTE, json.dumps(header | {"frame_of_reference": None}))
 
@@ -131,7 +131,7 @@ class SceneScan:
         return [storage.GetFullNameFromNthFileName(n) for n in range(-1, storage.GetNumberOfFileNames())]
 
     def _anchor(self) -> Node:
-        """The node whose coordinates are the scan's."""
+        """Return the node whose coordinates are the scan's."""
         node = self.volume.GetParentTransformNode() if acquired_stack(self.volume) else self.volume
         if not is_rigid(node):
             # It may be a registration, which must not change a size, or a correction of the voxel size, which must.

@@ -19,7 +19,7 @@ FILTER_FROM = 12
 
 
 def path_box(tip: str, files: str | None = None) -> Any:
-    """For files that match the filter, or else for a folder."""
+    """Make a box for the path of a file that matches the filter, or without one of a folder."""
     box = ctk.ctkPathLineEdit()
     box.filters = ctk.ctkPathLineEdit.Files | ctk.ctkPathLineEdit.Readable if files else ctk.ctkPathLineEdit.Dirs
     box.nameFilters = [files] if files else []
@@ -36,14 +36,14 @@ def typed_path(box: Any) -> Path:
 
 
 def path_in(box: Any, what: str) -> Path:
-    """A relative path would depend on where Slicer was started."""
+    """Return the box's path, and refuse a relative one, which would depend on where Slicer was started."""
     if not (path := typed_path(box)).is_absolute():
         raise InputError(f"Choose {what}.")
     return path
 
 
 def narrow_box() -> Any:
-    """A combo box that a long entry does not widen."""
+    """Make a combo box that a long entry does not widen."""
     box = qt.QComboBox()
     box.sizeAdjustPolicy, box.minimumContentsLength = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon, 10
     return box
@@ -82,7 +82,7 @@ class TablePicker:
 
 
 class ColumnBox:
-    """One column. None is chosen at first, so that none is used unseen."""
+    """A choice of one column. None is chosen at first, so that none is used unseen."""
 
     def __init__(self, tip: str, nothing: str = "Choose a column") -> None:
         self.widget, self._nothing = narrow_box(), nothing
@@ -101,7 +101,7 @@ class ColumnBox:
 
 
 class TickList:
-    """Any number of names, with a filter where they are many: a table of radiomics has a thousand columns."""
+    """A choice of any number of names, with a filter where they are many: a table of radiomics has a thousand columns."""
 
     def __init__(self, tip: str, lines: int = 5) -> None:
         self.widget, self.list, self.filter = qt.QWidget(), qt.QListWidget(), qt.QLineEdit()

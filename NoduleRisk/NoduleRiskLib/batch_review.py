@@ -28,7 +28,7 @@ VOLUME = "vtkMRMLScalarVolumeNode"
 
 @dataclass(frozen=True)
 class OpenCase:
-    """Kept on the volume, so that a saved scene can still be sent back. `digest` is of what the batch has."""
+    """A volume's case in a batch, kept in the scene. `digest` is of the nodules as the batch has them."""
 
     out: str
     name: str
@@ -51,13 +51,13 @@ class BatchReview:
 
     @property
     def volume(self) -> Node | None:
-        """That of the case which was opened last."""
+        """The volume of the case that was opened last."""
         count = self._scene.GetNumberOfNodesByClass(VOLUME)
         volumes = (self._scene.GetNthNodeByClass(n, VOLUME) for n in reversed(range(count)))
         return next((volume for volume in volumes if volume.GetAttribute(ATTRIBUTE)), None)
 
     def open(self, out: str | Path, name: str) -> Node:
-        """The case's CT, with its nodules. It takes the place of the case before it, with any unsaved changes."""
+        """Load a case's CT and nodules in the place of the case before it, whose unsaved changes are dropped."""
         return self.worker.wait(self.start_open(out, name))
 
     def save(self, volume: Node) -> None:
@@ -106,7 +106,7 @@ class BatchReview:
         return self.worker.submit(f"Saving {case.name}", store.scan, job, lambda _: _remember(volume, sent))
 
     def start_discard(self, volume: Node) -> Future[None]:
-        """The batch measures the case from its inputs again. Open it again to see that."""
+        """Have the batch measure the case from its inputs again. Open it again to see that."""
         case = _case(volume)
         return self.worker.submit(
             f"Measuring {case.name}", PleuraStore(volume).scan, lambda: _job(case), lambda _: None
@@ -147,7 +147,7 @@ def _add_volume(scene: Node, name: str, voxels: Array, affine: Array) -> Node:
 
 
 def _remove(volume: Node) -> None:
-    """With all that LungWorkup drew for it, so that a long review does not fill the scene."""
+    """Remove a volume with all that LungWorkup drew for it, so that a long review does not fill the scene."""
     nodes = [*filter(None, [CandidateStore(volume).segmentation]), volume]
     if segmentation := PleuraStore(volume).segmentation:
         drawn = [node for role in OWNED_ROLES for node in drawings(segmentation, role)]

@@ -23,7 +23,7 @@ from NoduleRiskLib.sections.review_toolbar import ReviewToolbar
 
 
 class BatchSection(NoduleSection):
-    """Its settings are those of the batch in the results folder, so that Run resumes it as it was started."""
+    """Takes its settings from the batch in the results folder, so that Run resumes that as it was started."""
 
     title = "Batch and review"
 

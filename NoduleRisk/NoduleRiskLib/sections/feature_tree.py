@@ -25,7 +25,7 @@ class FeatureTree:
         self._words: list[str] = []
 
     def show(self, rows: list[FeatureRow]) -> None:
-        """Keeps the lines where it can, and with them the place that the reader has scrolled to."""
+        """Show the rows' values. Lines are reused, which keeps the place that the reader has scrolled to."""
         tree = self.widget
         if rows and list(rows[0].values) != list(self.lines):
             self._make_lines(list(rows[0].values))
@@ -40,7 +40,7 @@ class FeatureTree:
         tree.enabled = bool(rows)
 
     def filter(self, text: str) -> None:
-        """Shows the features whose column names hold every word."""
+        """Show the features whose column names hold every word."""
         self._words = text.lower().split()
         matching = {name for name in self.lines if all(word in name.lower() for word in self._words)}
         for name, line in self.lines.items():

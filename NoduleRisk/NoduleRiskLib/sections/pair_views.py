@@ -59,7 +59,7 @@ class PairViews(VTKObservationMixin):
             _set_layout(self._layout_before or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
 
     def show(self, prior: NoduleStore, current: NoduleStore, prior_at: Sequence[float], at: Sequence[float]) -> None:
-        """The two points are the same place, each in its own scan. Scrolling either view then moves both."""
+        """Tie the views at two points that are the same place, each in its own scan. Scrolling then moves both."""
         self._offset = np.subtract(prior.scan.to_world(prior_at), current.scan.to_world(at))
         volume = prior.scan.volume
         volume.CreateDefaultDisplayNodes()
@@ -95,7 +95,7 @@ class PairViews(VTKObservationMixin):
 
 
 def _set_layout(layout_id: int) -> None:
-    """Left to itself, Qt gives the panel's width to the new views."""
+    """Change the layout and keep the panel's width, which Qt would give to the new views."""
     window = slicer.util.mainWindow()
     dock = slicer.util.findChild(window, "PanelDockWidget")
     width = dock.width
@@ -104,7 +104,7 @@ def _set_layout(layout_id: int) -> None:
 
 
 def keep_apart(current: NoduleStore, prior: NoduleStore | None) -> None:
-    """A prior scan's outlines and lines show only in its own view, and those of the chosen scan in all the others."""
+    """Show a prior scan's outlines and lines only in its own view, and the chosen scan's in all the others."""
     if prior is None:
         show_everywhere(current)
         return
@@ -124,7 +124,7 @@ def keep_apart(current: NoduleStore, prior: NoduleStore | None) -> None:
 
 
 def show_everywhere(store: NoduleStore) -> None:
-    """Undoes `keep_apart`, and leaves alone any views that the user has chosen."""
+    """Undo `keep_apart`, and leave alone any views that the user has chosen."""
     if (node := store.segmentation) and node.GetAttribute(KEPT_APART):
         node.RemoveAttribute(KEPT_APART)
         for each in findings_of(store.scan.volume):
@@ -138,7 +138,7 @@ def _faces(view: Node, plane: str) -> bool:
 
 
 def _show_in(node: Node, shown_in: list[Node]) -> None:
-    """To Slicer no view at all means every view, so that case gets one that does not exist."""
+    """Show a node in these views. To Slicer none means all, so none becomes a view that does not exist."""
     ids, display = tuple(view.GetID() for view in shown_in) or (NO_VIEW_ID,), node.GetDisplayNode()
     if display.GetViewNodeIDs() != ids:
         display.SetViewNodeIDs(ids)
