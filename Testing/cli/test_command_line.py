@@ -21,7 +21,7 @@ NODULE = Ellipsoid((-4, -3, -2), 11)
 
 
 def table(out):
-    with (out / "nodules.csv").open(newline="", encoding="utf-8") as file:
+    with (out / "nodules.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -35,7 +35,7 @@ UNLIKE_OUTLINES = "A given outline is compared with an automatic one, and the wa
 
 @dataclass(frozen=True)
 class Linked:
-    """Each scan's outlines, with those at the end that were made to complete a pair."""
+    """Both scans' outlines and their links. Outlines that were made to complete a pair come last."""
 
     prior: list[Segment]
     current: list[Segment]

@@ -24,6 +24,7 @@ MOST_CONTRAST_LEFT = 0.5
 
 
 def counterpart(mask: Volume, other: Scan, warp: Warp, outline: Outliner) -> Volume | None:
+    """Outline the same nodule on the other scan, if it is there."""
     there = warp(centre_of(mask)[None])[0]
     if not other.hu.contains(there):
         return None
@@ -38,7 +39,7 @@ def counterpart(mask: Volume, other: Scan, warp: Warp, outline: Outliner) -> Vol
 
 
 def why_not_absent(mask: Volume, home: Volume, other: Volume, warp: Warp) -> str:
-    """For a nodule without a counterpart. Empty if the other scan plainly lacks it."""
+    """Say why a nodule without a counterpart cannot be called absent. Empty if the other scan plainly lacks it."""
     if not other.contains(warp(centre_of(mask)[None])[0]):
         return "its place lies outside the other scan"
     near = home.around(mask, AROUND_MM)
@@ -60,7 +61,7 @@ def radius_mm(mask: Volume) -> float:
 
 
 def _is_a_vessel(mask: Volume, ct: Volume) -> bool:
-    """A vessel goes on beyond its outline in two opposite directions."""
+    """Tell whether the tissue goes on beyond the outline in two opposite directions, as a vessel does."""
     near, directions = ct.around(mask, 10), np.random.default_rng(0).normal(size=(400, 3))
     directions *= (radius_mm(mask) + BEYOND_MM) / np.linalg.norm(directions, axis=1, keepdims=True)
     half = (np.percentile(near.array, 30) + np.percentile(near.array[resample_mask(mask, near)], 75)) / 2

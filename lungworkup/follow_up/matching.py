@@ -23,29 +23,29 @@ class Matches(NamedTuple):
 
 
 def best_shift(fixed: Volume, moving: Volume, pitch_mm: float) -> Array:
-    """From a point of `fixed` to the same of `moving`, among all shifts that leave enough overlap."""
-    first, second = _upright(fixed, pitch_mm), _upright(moving, pitch_mm)
+    """Find the shift from `fixed` to `moving` that correlates best, among those that leave enough overlap."""
+    first, second = _on_axial_grid(fixed, pitch_mm), _on_axial_grid(moving, pitch_mm)
     a, b = (np.nan_to_num(image.array / 500 + 1).astype(float) for image in (first, second))
     in_a, in_b = (np.isfinite(image.array).astype(float) for image in (first, second))
     full = np.add(a.shape, b.shape) - 1
     padded = [fft.next_fast_len(length, real=True) for length in full.tolist()]
 
-    def summed(of_first: Array, of_second: Array) -> Array:
-        """Their product over the overlap, for every shift. scipy.signal has this, but is slow to import."""
+    def correlate(of_first: Array, of_second: Array) -> Array:
+        """Cross-correlate two arrays. scipy.signal does this too, but is slow to import."""
         spectra = (fft.rfftn(values.astype(np.float32), padded) for values in (np.flip(of_first), of_second))
         return fft.irfftn(np.multiply(*spectra), padded)[tuple(map(slice, full))]
 
-    count = np.maximum(summed(in_a, in_b), 1)
-    sum_a, sum_b = summed(a, in_b), summed(in_a, b)
-    spreads = (summed(a * a, in_b) - sum_a**2 / count) * (summed(in_a, b * b) - sum_b**2 / count)
-    correlation = (summed(a, b) - sum_a * sum_b / count) / np.sqrt(np.maximum(spreads, (1e-3 * count) ** 2))
+    count = np.maximum(correlate(in_a, in_b), 1)
+    sum_a, sum_b = correlate(a, in_b), correlate(in_a, b)
+    spreads = (correlate(a * a, in_b) - sum_a**2 / count) * (correlate(in_a, b * b) - sum_b**2 / count)
+    correlation = (correlate(a, b) - sum_a * sum_b / count) / np.sqrt(np.maximum(spreads, (1e-3 * count) ** 2))
     correlation[count < LEAST_OVERLAP * count.max()] = -1
     offset = np.unravel_index(correlation.argmax(), correlation.shape) - (np.array(a.shape) - 1)
     return second.to_physical(offset) - first.to_physical(np.zeros(3))
 
 
 def match(fixed: Volume, moving: Volume, points: Array, guesses: Array, steps: Array, pitch_mm: float) -> Matches:
-    """Seeks the patch around each point in `moving`, near its guess.
+    """Seek the patch around each point in `moving`, near its guess.
 
     The rows of each point's `steps` are what one pitch along x, y and z has become there.
     """
@@ -84,7 +84,7 @@ def _cubes(image: Volume, centres: Array, steps: Array, radius: int) -> Array:
     return values.reshape(len(centres), *(2 * radius + 1,) * 3)
 
 
-def _upright(image: Volume, pitch_mm: float) -> Volume:
+def _on_axial_grid(image: Volume, pitch_mm: float) -> Volume:
     corners = image.corners()
     shape = np.maximum(np.ptp(corners, axis=0)[::-1] // pitch_mm, 1).astype(int)
     grid = Volume(np.empty(shape, bool), axial_affine([pitch_mm] * 3, corners.min(axis=0) + pitch_mm / 2))

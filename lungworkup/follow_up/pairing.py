@@ -1,4 +1,4 @@
-"""Which nodule of one scan is which of the other."""
+"""Pairs the nodules of two registered scans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from lungworkup.images.volume import Volume
 
 # An outline that shares less than this with a listed nodule only touches it.
 LEAST_DICE = 0.2
+PRIOR, CURRENT = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,9 @@ class Link:
 
 
 def paired(prior: Sequence[Volume], current: Sequence[Volume], to_current: Warp) -> dict[int, int]:
-    """Each prior outline's match, by index: the nearest overall.
+    """Assign prior outlines to current ones by distance, and return the pairs of indices.
 
-    The smaller of two sets how near they must be, or a mass would claim a neighbour.
+    The smaller outline of a pair decides how near they must be, or a mass would claim its neighbour.
     """
     if not (prior and current):
         return {}
@@ -47,43 +48,49 @@ def paired(prior: Sequence[Volume], current: Sequence[Volume], to_current: Warp)
 def link_nodules(
     scans: tuple[Scan, Scan], outlines: tuple[list[Volume], list[Volume]], registration: Registration, outline: Outliner
 ) -> list[Link]:
-    """The prior comes first in both tuples. The links are in the order of the current list, and then of the prior.
+    """Link every nodule to its match, in the order of the current list and then of the prior.
 
+    The prior scan comes first in both tuples.
     A nodule without a match is sought in the other scan, and a new outline there is appended to that scan's list.
     """
     warps = registration.to_current, registration.to_prior
-    matches = paired(*outlines, warps[0])
+    matches = paired(*outlines, warps[PRIOR])
     partners = matches, {current: prior for prior, current in matches.items()}
-    everyone = [(side, index) for side in (0, 1) for index in range(len(outlines[side]))]
+    everyone = [(side, index) for side in (PRIOR, CURRENT) for index in range(len(outlines[side]))]
     joined = set()
     for side, index in sorted(everyone, key=lambda one: -radius_mm(outlines[one[0]][one[1]])):
         other = 1 - side
-        if index in partners[side] or not (
-            found := counterpart(outlines[side][index], scans[other], warps[side], outline)
-        ):
+        if index in partners[side]:
+            continue
+        found = counterpart(outlines[side][index], scans[other], warps[side], outline)
+        if found is None:
             continue
         overlaps = [dice(found, known) for known in outlines[other]]
-        match = int(np.argmax([*overlaps, LEAST_DICE]))
+        is_listed = max(overlaps, default=0) >= LEAST_DICE
+        match = int(np.argmax(overlaps)) if is_listed else len(overlaps)
         if match in partners[other]:
             joined.add((side, index))
         else:
-            outlines[other].extend([found] * (match == len(overlaps)))
+            if not is_listed:
+                outlines[other].append(found)
             partners[side][index], partners[other][match] = match, index
 
-    def alone(side: int, index: int) -> Link:
+    def unmatched(side: int, index: int) -> Link:
         mask = outlines[side][index]
         here = centre_of(mask)
-        prior_point, current_point = (here, warps[side](here[None])[0])[:: -1 if side else 1]
+        there = warps[side](here[None])[0]
+        prior_point, current_point = (there, here) if side == CURRENT else (here, there)
         why_not = why_not_absent(mask, scans[side].hu, scans[1 - side].hu, warps[side])
         if (side, index) in joined:
             why_not = "in the other scan it is joined to another nodule"
         elif not (why_not or registration.is_sure_at(prior_point)):
             why_not = "the scans match poorly at its place"
-        prior, current = (None, index) if side else (index, None)
+        prior, current = (None, index) if side == CURRENT else (index, None)
         return Link(prior, current, prior_point.tolist(), current_point.tolist(), why_not)
 
     links = [
-        Link(a, b, centre_of(outlines[0][a]).tolist(), centre_of(outlines[1][b]).tolist()) for a, b in matches.items()
+        Link(a, b, centre_of(outlines[PRIOR][a]).tolist(), centre_of(outlines[CURRENT][b]).tolist())
+        for a, b in matches.items()
     ]
-    links += [alone(side, index) for side, index in everyone if index not in partners[side]]
+    links += [unmatched(side, index) for side, index in everyone if index not in partners[side]]
     return sorted(links, key=lambda link: (1, link.prior) if link.current is None else (0, link.current))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 from scipy.interpolate import RBFInterpolator
 
 from lungworkup.anatomy.lungs import lungs_of
@@ -33,7 +33,7 @@ FEWEST_PATCHES = 12
 GOOD_SCORE, CLEAR_LEAD, LEAST_AGREEMENT = 0.5, 0.15, 0.12
 NEAREST_PATCHES = 16
 # The patches of a pass are matched on this many threads.
-SHARES = 4
+THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Registration:
 
 
 def register(prior: Scan, current: Scan) -> Registration:
-    """Raises InputError if the lungs do not match, as when the scans are of different patients."""
+    """Register the lungs of two scans. Raises InputError if they do not match, as with different patients."""
     scale = min(prior.hu.size_mm.min(), current.hu.size_mm.min()) / PITCHES_IN_A_CROP / PASSES[0][0]
     pitches = [float(np.clip(scale * pitch, FINEST_MM, pitch)) for pitch, _, _ in PASSES]
     with ThreadPoolExecutor() as pool:  # numpy and scipy let threads run at once
@@ -65,13 +65,13 @@ def register(prior: Scan, current: Scan) -> Registration:
         shift = best_shift(fixed[pitches[0]], moving[pitches[0]], pitches[0])
         depth = lungs.result().from_wall
         lung = depth.to_physical(np.argwhere(depth.array > 2))
-        warp: Warp = lambda points: points + shift  # noqa: E731
+        warp: Warp = partial(np.add, shift)
         for pitch, (_, count, stiffness) in zip(pitches, PASSES, strict=True):
-            points = _spread(lung, count, warp, prior.hu)
+            points = _patch_centres(lung, count, warp, prior.hu)
             guesses = warp(points)
             steps = np.stack([warp(points + step) - guesses for step in pitch * np.eye(3)], axis=1)
-            shares = (np.array_split(each, SHARES) for each in (points, guesses, steps))
-            found = pool.map(partial(match, fixed[pitch], moving[pitch], pitch_mm=pitch), *shares)
+            chunks = (np.array_split(each, THREADS) for each in (points, guesses, steps))
+            found = pool.map(partial(match, fixed[pitch], moving[pitch], pitch_mm=pitch), *chunks)
             matches = Matches(*map(np.concatenate, zip(*found, strict=True)))
             warp = _robust_spline(points, matches, guesses, stiffness, pitch)
     agrees = (matches.scores > GOOD_SCORE) & (np.linalg.norm(warp(points) - matches.found, axis=1) < 0.75 * pitch)
@@ -92,22 +92,12 @@ def _pyramid(scan: Scan, pitches: list[float]) -> dict[float, Volume]:
         level = coarsened(finest, pitch / 2)
         values = np.minimum(level.array, VESSEL_HU) if pitch == min(pitches) < max(pitches) else level.array
         sigma = np.sqrt(np.maximum((0.5 * pitch / level.spacing) ** 2 - 0.2, 0))
-        pyramid[pitch] = level.with_array(_smoothed(values, sigma))
+        pyramid[pitch] = level.with_array(ndimage.gaussian_filter(values, sigma, output=np.float32, truncate=2))
     return pyramid
 
 
-def _smoothed(values: Array, sigmas: Array) -> Array:
-    """A Gaussian of three or five taps, for which sums of slices are far quicker than scipy's filter."""
-    for axis, sigma in enumerate(sigmas):
-        if radius := int(2 * sigma + 0.5):
-            weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2).astype(np.float32)
-            padded = np.pad(values, [(radius * (n == axis),) * 2 for n in range(3)], "symmetric")
-            values = sliding_window_view(padded, len(weights), axis) @ (weights / weights.sum())
-    return values
-
-
-def _spread(lung: Array, count: int, warp: Warp, other: Volume) -> Array:
-    """Points spread evenly over the lung that both scans show."""
+def _patch_centres(lung: Array, count: int, warp: Warp, other: Volume) -> Array:
+    """Spread points evenly over the lung that both scans show."""
     sample = lung[np.random.default_rng(0).permutation(len(lung))[: 6 * count]]
     indices = other.to_index(warp(sample))
     sample = sample[((indices > 1) & (indices < np.array(other.shape) - 2)).all(axis=1)]
@@ -121,7 +111,7 @@ def _spread(lung: Array, count: int, warp: Warp, other: Volume) -> Array:
 
 
 def _robust_spline(points: Array, matches: Matches, guesses: Array, stiffness: float, pitch: float) -> Warp:
-    """A patch counts for less the worse or more vaguely it fits, and the further from where its neighbours put it."""
+    """Fit a spline in which a patch counts less if it fits poorly or vaguely, or disagrees with its neighbours."""
     found, trust = matches.found, np.clip(matches.scores, 0.05, 1) ** 3 * np.clip(matches.leads / CLEAR_LEAD, 0.1, 1)
     expected, scale = guesses, 3 * pitch
     for loosening in (16, 4, 2, 1):
@@ -132,5 +122,5 @@ def _robust_spline(points: Array, matches: Matches, guesses: Array, stiffness: f
 
 
 def _spline(points: Array, targets: Array, smoothing: Array | float) -> Warp:
-    """In three dimensions, the linear kernel is the one that bends least."""
+    """Fit a thin-plate spline, whose kernel in three dimensions is the linear one."""
     return RBFInterpolator(points, targets, kernel="linear", degree=1, smoothing=smoothing)

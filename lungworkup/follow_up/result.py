@@ -44,7 +44,10 @@ class Pair:
 
 @dataclass(frozen=True)
 class FollowUp:
-    """`pairs` are in the order of the current scan's nodules, and then come those only on the prior scan."""
+    """A comparison of two scans. `nodules` are the current scan's.
+
+    `pairs` are in the order of the current scan's nodules, and then come those only on the prior scan.
+    """
 
     prior_scan: Scan
     days: float

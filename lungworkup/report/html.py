@@ -9,7 +9,7 @@ from lungworkup.schema.measurements import DISCLAIMER
 from lungworkup.schema.version import __version__
 
 _environment = Environment(
-    loader=FileSystemLoader([Path(__file__).with_name("templates"), Path(__file__).parent]),
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -30,7 +30,6 @@ def check_dicom_source(scan: Scan) -> None:
 
 
 def write_results(scan: Scan, workup: Workup, out: Path, *, title: str, dicom: bool = False) -> None:
-    workup = workup if isinstance(workup, Workup) else Workup(workup)
     with staged_results(scan, workup, out, dicom=dicom) as folder:
         (folder / REPORT_FILE).write_text(report_html(scan, workup, title), encoding="utf-8")
 

@@ -57,15 +57,14 @@ def work_up(
     proposers = proposers or [partial(propose, scan, lobes=options.lobes)] * len(segments)
     # Whoever gives an outline means that nodule. A search also lists granulomas and lymph nodes.
     is_search = any("detection_score" in segment.annotations for segment in segments)
-    common: Annotations = {"cancer": True} if options.cancer and not is_search else {}
-    if options.fissure_points:
-        common["fissure_points"] = options.fissure_points
+    by_default: Annotations = {"cancer": True} if options.cancer and not is_search else {}
+    fissure: Annotations = {"fissure_points": options.fissure_points} if options.fissure_points else {}
 
     nodules: list[Nodule] = []
     proposals: list[PleuralFindings] = []
     for segment, own_facts, proposer in zip(segments, facts, proposers, strict=True):
         check_annotations(segment.annotations)
-        annotated = replace(segment, annotations=with_facts(segment.annotations | common, own_facts))
+        annotated = replace(segment, annotations=with_facts(by_default | segment.annotations | fissure, own_facts))
         nodule = measure(scan, annotated, options.solid_threshold_hu)
         if options.pleura:
             proposals.append(proposer(nodule.segment))

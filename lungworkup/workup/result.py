@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.paragraph import paragraph
-from lungworkup.report.table import columns_of, row_of
+from lungworkup.report.table import columns_of, rows_with_cautions
 from lungworkup.schema.change import Change
 
 if TYPE_CHECKING:
@@ -27,4 +27,4 @@ class Workup(list[Nodule]):
         """Return the rows and columns of nodules.csv."""
         import pandas as pd
 
-        return pd.DataFrame(map(row_of, self), columns=columns_of(self))
+        return pd.DataFrame(rows_with_cautions(self), columns=columns_of(self))
