@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lungworkup.bone.measure import Lesion
+from lungworkup.bone.measure import TABLE_HEADER, Lesion
 from lungworkup.bone.page import report_html
+from lungworkup.bone.totals import totals
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.scan import Scan
 from lungworkup.runtime.csv_file import write_rows
@@ -22,15 +23,10 @@ def write_results(
 ) -> None:
     """Write the tables, outlines and report. Once `reviewed`, the totals count only the accepted lesions."""
     status = bone.ACCEPTED if reviewed else bone.CANDIDATE
-    totals = bone.totals((lesion.values for lesion in lesions), status)
-    rows = [[lesion.name, *(lesion[column] for column in bone.COLUMNS), lesion.caution] for lesion in lesions]
+    by_site = [[total.site, status, total.count, total.volume_mm3] for total in totals(lesions, status)]
     outlines = [lesion.segment for lesion in lesions if lesion["status"] != bone.REJECTED]
     with staged_report(out, LESIONS) as folder:
-        write_rows(folder / bone.TABLE_FILE, ["lesion", *bone.COLUMNS, "cautions"], rows)
-        write_rows(
-            folder / bone.TOTALS_FILE,
-            ["site", "status", "count", "volume_mm3"],
-            [[total.site, status, total.count, total.volume_mm3] for total in totals],
-        )
+        write_rows(folder / bone.TABLE_FILE, TABLE_HEADER, [lesion.to_row() for lesion in lesions])
+        write_rows(folder / bone.TOTALS_FILE, ["site", "status", "count", "volume_mm3"], by_site)
         write_seg_nrrd(outlines, scan.hu, folder / bone.SEGMENTS_FILE, noun="Lesion")
         (folder / results.REPORT_FILE).write_text(report_html(scan, lesions, search, title, status), encoding="utf-8")

@@ -14,7 +14,7 @@ from lungworkup.risk.models import resolve_models
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
-from lungworkup.workup.outlines import outlines_of, with_corrections
+from lungworkup.workup.outlines import outlines_of
 from lungworkup.workup.pipeline import WorkupOptions, work_up
 from lungworkup.workup.prompts import Masks, Prompt, checked_point, corrections_from, files_of, prompts_from
 from lungworkup.workup.result import Workup
@@ -77,8 +77,7 @@ def measure_nodules(
         check_dicom_source(scan)
     if lobes is not None:
         options = replace(options, lobes=read_lobes(lobes, scan))
-    segments = with_corrections(scan, outlines_of(scan, prompts, models), corrections, models.segmenter)
-    workup = work_up(scan, segments, options)
+    workup = work_up(scan, outlines_of(scan, prompts, models, corrections), options)
     if out is not None:
         title = title or default_title(scan, Path(ct).resolve().name if isinstance(ct, str | Path) else "")
         write_results(scan, workup, Path(out), title=title, dicom=dicom)

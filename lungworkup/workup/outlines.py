@@ -22,11 +22,23 @@ from lungworkup.workup.prompts import Click, Correction, Line, Mask, Point, Prom
 ModelFile = str | Path | None
 
 
-def outlines_of(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> list[Segment]:
-    """Outline each click and line, and then take each mask's nodules. With no prompt, search the scan."""
-    if not prompts:
-        found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
-        return [segment_of(detection, f"Nodule {number}") for number, detection in enumerate(found, 1)]
+def outlines_of(
+    scan: Scan, prompts: Sequence[Prompt], models: ChosenModels, corrections: Sequence[Correction] = ()
+) -> list[Segment]:
+    """Outline each click and line, and then take each mask's nodules. With no prompt, search the scan.
+
+    Each of `corrections` goes to the outline that is nearest to its point.
+    """
+    segments = _prompted(scan, prompts, models) if prompts else _searched(scan, models)
+    return with_corrections(scan, segments, corrections, models.segmenter)
+
+
+def _searched(scan: Scan, models: ChosenModels) -> list[Segment]:
+    found = find_nodules(scan, detector=models.detector, segmenter=models.segmenter)
+    return [segment_of(detection, f"Nodule {number}") for number, detection in enumerate(found, 1)]
+
+
+def _prompted(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> list[Segment]:
     # Bad points and masks are refused before the network takes its time to load.
     drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
     for prompt in drawn:
