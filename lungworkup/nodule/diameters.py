@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist, squareform
 
-from lungworkup.images.masks import edge_indices
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.results import PLANES, Caliper
 
 TIE_MM = 1e-3
+THIN_SLICE_MM = 1.5
+# A diameter across thicker slices is believed only if it spans this many.
+SLICES_FOR_A_DIAMETER = 5
+SMOOTHING_VOXELS = 0.8
+# How far the surface may lie beyond the centre of an outer voxel, in voxels. No spicule is smoothed away.
+SURFACE_OFFSETS = 0.1, 0.5
 # Few edge points face each other exactly, and asking for that shortens the short axis.
 OPPOSITE_SLACK_PIXELS = 1.5
 
@@ -26,17 +32,18 @@ class Axes:
 
 
 class Surface:
-    """The edge points of a mask on a canonical grid."""
+    """Points on the smooth surface of a mask, which is on a canonical grid."""
 
     def __init__(self, mask: Volume) -> None:
         self._mask = mask
-        self._indices = edge_indices(mask.array)
+        self._indices = _surface_indices(mask)
         self._points = mask.to_physical(self._indices)
 
     def max_diameter_mm(self) -> float:
         return float(pdist(self._points[ConvexHull(self._points).vertices]).max())
 
     def axes_by_plane(self) -> list[Axes]:
+        """The long and short axes in each of `PLANES`, on the slice where the long axis is longest."""
         return [self._axes(plane) for plane in PLANES]
 
     def _axes(self, plane: str) -> Axes:
@@ -66,13 +73,43 @@ class Surface:
         return middle - half, middle + half
 
 
-def largest(by_plane: list[Axes]) -> Axes:
-    """In the plane that shows the nodule longest; axial in a tie."""
-    return by_plane[_first_largest(np.array([axes.long.length_mm for axes in by_plane]))[0]]
+def slice_axis(spacing: Array) -> int:
+    """The axis across the slices: head to foot, unless another is clearly coarser."""
+    return int(spacing.argmax()) if spacing.max() > 1.5 * spacing[0] else 0
+
+
+def reported_axes(by_plane: list[Axes], spacing: Array, thickness_mm: float) -> Axes:
+    """Choose the plane of the slices, unless another shows the nodule longer than their thickness can explain."""
+    in_slice = by_plane[slice_axis(spacing)]
+    longest = by_plane[_first_largest(np.array([axes.long.length_mm for axes in by_plane]))[0]]
+    if thickness_mm <= THIN_SLICE_MM:
+        least_mm = in_slice.long.length_mm + thickness_mm / 4
+    else:
+        least_mm = max(in_slice.long.length_mm + thickness_mm / 2, SLICES_FOR_A_DIAMETER * thickness_mm)
+    return longest if longest.long.length_mm > least_mm else in_slice
+
+
+def _surface_indices(mask: Volume) -> Array:
+    """Return a fractional index at each outer face, where the blurred mask falls through a half."""
+    inside, spacing = np.pad(mask.array, 1), mask.spacing
+    # Each axis has a blur as wide as its own voxels, so thick slices do not smooth away what a slice shows.
+    blurs = {
+        mm: ndimage.gaussian_filter(inside, SMOOTHING_VOXELS * mm / spacing, output="f", mode="constant", truncate=3)
+        for mm in set(spacing.round(3))
+    }
+    indices = []
+    for axis, step in enumerate(np.eye(3, dtype=int)):
+        blurred, lower = blurs[spacing.round(3)[axis]], np.argwhere(np.diff(inside, axis=axis))
+        is_lower_inside = inside[tuple(lower.T)][:, None]
+        inner, outward = np.where(is_lower_inside, lower, lower + step), np.where(is_lower_inside, step, -step)
+        here, beyond = blurred[tuple(inner.T)], blurred[tuple((inner + outward).T)]
+        offsets = np.clip((here - 0.5) / np.maximum(here - beyond, 1e-3), *SURFACE_OFFSETS).astype(float)
+        indices.append(inner - 1 + outward * offsets[:, None])
+    return np.concatenate(indices)
 
 
 def _first_largest(lengths: Array) -> tuple[int, ...]:
-    """Rounding in a file's header must not decide between equal lengths."""
+    """Index the first of the largest, so that rounding in a file's header does not decide a tie."""
     return tuple(np.argwhere(lengths >= lengths.max() - TIE_MM)[0].tolist())
 
 

@@ -20,13 +20,13 @@ from lungworkup.images.masks import (
 )
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
-from lungworkup.nodule.diameters import Axes, Surface, largest
-from lungworkup.nodule.solid_part import SURROUNDINGS_MM, find_solid_part, nodule_type
+from lungworkup.nodule.density import SURROUNDINGS_MM
+from lungworkup.nodule.diameters import THIN_SLICE_MM, Axes, Surface, reported_axes
+from lungworkup.nodule.solid_part import composition_of
 from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
-    GROUND_GLASS,
     MEASUREMENTS,
     PART_SOLID,
     SOLID,
@@ -36,11 +36,10 @@ from lungworkup.schema.measurements import (
 )
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.prediction import Prediction
-from lungworkup.schema.results import Findings
+from lungworkup.schema.results import PLAIN_LUNG, Findings
 from lungworkup.schema.rules import Assessment
 
 MAX_NODULE_MM = 150
-THIN_SLICE_MM = 1.5
 SMALL_NODULE_MM = 10
 SLICES_FOR_A_VOLUME = 4
 WHY_MISSING = {
@@ -99,7 +98,7 @@ class Nodule:
 
     @property
     def values(self) -> dict[str, Value]:
-        """By their columns in nodules.csv."""
+        """All values, by their columns in nodules.csv."""
         return {
             **{name: value for part in self._parts for name, value in part.values.items()},
             **{column: prediction.probability for column, prediction in self.predictions.items()},
@@ -117,7 +116,7 @@ class Nodule:
 
     @property
     def as_stored(self) -> Segment:
-        """A solid part is left out where it was found to be all of the nodule or none of it."""
+        """The segment to save: without a solid part that was found to be all of the nodule or none of it."""
         adds_something = self["type"] == PART_SOLID or self["solid_part_source"] == "edited"
         return self.segment if adds_something else replace(self.segment, solid=None)
 
@@ -130,23 +129,34 @@ class Nodule:
 
 
 def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
+    """Measure a segment's size, density and position, and find its solid part."""
     mask = on_grid(segment, scan.hu)
-    if (extent := mask.size_mm.max()) > MAX_NODULE_MM:
+    # The outline of the largest mass may run a voxel over at each end.
+    if (mask.size_mm - 2 * mask.spacing).max() > MAX_NODULE_MM:
+        extent = mask.size_mm.max()
         raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
     ct = scan.hu.around(mask, SURROUNDINGS_MM)
-    inside = resample_mask(mask, ct)
+    inside, edited = _placed(mask, ct), _edited_solid_part(segment, ct)
     stated_type = segment.annotations.get("type")
-    solid = _edited_solid_part(segment, ct)
-    is_edited = solid is not None
-    solid = find_solid_part(ct.array, inside, ct.spacing, solid_threshold_hu) if solid is None else solid & inside
-    if stated_type in (SOLID, GROUND_GLASS):
-        solid, is_edited = inside if stated_type == SOLID else np.zeros_like(inside), False
+    thickness_mm = max(scan.slice_thickness_mm, float(ct.spacing.max()))
+    content = composition_of(
+        ct.array,
+        inside,
+        ct.spacing,
+        thickness_mm=thickness_mm,
+        threshold_hu=solid_threshold_hu,
+        stated_type=stated_type,
+        edited_solid=edited,
+    )
 
     main, *strays = connected_components(mask)
     surface = Surface(main)
     by_plane = surface.axes_by_plane()
-    axes = largest(by_plane)
-    solid_axes = axes if np.array_equal(solid, inside) else _solid_axes(ct.with_array(solid & resample_mask(main, ct)))
+    axes = reported_axes(by_plane, ct.spacing, thickness_mm)
+    is_all_solid = np.array_equal(content.solid, inside)
+    solid_axes = axes if is_all_solid else _solid_axes(ct.with_array(content.solid & _placed(main, ct)), thickness_mm)
+    if solid_axes and solid_axes.long.length_mm > axes.long.length_mm:  # in another plane
+        solid_axes = axes
     calipers = {
         "long_axis_mm": axes.long,
         "short_axis_mm": axes.short,
@@ -155,21 +165,21 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         **({"solid_long_axis_mm": solid_axes.long} if solid_axes else {}),
     }
     centre = mask.to_physical(np.argwhere(mask.array).mean(axis=0))
-    kind = stated_type or nodule_type(inside, solid)
-    too_thick_for = _too_thick_for(scan.slice_thickness_mm, axes.mean_mm, kind)
+    too_thick_for = _too_thick_for(scan.slice_thickness_mm, axes.mean_mm, content.type)
     values: dict[str, Value] = {
-        "type": kind,
+        "type": content.type,
         "solid_long_axis_mm": 0.0,
         **{name: caliper.length_mm for name, caliper in calipers.items() if name in MEASUREMENTS},
         "mean_diameter_mm": axes.mean_mm,
         "long_axis_plane": axes.long.plane,
         "max_3d_diameter_mm": surface.max_diameter_mm(),
         "solid_mean_diameter_mm": solid_axes.mean_mm if solid_axes else 0.0,
-        "solid_volume_mm3": int(solid.sum()) * ct.voxel_mm3,
+        "solid_volume_mm3": int(content.solid.sum()) * ct.voxel_mm3,
         "ctr": solid_axes.long.length_mm / axes.long.length_mm if solid_axes else 0.0,
         "solid_threshold_hu": float(solid_threshold_hu),
-        "solid_part_source": "edited" if is_edited else "automatic",
-        **_attenuation(ct.array[inside], ct.voxel_mm3),
+        "solid_part_source": "automatic" if edited is None else "edited",
+        "peak_hu": round(content.peak_hu),
+        **_attenuation(ct, inside, content.wall),
         **dict(zip(("x_mm", "y_mm", "z_mm"), centre.tolist(), strict=True)),
         "side": side_of(scan.hu, centre),
         "image_number": scan.image_number(calipers["axial_long_axis_mm"].middle),
@@ -179,13 +189,21 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         "too_thick_for": ", ".join(too_thick_for) or "none",
     }
     missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
-    findings = Findings(
-        values, calipers, missing, _cautions(scan, mask, too_thick_for, len(strays)), ("type",) if stated_type else ()
-    )
-    solid_mask = crop_to_bbox(ct.with_array(solid))
-    found_as = None if is_edited else fingerprint(solid_mask)
+    cautions = [PLAIN_LUNG] if content.is_plain_lung else []
+    cautions += _cautions(scan, mask, too_thick_for, len(strays))
+    findings = Findings(values, calipers, missing, tuple(cautions), ("type",) if stated_type else ())
+    # An edit is kept even while a stated type overrules it.
+    solid = crop_to_bbox(ct.with_array(content.solid if edited is None else edited & inside))
+    found_as = fingerprint(solid) if edited is None else None
     grid = scan.as_stored.with_array(np.broadcast_to(False, scan.as_stored.shape))
-    return Nodule(replace(segment, mask=mask, solid=solid_mask, solid_found_as=found_as), findings, grid)
+    return Nodule(replace(segment, mask=mask, solid=solid, solid_found_as=found_as), findings, grid)
+
+
+def _placed(mask: Volume, ct: Volume) -> Array:
+    """Pad a mask that is already on the CT's voxels to the CT's shape."""
+    placed = np.zeros(ct.shape, bool)
+    placed[ct.box_around(mask)] = mask.array
+    return placed
 
 
 def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:
@@ -194,18 +212,22 @@ def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:
     return resample_mask(segment.solid, ct)
 
 
-def _solid_axes(solid: Volume) -> Axes | None:
+def _solid_axes(solid: Volume, thickness_mm: float) -> Axes | None:
     if not solid.array.any():
         return None
-    return largest(Surface(crop_to_bbox(solid.with_array(largest_part(solid.array)))).axes_by_plane())
+    surface = Surface(crop_to_bbox(solid.with_array(largest_part(solid.array))))
+    return reported_axes(surface.axes_by_plane(), solid.spacing, thickness_mm)
 
 
-def _attenuation(hu: Array, voxel_mm3: float) -> dict[str, Value]:
-    volume, mean = hu.size * voxel_mm3, float(hu.mean(dtype=float))
+def _attenuation(ct: Volume, inside: Array, wall: Array) -> dict[str, Value]:
+    """Measure volume, mean attenuation, mass and the dense shares. Wall within the outline counts only as volume."""
+    lesion = inside & ~wall
+    hu, count = ct.array[lesion if lesion.any() else inside], int(np.count_nonzero(inside))
+    volume, mean = count * ct.voxel_mm3, float(hu.mean(dtype=float))
     values: dict[str, Value] = {"volume_mm3": volume, "mean_hu": mean, "mass_mg": volume * (mean + 1000) / 1000}
     for threshold in CTRV_THRESHOLDS_HU:
         dense = int(np.count_nonzero(hu >= threshold))
-        values |= {vsc_name(threshold): dense * voxel_mm3, ctrv_name(threshold): dense / hu.size}
+        values |= {vsc_name(threshold): dense * ct.voxel_mm3, ctrv_name(threshold): dense / count}
     return values
 
 
@@ -221,7 +243,7 @@ def _too_thick_for(thickness_mm: float, diameter_mm: float, kind: str) -> list[s
     return [measure for measure, in_doubt in doubts.items() if in_doubt]
 
 
-def _cautions(scan: Scan, mask: Volume, too_thick_for: list[str], strays: int) -> tuple[str, ...]:
+def _cautions(scan: Scan, mask: Volume, too_thick_for: list[str], strays: int) -> list[str]:
     cautions = []
     if too_thick_for:
         measures = " and ".join(filter(None, [", ".join(too_thick_for[:-1]), too_thick_for[-1]]))
@@ -233,4 +255,4 @@ def _cautions(scan: Scan, mask: Volume, too_thick_for: list[str], strays: int) -
         cautions.append(caution)
     if strays:
         cautions.append(f"The outline is in {strays + 1} pieces; the diameters are those of the largest.")
-    return tuple(cautions)
+    return cautions

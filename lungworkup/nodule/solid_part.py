@@ -1,107 +1,88 @@
-"""The solid part of a nodule, and the type that follows from it."""
+"""A nodule's solid part and type: as proposed, or as the reader has drawn or stated them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import ndtr
 
-from lungworkup.images.masks import CORNER_CONNECTED, depth_mm
 from lungworkup.images.volume import Array
+from lungworkup.nodule.density import Density
+from lungworkup.nodule.diameters import slice_axis
 from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, SOLID
 
-SURROUNDINGS_MM = 7
-LUNG_HU, SOFT_TISSUE_HU = -850, 30
-# What a scanner blurs whatever its slices: a body this small loses about a third of its contrast.
-SCANNER_BLUR_MM = 2.0
-# Wider from head to foot whatever the spacing, since a resampled scan hides its slice thickness.
-EDGE_SIGMA_MM = np.array([1.5, 0.7, 0.7])
-EDGE_OFFSET_SIGMAS = 0.9
-GROUND_GLASS_CONTRAST_HU = 90
-MAX_GROUND_GLASS_SHARE = 0.15
-THINNEST_SOLID_RADIUS_MM = 0.85
-# A vessel looks wider against ground glass than against lung.
-VESSEL_MARGIN_MM = 0.75
-WIDEST_VESSEL_RADIUS_MM = 3.0
-VESSEL_SHELL_MM = (1.5, 4.0)
-SOLID_SHARE = 0.9
+# A mass is examined on coarser voxels, to keep to about this many.
+MOST_VOXELS = 600_000
+# An edited solid part makes the nodule solid from this share of it. Less is enough if there is no ground glass,
+# since painting the outline in Slicer can erase some of the solid part.
+SOLID_SHARE, SOLID_SHARE_WITHOUT_GROUND_GLASS = 0.9, 0.75
 
 
-def find_solid_part(hu: Array, nodule: Array, spacing: Array, threshold_hu: float) -> Array:
-    """The arrays cover the nodule and `SURROUNDINGS_MM` around it, where its vessels show."""
-    if _is_solid_throughout(hu, nodule, spacing, threshold_hu):
-        return nodule
-    return _without_vessels(hu >= threshold_hu, nodule, spacing)
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """`wall` is the chest wall, mediastinum or diaphragm within the outline of a subsolid nodule."""
+
+    type: str
+    solid: Array
+    wall: Array
+    peak_hu: float
+    is_plain_lung: bool
 
 
-def nodule_type(nodule: Array, solid: Array) -> str:
-    if not solid.any():
-        return GROUND_GLASS
-    return SOLID if solid.sum() >= SOLID_SHARE * nodule.sum() else PART_SOLID
+def composition_of(
+    hu: Array,
+    outline: Array,
+    spacing: Array,
+    *,
+    thickness_mm: float,
+    threshold_hu: float,
+    stated_type: str | None = None,
+    edited_solid: Array | None = None,
+) -> Composition:
+    """Find the type and the solid part. A stated type wins over an edited solid part, and that over the proposal."""
+    nothing = np.zeros_like(outline)
+    grid = _WorkingGrid(outline, spacing)
+    density = Density(grid.averaged(hu), grid.sampled(outline), grid.spacing, thickness_mm, threshold_hu)
+    is_solid = stated_type == SOLID or density.is_solid_throughout()
+    if stated_type in (SOLID, GROUND_GLASS):
+        kind, solid = stated_type, outline if stated_type == SOLID else nothing
+    elif edited_solid is not None:
+        solid = edited_solid & outline
+        lesion = solid | (grid.restored(density.lesion) & outline)
+        least_share = SOLID_SHARE_WITHOUT_GROUND_GLASS if is_solid else SOLID_SHARE
+        kind = GROUND_GLASS if not solid.any() else SOLID if solid.sum() >= least_share * lesion.sum() else PART_SOLID
+    elif is_solid and stated_type is None:
+        kind, solid = SOLID, outline
+    else:
+        found = density.densest_part() if stated_type and not density.solid_part.any() else density.solid_part
+        solid = grid.restored(found) & outline
+        kind = PART_SOLID if solid.any() else GROUND_GLASS
+    wall = nothing if is_solid else grid.restored(density.wall) & outline & ~solid
+    is_plain_lung = kind == GROUND_GLASS and stated_type is None and density.is_plain_lung()
+    lesion = grid.sampled(outline & ~wall)
+    peak_hu = float(density.hu[lesion if lesion.any() else density.outline].max())
+    return Composition(stated_type or kind, solid, wall, peak_hu, is_plain_lung)
 
 
-def _is_solid_throughout(hu: Array, nodule: Array, spacing: Array, threshold_hu: float) -> bool:
-    """Whether all that is below the threshold is partial volume or cavity, and not ground glass."""
-    lung_hu = _lung_hu(hu[~nodule])
-    threshold_hu = LUNG_HU + (threshold_hu - LUNG_HU) * _contrast_kept(nodule, spacing)
-    dense = _without_specks(hu >= threshold_hu, nodule)
-    if not dense.any():
-        return False
-    if np.count_nonzero(nodule & ~dense) <= MAX_GROUND_GLASS_SHARE * np.count_nonzero(nodule):
-        return True
-    # Ground glass is what is brighter than the blurred edge of the dense tissue can explain.
-    # On thick slices, the whole slice above or below a dense voxel may be partial volume.
-    sigma_mm = np.maximum(EDGE_SIGMA_MM, 1.3 * (spacing - 0.4))
-    sigmas_away = ndimage.distance_transform_edt(~dense, sampling=spacing / sigma_mm)
-    blurred = ndtr(EDGE_OFFSET_SIGMAS - sigmas_away)
-    ground_glass = nodule & ~dense & (hu > lung_hu + GROUND_GLASS_CONTRAST_HU + blurred * (SOFT_TISSUE_HU - lung_hu))
-    if ground_glass.sum() > MAX_GROUND_GLASS_SHARE * nodule.sum():
-        return False
-    # A small nodule is all rim, so its middle has to be dense too. A cavity's middle is air.
-    depth = depth_mm(nodule, spacing)
-    middle = depth >= depth.max() / 2
-    return bool(np.median(hu[middle]) >= threshold_hu or _is_hollow(hu[middle]))
+class _WorkingGrid:
+    """The CT's voxels with the slices on the first axis, and for a mass only every second or third."""
 
+    def __init__(self, outline: Array, spacing: Array) -> None:
+        self._axis, self._shape = slice_axis(spacing), outline.shape
+        coarse_mm = np.cbrt(outline.size * spacing.prod() / MOST_VOXELS)
+        self._steps = np.maximum(np.rint(coarse_mm / spacing), 1).astype(int)
+        self._every = tuple(slice(None, None, step) for step in self._steps)
+        if not outline[self._every].any():  # an outline so thin that it falls between the coarse voxels
+            self._steps, self._every = np.ones(3, int), (slice(None),) * 3
+        self.spacing = (spacing * self._steps)[[self._axis, *np.delete(range(3), self._axis)]]
 
-def _is_hollow(middle_hu: Array) -> bool:
-    return bool(np.mean(middle_hu <= LUNG_HU) > 0.05)
+    def sampled(self, array: Array) -> Array:
+        return np.moveaxis(array[self._every], self._axis, 0)
 
+    def averaged(self, hu: Array) -> Array:
+        return self.sampled(ndimage.uniform_filter(hu, self._steps, output=np.float32))
 
-def _contrast_kept(nodule: Array, spacing: Array) -> float:
-    """How much of its contrast with the lung a solid body of this size keeps after blurring."""
-    thickest = int(spacing.argmax())
-    largest_section_mm2 = nodule.sum(axis=tuple({0, 1, 2} - {thickest})).max() * spacing.prod() / spacing[thickest]
-    diameter = 2 * np.sqrt(largest_section_mm2 / np.pi)
-    return float(diameter / np.sqrt(diameter**2 + spacing[thickest] ** 2 + SCANNER_BLUR_MM**2))
-
-
-def _lung_hu(surroundings_hu: Array) -> float:
-    aerated = surroundings_hu[(surroundings_hu < -500) & (surroundings_hu > -1100)]
-    return float(np.median(aerated)) if aerated.size else LUNG_HU
-
-
-def _without_specks(mask: Array, nodule: Array) -> Array:
-    """The parts of the mask that have a sizeable share of it inside the nodule."""
-    labels, count = ndimage.label(mask)
-    sizes = np.bincount(labels[mask & nodule], minlength=count + 1)
-    return (sizes > sizes.max() / 10)[labels]
-
-
-def _without_vessels(dense: Array, nodule: Array, spacing: Array) -> Array:
-    """Keeps what is thicker than the vessels that lead to it from outside the nodule."""
-    solid = np.zeros_like(nodule)
-    if not (dense & nodule).any():
-        return solid
-    # Noise leaves pinholes, which would make a thick part look thin.
-    filled = dense | (ndimage.uniform_filter(dense.astype(np.float32), 3) > 0.8)
-    radius = ndimage.distance_transform_edt(filled, sampling=spacing) - spacing.min() / 2
-    outside = ndimage.distance_transform_edt(~nodule, sampling=spacing)
-    shell = (outside > VESSEL_SHELL_MM[0]) & (outside <= max(VESSEL_SHELL_MM[1], spacing.max()))
-    labels, _ = ndimage.label(filled, CORNER_CONNECTED)
-    for label in np.unique(labels[nodule & (radius >= THINNEST_SOLID_RADIUS_MM)]):
-        part = labels == label
-        calibre = radius[part & shell].max(initial=0)
-        is_wall = calibre > WIDEST_VESSEL_RADIUS_MM
-        least = max(THINNEST_SOLID_RADIUS_MM, 0 if is_wall else calibre + VESSEL_MARGIN_MM)
-        core = part & nodule & (radius >= least)
-        if core.any():
-            solid |= part & (ndimage.distance_transform_edt(~core, sampling=spacing) <= least + spacing.min())
-    return solid & nodule
+    def restored(self, mask: Array) -> Array:
+        mask = np.moveaxis(mask, 0, self._axis)
+        for axis, (length, step) in enumerate(zip(self._shape, self._steps, strict=True)):
+            mask = mask.take((np.arange(length) + step // 2) // step, axis, mode="clip")
+        return mask

@@ -22,9 +22,11 @@ class Measurement:
     meaning: str
 
     def display(self, value: Value, *, with_unit: bool = True) -> str:
+        """Round a value for reading. A dash stands for one that is missing."""
         if value is None or isinstance(value, str):
             return value or "–"
-        number = f"{value:z.{self.decimals}f}".replace("-", "−")
+        separator = "," if abs(value) >= 10_000 else ""
+        number = f"{value:z{separator}.{self.decimals}f}".replace("-", "−")
         return f"{number} {self.unit}" if self.unit and with_unit else number
 
 
@@ -46,7 +48,7 @@ M = Measurement
 # fmt: off
 GROUPS: dict[str, tuple[Measurement, ...]] = {
     "Size": (
-        M("long_axis_mm", "Long axis", "mm", 1, "The longest diameter on any axial, coronal or sagittal slice."),
+        M("long_axis_mm", "Long axis", "mm", 1, "The longest diameter on any axial slice, or on a coronal or sagittal one where the slices are thin enough."),
         M("short_axis_mm", "Short axis", "mm", 1, "The longest diameter at right angles to the long axis, on its slice."),
         M("mean_diameter_mm", "Mean diameter", "mm", 1, "The mean of the long and short axes."),
         M("long_axis_plane", "Measured in", "", 0, "The plane of those axes: axial, coronal or sagittal."),
@@ -57,7 +59,8 @@ GROUPS: dict[str, tuple[Measurement, ...]] = {
     ),
     "Density": (
         M("type", "Type", "", 0, "solid, part-solid or ground-glass, from the solid part."),
-        M("mean_hu", "Mean attenuation", "HU", 0, "The mean of the outline's voxels."),
+        M("mean_hu", "Mean attenuation", "HU", 0, "The mean of the outline's voxels, without any wall."),
+        M("peak_hu", "Peak attenuation", "HU", 0, "The highest, up to 300 HU, after blurring to a sharpness that is the same for every kernel."),
         M("mass_mg", "Mass", "mg", 0, "Volume × (mean HU + 1000) / 1000."),
         M("solid_long_axis_mm", "Solid long axis", "mm", 1, "The long axis of the largest solid part; 0 in pure ground glass."),
         M("solid_mean_diameter_mm", "Solid mean diameter", "mm", 1, "The mean of that part's long and short axes."),

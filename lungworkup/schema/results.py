@@ -10,6 +10,7 @@ from lungworkup.schema.measurements import MEASUREMENTS, Value
 Point = tuple[float, float, float]
 PLANES = ("axial", "coronal", "sagittal")
 RESULT_FILES = TABLE_FILE, SEGMENTS_FILE, REPORT_FILE = "nodules.csv", "nodules.seg.nrrd", "report.html"
+PLAIN_LUNG = "The outline holds only aerated lung, so it is no nodule, or it belongs to another scan."
 DICOM_FILES = DICOM_SEGMENTS_FILE, DICOM_REPORT_FILE = "nodules.seg.dcm", "nodules.sr.dcm"
 
 
@@ -50,6 +51,10 @@ class Findings:
     @property
     def centre(self) -> Point:
         return self["x_mm"], self["y_mm"], self["z_mm"]
+
+    @property
+    def is_plain_lung(self) -> bool:
+        return PLAIN_LUNG in self.cautions
 
     @property
     def size(self) -> str:
