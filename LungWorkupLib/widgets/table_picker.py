@@ -101,7 +101,7 @@ class ColumnBox:
 
 
 class TickList:
-    """A choice of any number of names, with a filter where they are many: a table of radiomics has a thousand columns."""
+    """A choice of any number of names, with a filter where they are many, as in a table of radiomics."""
 
     def __init__(self, tip: str, lines: int = 5) -> None:
         self.widget, self.list, self.filter = qt.QWidget(), qt.QListWidget(), qt.QLineEdit()
