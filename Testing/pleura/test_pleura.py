@@ -240,3 +240,18 @@ def test_a_mass_keeps_its_contact_where_its_outline_stops_short_of_the_wall():
     assert (found["pleural_relation"], found["pleural_indentation"]) == ("attached", "no")
     assert found["contact_area_mm2"] == pytest.approx(np.pi * 44**2, rel=0.2)
     assert found["attachment_distance_mm"] == pytest.approx(88, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("corners", "width", "relation"),
+    [
+        ([[0, 0, 19], [0, 0, -0.3]], 1.8, "none"),
+        ([[0, 0, 13], [6, 0, 4], [11, 0, 2.6], [22, 0, 2.6]], 2.0, "none"),
+        ([[0, 0, 10], [0, 0, -0.3]], 1.8, "tag"),
+    ],
+    ids=["a long vessel that does not pull", "a vessel that passes by", "a tag"],
+)
+def test_a_vessel_is_not_a_tag(corners, width, relation):
+    path = np.array(corners, float)
+    scene = Scene(Wall(), path[0] + np.array([0, 0, 4]), 5, lines=[(path, width)])
+    assert pleura_of(*rendered(scene))["pleural_relation"] == relation

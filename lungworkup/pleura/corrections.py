@@ -92,7 +92,7 @@ def _settle_relation(draft: _Draft, proposed: PleuralFindings) -> None:
 
 
 def relation_from(at_fissure: Value, is_attached: bool, has_tag: bool) -> str:
-    """The relation that counts. Where several apply, the order is: pushing or crossing a fissure, attached, tag, touching."""
+    """The relation that counts: pushing or crossing a fissure, else attached, else tag, else touching a fissure."""
     if at_fissure in (names.PUSHING, names.CROSSING):
         return FISSURE
     if is_attached:

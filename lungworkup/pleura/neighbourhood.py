@@ -22,7 +22,7 @@ BESIDE_LUNG_MM = 3
 
 
 class Neighbourhood:
-    """The image around a nodule. `hu`, `nodule` and `in_scan` share a fine grid; `from_wall` has cells twice as wide."""
+    """The image near a nodule. `hu`, `nodule` and `in_scan` share a fine grid; `from_wall` has cells twice as wide."""
 
     def __init__(self, ct: Volume, lungs: Lungs, mask: Volume) -> None:
         self.ct, self.lungs, self.mask = ct, lungs, mask

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from lungworkup.anatomy.sheet import Sheet, frame_around
 from lungworkup.images.masks import CORNER_CONNECTED
-from lungworkup.images.volume import Array
+from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.neighbourhood import SOFT_TISSUE_HU, TISSUE_HU, Neighbourhood
 
 FAINTEST_HU = 85
@@ -132,7 +132,7 @@ def _smoothed(path: Array) -> Array:
 def _centred(around: Neighbourhood, path: Array) -> Array:
     """The path drawn back to the middle of its line, since a shortest path cuts corners."""
     for _ in range(2):
-        lines, spokes = _cross_sections(around, around.lines, path)
+        lines, spokes = cross_sections(around.hu.with_array(around.lines), path)
         weights = (
             np.clip(lines - 0.4 * lines.max(axis=(1, 2), keepdims=True), 0, None) * (RADII_MM + 0.1) * (RADII_MM < 2.1)
         )
@@ -143,18 +143,18 @@ def _centred(around: Neighbourhood, path: Array) -> Array:
     return path
 
 
-def _cross_sections(around: Neighbourhood, image: Array, path: Array) -> tuple[Array, Array]:
+def cross_sections(image: Volume, path: Array) -> tuple[Array, Array]:
     """Values by step, spoke and radius, and the direction of each spoke. The second half of them faces the first."""
     frames = frame_around(np.gradient(path, axis=0) + 1e-9)
     angles = 2 * np.pi * np.arange(SPOKES) / SPOKES
     spokes = np.cos(angles)[:, None] * frames[:, None, 0] + np.sin(angles)[:, None] * frames[:, None, 1]
-    indices = around.hu.to_index(path[:, None, None] + spokes[:, :, None] * RADII_MM[:, None])
-    return ndimage.map_coordinates(image, np.moveaxis(indices, -1, 0), order=1, mode="nearest"), spokes
+    indices = np.moveaxis(image.to_index(path[:, None, None] + spokes[:, :, None] * RADII_MM[:, None]), -1, 0)
+    return ndimage.map_coordinates(image.array, indices, output=np.float32, order=1, mode="nearest"), spokes
 
 
 def _strand_if_unbroken(around: Neighbourhood, path: Array, faintest: float) -> Strand | None:
     """The path as a strand, if it stands out from both its sides at every step up to the wall's own blur."""
-    hu, _ = _cross_sections(around, around.smooth, path)
+    hu, _ = cross_sections(around.hu.with_array(around.smooth), path)
     lowest = hu[:, :, RADII_MM >= 1.5].min(axis=2)
     peak, beside = (np.maximum(*np.split(part, 2, axis=1)) for part in (hu[:, :, RADII_MM <= 0.8].max(axis=2), lowest))
     in_lung = (beside.min(axis=1) < around.lung_hu + 200) & (around.from_nodule(path) > HALO_MM)

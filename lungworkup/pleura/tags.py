@@ -10,6 +10,7 @@ from lungworkup.images.volume import Array
 from lungworkup.pleura.neighbourhood import Neighbourhood
 from lungworkup.pleura.strands import WIDEST_LINE_MM, Strand, length_of, resample_path
 from lungworkup.pleura.tent import Tent, tent_at
+from lungworkup.pleura.vessels import is_vessel
 from lungworkup.pleura.wall import WallSheet, wall_near
 
 TAG_POINTS = 5
@@ -17,8 +18,6 @@ SHORTEST_MM = 1.5
 TENT_REACH_MM = 5
 # Of its length: how far an arched tag bows. A shorter one is too blurred to tell.
 ARCH_SHARE, SHORTEST_ARCH_MM = 0.15, 6
-# A longer cord that does not pull on the pleura is a vessel on its way to the mediastinum.
-LONGEST_SLACK_CORD_MM = 12
 SMALLEST_FLAT_RADIUS_MM = 4
 # Of the curvature that a ball of the nodule's volume has.
 FLAT_SHARE = 0.4
@@ -44,7 +43,7 @@ def tags_from(strands: list[Strand], around: Neighbourhood, walls: list[WallShee
         wall = next((wall for wall in walls if _is_central(wall, strand.path[-1])), None)
         if wall is None:
             walls.append(wall := wall_near(around, strand.path[-1]))
-        if tag := _tag(strand, wall):
+        if tag := _tag(strand, wall, around):
             tags.append(tag)
     return sorted(tags, key=lambda tag: (-tag.hsu_type, -tag.width_mm))
 
@@ -69,7 +68,7 @@ def _is_central(wall: WallSheet, point: Array) -> bool:
     return bool(np.abs(sheet.local(point)[:2]).max() < sheet.steps[-1] - 11 and abs(sheet.height_above(point)) < 4)
 
 
-def _tag(strand: Strand, wall: WallSheet) -> Tag | None:
+def _tag(strand: Strand, wall: WallSheet, around: Neighbourhood) -> Tag | None:
     sheet, path = wall.sheet, strand.path
     above = sheet.height_above(path)
     if np.isnan(above).all():
@@ -82,8 +81,9 @@ def _tag(strand: Strand, wall: WallSheet) -> Tag | None:
     end = tent.depth[1] if tent else sheet.place(foot, sheet.at(sheet.height, foot))
     free = path[: max(int((heights < sheet.local(end)[2] + 1).argmax()), 1)]
     path = np.vstack([free, end])
-    longest_mm = LONGEST_SLACK_CORD_MM if strand.width_mm > WIDEST_LINE_MM else np.inf
-    if not tent and not SHORTEST_MM <= length_of(path) <= longest_mm:
+    if not tent and length_of(path) < SHORTEST_MM:
+        return None
+    if is_vessel(around, path, strand.width_mm, sheet, has_tent=tent is not None):
         return None
     return Tag(resample_path(path, length_of(path) / (TAG_POINTS - 1)), strand.width_mm, _is_arched(path), wall, tent)
 
