@@ -6,8 +6,6 @@ from typing import Any
 
 from lungworkup.cohort import Row
 from lungworkup.cohort.cases import (
-    NO_NODULE,  # noqa: F401
-    by_scan,  # noqa: F401
     chosen_segments,
     corrections_of,
     line_of,

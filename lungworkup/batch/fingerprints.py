@@ -58,9 +58,6 @@ def scan_stamp(row: Row) -> str:
     return digest(_stamps(row.path("ct")))
 
 
-content_of = file_digest  # going
-
-
 def scan_key(scan: Scan) -> str:
     """Digest a scan's voxels and their places, whatever file they came from."""
     return digest([_place(scan.hu), np.rint(scan.hu.array[::3, ::5, ::5]).astype(np.int32).tobytes()])

@@ -39,12 +39,12 @@ def table_of_folder(folder: Path, out: Path) -> Table:
 
 def _scans(folder: Path, out: Path) -> list[_Scan]:
     entries = [path for path in sorted(folder.iterdir()) if _is_input(path, out)]
-    shelves = [path for path in entries if _is_a_shelf(path)]
-    entries += [path for shelf in shelves for path in sorted(shelf.iterdir()) if _is_input(path, out)]
+    shared = [path for path in entries if _is_shared_folder(path)]
+    entries += [path for common in shared for path in sorted(common.iterdir()) if _is_input(path, out)]
     scans: list[_Scan] = []
     masks = defaultdict(list)
     for path in entries:
-        if path.is_dir() and path not in shelves:
+        if path.is_dir() and path not in shared:
             scans += _scans_of_patient(path)
         elif _is_an_image(path) and _is_a_mask(path, folder):
             masks[_key(path.name)].append(path)
@@ -57,7 +57,7 @@ def _scans(folder: Path, out: Path) -> list[_Scan]:
 
 
 def _scans_of_patient(patient: Path) -> Iterator[_Scan]:
-    """The folder itself is the scan where it holds no image file, since it is then DICOM."""
+    """Find a patient's scans and masks. A folder without an image file is itself the scan, in DICOM."""
     files = [path for path in sorted(patient.rglob("*")) if _is_an_image(path)]
     masks = [path for path in files if _is_a_mask(path, patient)]
     cts = [path for path in files if path not in masks] or [patient]
@@ -71,7 +71,7 @@ def _scans_of_patient(patient: Path) -> Iterator[_Scan]:
 
 
 def _scan_of(mask: Path, cts: list[Path]) -> Path | None:
-    """Of those beside it, or else in the nearest folder that has any: the only one, or the one of its name."""
+    """Find a mask's scan in the nearest folder that has any: the only one there, or the one with its name."""
     around = ([ct for ct in cts if folder in ct.parents] for folder in mask.parents)
     near = [ct for ct in cts if ct.parent == mask.parent] or next(filter(None, around))
     fitting = [ct for ct in near if len(near) == 1 or _key(ct.name) == _key(mask.name)]
@@ -86,8 +86,8 @@ def _is_an_image(path: Path) -> bool:
     return bool(IMAGE_SUFFIX.search(path.name)) and not path.name.startswith(".") and path.is_file()
 
 
-def _is_a_shelf(path: Path) -> bool:
-    """Such as images/ or labelsTr/, which hold everyone's files."""
+def _is_shared_folder(path: Path) -> bool:
+    """Tell whether a folder holds all patients' files, as images/ or labelsTr/ do."""
     return path.is_dir() and bool(MASK_WORD.fullmatch(path.name) or CT_WORD.fullmatch(path.name))
 
 
@@ -100,6 +100,6 @@ def _stem(name: str) -> str:
 
 
 def _key(name: str) -> str:
-    """What a scan's name and its mask's have in common. nnU-Net ends a scan's name with _0000."""
+    """Give what a scan's name and its mask's have in common. nnU-Net ends a scan's name with _0000."""
     words = CT_WORD.sub("", MASK_WORD.sub("", _stem(name).removesuffix("_0000")))
     return re.sub(r"[\s._-]+", "_", words).strip("_")

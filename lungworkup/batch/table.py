@@ -6,6 +6,7 @@ from typing import Any
 
 from lungworkup.batch.record import Record
 from lungworkup.cohort.cases import NO_NODULE
+from lungworkup.cohort.portable import carried
 from lungworkup.cohort.rows import loose_key_of
 from lungworkup.schema.batch import ERROR_COLUMN, REVIEW_COLUMN, REVIEWED, Case
 from lungworkup.schema.patients import PATIENT_COLUMNS
@@ -85,17 +86,3 @@ class Columns:
     @cached_property
     def _carried(self) -> dict[str, str]:
         return carried(self._given, [*OWN_COLUMNS, *self._measured])
-
-
-def carried(given: Sequence[str], results: Sequence[str]) -> dict[str, str]:
-    """Give the name that each of a cohort's columns has beside the columns of `results`."""
-    ours = set(map(loose_key_of, results))
-    taken = ours | set(map(loose_key_of, given))
-    names = {}
-    for column in given:
-        name = column
-        while loose_key_of(column) in ours and loose_key_of(name) in taken:
-            name = f"given_{name}"
-        taken.add(loose_key_of(name))
-        names[column] = name
-    return names

@@ -47,6 +47,8 @@ def read_scan(row: Row) -> Scan:
 
 def stated_thickness(row: Row) -> float | None:
     """Give the slice thickness that the row states, as it should for a crop or a resampled scan."""
+    if with_unit := re.fullmatch(r"(?i)(.+?)\s*mm", row[THICKNESS_COLUMN]):
+        row = replace(row, cells={row.header.key(THICKNESS_COLUMN): with_unit[1]})
     thickness = row.number(THICKNESS_COLUMN)
     if thickness is not None and not 0 < thickness <= MAX_THICKNESS_MM:
         raise row.error(f"the slice thickness is {thickness:g} mm, and must be above 0 and at most {MAX_THICKNESS_MM}.")

@@ -1,11 +1,11 @@
 """A cohort's cells for a table of LungWorkup's, which lies in another folder and has decimal points."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lungworkup.cohort.cases import mask_of
 from lungworkup.cohort.numbers import COMMA, POINT, readings
-from lungworkup.cohort.rows import NAME_COLUMNS, POINT_COLUMNS, Row, Table
+from lungworkup.cohort.rows import NAME_COLUMNS, POINT_COLUMNS, Row, Table, loose_key_of
 
 
 def portable_cells(table: Table, *, has_scans: bool = True) -> Iterator[dict[str, str]]:
@@ -21,6 +21,20 @@ def portable_cells(table: Table, *, has_scans: bool = True) -> Iterator[dict[str
         if has_scans and (mask := mask_of(row)):
             cells[table.spelling("mask")] = _absolute(mask)
         yield cells
+
+
+def carried(given: Sequence[str], results: Sequence[str]) -> dict[str, str]:
+    """Give the name that each of a cohort's columns has beside the columns of `results`."""
+    ours = set(map(loose_key_of, results))
+    taken = ours | set(map(loose_key_of, given))
+    names = {}
+    for column in given:
+        name = column
+        while loose_key_of(column) in ours and loose_key_of(name) in taken:
+            name = f"given_{name}"
+        taken.add(loose_key_of(name))
+        names[column] = name
+    return names
 
 
 def _absolute(path: Path) -> str:

@@ -112,11 +112,6 @@ class Row:
             return False
         return not (self.header.key(column) in self.header.signed and category_of(cell) == "-")
 
-    def asks_for(self, segment_name: str) -> bool:
-        """Going: use cohort.cases.chosen_segments."""
-        name, cell = segment_name.lower(), self["segment"]
-        return not cell or bool({cell.lower(), category_of(cell)} & {name, name.removeprefix("label ")})
-
     def is_number(self, column: str) -> bool:
         """Tell whether the cell is a number, even an ambiguous one, which `number` then refuses."""
         return bool(readings(self[column]))

@@ -108,7 +108,7 @@ def _fact(row: Row, name: str) -> Value:
     if fact.choices == (YES, NO):
         return _yes_or_no(row, name)
     with suppress(InputError):
-        return fact.parsed(row[name] if fact.choices else row.number(name))
+        return fact.parsed(category_of(row[name]) if fact.choices else row.number(name))
     return None
 
 

@@ -9,7 +9,7 @@ from lungworkup.report.charts import COLOURS, GREY, chart_style, new_chart
 
 
 def readers_chart(readings: Readings, measure: Measure) -> Figure:
-    """A line for each reader and for the mean, with a dot and its interval for each round."""
+    """Draw a line for each reader and for the mean, with a dot and its interval for each round."""
     readers = list(dict.fromkeys(series.reader for series in readings.series))
     pairs = readings.pairs()
     with chart_style():

@@ -39,9 +39,9 @@ def collect(study: Study, *, positive_from: float | None = None) -> Readings:
         answers = [by_case[solution.number] for solution in solutions]
         ratings = np.array([answer.rating for answer in answers])
         calls = np.array([bool(answer.marks) for answer in answers]) if by_marks else ratings >= least
-        judged = np.array([case.judge(answer.marks) for case, answer in zip(lesions, answers, strict=False)]).T
+        counts = np.array([case.count(answer.marks) for case, answer in zip(lesions, answers, strict=False)]).T
         seconds = np.array([answer.seconds for answer in answers])
-        series.append(Series(latest[reader].reader, latest[reader].group, round_, ratings, calls, seconds, *judged))
+        series.append(Series(latest[reader].reader, latest[reader].group, round_, ratings, calls, seconds, *counts))
     for reader, days in _washouts(whole).items():
         if days < study.washout_days:
             cautions.append(f"{latest[reader].reader} had a washout of {days:.1f} days, not {study.washout_days}.")
@@ -69,7 +69,7 @@ def _finished(study: Study) -> Finished:
 
 
 def _washouts(whole: Finished) -> dict[str, float]:
-    """Days from the end of each reader's first round to the start of the second."""
+    """Count the days from the end of each reader's first round to the start of the second."""
     days = {}
     for (reader, round_), answers in whole.items():
         if round_ == ASSISTED and (first := whole.get((reader, UNASSISTED))):

@@ -44,7 +44,8 @@ def read_long_table(
     notes = [] if has_calls or positive_from is None else [f"A rating of {positive_from:g} or more is a call of yes."]
     if not (has_calls or notes):
         cautions.append(
-            "The ratings are not 0 to 4, so give `positive_from` for accuracy, sensitivity and specificity."
+            "The ratings are not 0 to 4, so give --positive-from (positive_from in Python) for accuracy, "
+            "sensitivity and specificity."
         )
     names = {reader: _name(rows) for (reader, _), rows in kept.items()}
     groups = {reader_key(row["reader"]): row["group"] for row in table if row["group"]}

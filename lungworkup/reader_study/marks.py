@@ -16,8 +16,8 @@ class Lesions:
         self._masks = masks
         self._trees = [KDTree(mask.to_physical(np.argwhere(mask.array))) for mask in masks]
 
-    def judge(self, marks: Sequence[Point]) -> tuple[int, int]:
-        """The lesions found, and the false marks. A second mark on a lesion counts as neither."""
+    def count(self, marks: Sequence[Point]) -> tuple[int, int]:
+        """Count the lesions found, and the false marks. A second mark on a lesion counts as neither."""
         found = [self._lesion_at(mark) for mark in marks]
         return len(set(found) - {None}), found.count(None)
 

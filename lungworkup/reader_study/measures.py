@@ -96,7 +96,7 @@ class Share(Ratio):
         return self.pooled_p([(first, second)])
 
     def pooled_p(self, pairs: Sequence[tuple[Series, Series]]) -> float:
-        """Over every reader's calls, with those on one patient as a cluster."""
+        """Test all readers' calls together, with those on one patient as a cluster."""
         first, second = (np.concatenate([self.counts(pair[side])[self.out_of] for pair in pairs]) for side in (0, 1))
         return mcnemar(first, second, np.tile(self._patients, len(pairs)))
 
@@ -106,7 +106,7 @@ class Share(Ratio):
 
 
 def measures_of(readings: Readings) -> list[Measure]:
-    """Those that every reader's rounds can give."""
+    """List the measures that every reader's rounds can give."""
     measures = [Measure(readings)]
     if all(series.calls is not None for series in readings.series):
         measures += [Share(readings, name, name.capitalize()) for name in ("accuracy", "sensitivity", "specificity")]

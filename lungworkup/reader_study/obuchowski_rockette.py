@@ -18,7 +18,7 @@ from lungworkup.stats.sample import patient_codes
 
 @dataclass(frozen=True)
 class ReaderMean:
-    """With the test that it is zero: F on 1 and `freedom` degrees of freedom."""
+    """An estimate, with the test that it is zero: F on 1 and `freedom` degrees of freedom."""
 
     estimate: Estimate
     f: float = math.nan
@@ -43,7 +43,7 @@ def reader_mean(figures: Array, covariance: Array) -> ReaderMean:
 
 
 def reader_difference(figures: Array, covariance: Array) -> ReaderMean:
-    """The second half of the figures less the first, which are the same readers' in two rounds.
+    """Test the second half of the figures less the first, which are the same readers' in two rounds.
 
     With two rounds, the method's analysis of variance comes to the mean of the readers' differences.
     """
@@ -53,7 +53,7 @@ def reader_difference(figures: Array, covariance: Array) -> ReaderMean:
 
 
 def ratio_covariance(counts: Array, out_of: Array, patients: ArrayLike | None) -> tuple[Array, Array]:
-    """sum(counts) / sum(out_of) for each row of `counts`, and the covariance of these from sampling patients."""
+    """Give sum(counts) / sum(out_of) for each row of `counts`, and their covariance from sampling patients."""
     ratios, codes = counts.sum(axis=1) / out_of.sum(), patient_codes(patients, len(out_of))
     sums = np.zeros((codes.max() + 1, len(counts)))
     np.add.at(sums, codes, (counts - ratios[:, None] * out_of).T / out_of.sum())

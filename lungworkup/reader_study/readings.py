@@ -45,7 +45,7 @@ class Readings:
         return [series for series in self.series if series.round == round_]
 
     def pairs(self) -> list[tuple[Series, Series]]:
-        """Of the readers who finished both rounds."""
+        """Give the first and second round of each reader who finished both."""
         if len(self.rounds) < 2:
             return []
         later = {series.reader: series for series in self.of_round(self.rounds[1])}

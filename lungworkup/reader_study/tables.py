@@ -45,7 +45,9 @@ def add_readers(report: StudyReport, readings: Readings, measure: Measure) -> No
         rows.append([name, *means, means[-1].value - means[0].value, p])
     header = ["Reader", *map(_title, readings.rounds), "Difference", "P"]
     width = len(header) if len(readings.rounds) == 2 else 2
-    note = f"A reader's P is by {measure.test}. " * (width > 2) + f"Means are by {RANDOM_READERS}."
+    note = f"Means are by {RANDOM_READERS}."
+    if width > 2:
+        note = f"A reader's P is by {measure.test}. {note}"
     report.table(measure.name, measure.title, header[:width], [row[:width] for row in rows], note)
 
 
@@ -95,7 +97,7 @@ def add_model(report: StudyReport, readings: Readings, model: Series, measures: 
 
 
 def add_long_table(report: StudyReport, readings: Readings) -> None:
-    """In the form that `read_long_table` takes, as do R's MRMCaov and others."""
+    """Add every reading, in the form that `read_long_table` takes, as do R's MRMCaov and others."""
     optional = {"call": "calls", "seconds": "seconds", "lesions_found": "lesions_found", "false_marks": "false_marks"}
     given = {
         title: name for title, name in optional.items() if all(getattr(s, name) is not None for s in readings.series)
@@ -116,7 +118,7 @@ def mean_rating(series: Sequence[Series]) -> Series:
 
 
 def _averages(readings: Readings) -> Iterator[tuple[str, list[list[Series]]]]:
-    """Names, with the series of each round. Two rounds are set side by side only for the same readers."""
+    """Give each group's name and its series in each round. Rounds stand side by side only for the same readers."""
     pairs = readings.pairs()
     for name, members in _groups(pairs):
         if len(members) > 1:
@@ -125,8 +127,8 @@ def _averages(readings: Readings) -> Iterator[tuple[str, list[list[Series]]]]:
     for round_ in readings.rounds:
         for name, members in _groups([(one, one) for one in readings.of_round(round_)]):
             if len(members) > 1 and any(one.reader not in paired for one, _ in members):
-                sides = [[one for one, _ in members] * (other == round_) for other in readings.rounds]
-                yield f"Mean: {name.lower()}" + ", with readers of one round" * bool(pairs), sides
+                sides = [[one for one, _ in members] if other == round_ else [] for other in readings.rounds]
+                yield f"Mean: {name.lower()}{', with readers of one round' if pairs else ''}", sides
 
 
 def _groups(pairs: Pairs) -> Iterator[tuple[str, Pairs]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lungworkup.nodule.measure import Nodule
-from lungworkup.runtime.csv_file import _safe_cell, write_rows
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.measurements import HEADLINE, MEASUREMENTS, PLEURAL_MEASUREMENTS, Measurement, Value
 from lungworkup.schema.prediction import DECLARED, SUSPICION
 from lungworkup.schema.rules import RULES
@@ -87,6 +87,3 @@ def rules_summary(nodules: list[Nodule]) -> list[str]:
 def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-never_a_formula = _safe_cell  # until its last users write with runtime.csv_file

@@ -39,14 +39,6 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"The results would overwrite the input {target}, so choose another output folder.")
 
 
-def check_none_is_the_users(out: Path, names: Iterable[str]) -> None:
-    """For a study, whose files have such names as baseline.csv. A model and its card can only be an earlier result."""
-    _, ours = _signature_in(out)
-    for file in (out / name for name in names if not name.endswith((".safetensors", ".json"))):
-        if file.is_file() and file not in ours:
-            raise InputError(f"The results would overwrite {file}, so move that file or choose another output folder.")
-
-
 @contextmanager
 def staged_report(out: Path, writer: str, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give a folder for a report and its files, which replace all of the earlier report's so that none is outdated."""

@@ -16,7 +16,7 @@ ANSWERS_FOLDER = "answers"
 
 @dataclass(frozen=True)
 class Answer:
-    """It is a draft until `finished_at` is set. `marks` are in LPS."""
+    """One reader's answer to one case. It is a draft until `finished_at` is set. `marks` are in LPS."""
 
     reader: str
     group: str
@@ -52,7 +52,7 @@ def reader_key(name: str) -> str:
 
 
 def worklist(study: Study, reader: str, round_: str) -> list[Case]:
-    """By a hash, since the order must be the same on any computer and in any release."""
+    """Shuffle the cases by a hash, since a reader's order must be the same on any computer and in any release."""
     return sorted(study.cases, key=lambda case: _digest(f"{study.id} {reader_key(reader)} {round_} {case.number}"))
 
 
@@ -69,14 +69,14 @@ def standing(study: Study, reader: str, now: datetime) -> Standing:
 
 
 def answers_in(study: Study, reader: str | None = None) -> list[Answer]:
-    """Drafts too. Of one reader, or of all."""
+    """Read the answers and drafts of one reader, or of all."""
     files = (study.folder / ANSWERS_FOLDER).glob(f"{_folder_name(reader) if reader else '*'}/[!.]*.json")
     # A copy under another name, as a file manager or a sync makes it, is no second answer.
     return [answer for file in sorted(files) if _file_of(study, answer := _read(study, file)) == file]
 
 
 def stored_answer(study: Study, blank: Answer) -> Answer:
-    """What has been saved for the reader, round and case of `blank`, or else `blank`."""
+    """Read what has been saved for the reader, round and case of `blank`, or else `blank`."""
     return _read(study, file) if (file := _file_of(study, blank)).exists() else blank
 
 

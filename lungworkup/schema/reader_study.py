@@ -76,7 +76,7 @@ def outlines_file(folder: Path, case: int) -> Path:
 
 
 def open_study(folder: str | Path) -> Study:
-    """From the study's folder, or from the folder for readers alone."""
+    """Open a study from its folder, or from the folder for readers alone."""
     folder = Path(folder) / READERS_FOLDER if (Path(folder) / READERS_FOLDER).is_dir() else Path(folder)
     if not (folder / STUDY_FILE).is_file():
         raise InputError(f"There is no reader study in {folder}.")
@@ -99,7 +99,7 @@ def as_point(values: Any) -> Point:
 
 
 def store(path: Path, content: Mapping[str, Any]) -> None:
-    """Whole or not at all, and on the disk before it returns."""
+    """Write one of a study's JSON files, whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False, indent=1)
     write_atomically(path, f"{text}\n")
@@ -107,7 +107,7 @@ def store(path: Path, content: Mapping[str, Any]) -> None:
 
 @contextmanager
 def stored(path: Path) -> Iterator[dict[str, Any]]:
-    """Around the code that takes a file's content apart."""
+    """Give a JSON file's content, and report any error in taking it apart as damage."""
     try:
         content = json.loads(path.read_text(encoding="utf-8"))
         check_format_version(content["format_version"], FORMAT_VERSION, path)

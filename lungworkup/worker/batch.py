@@ -13,7 +13,7 @@ from lungworkup.worker.packing import packed_nodule, segment_from
 
 
 def read(_: object, job: Job) -> Reply:
-    """The case's nodules, and its scan as the core reads it, whose voxels go to `array_file`."""
+    """Give the case's nodules, and its scan as the core reads it, whose voxels go to `array_file`."""
     arguments = job["arguments"]
     scan, segments = open_case(arguments["out"], arguments["case"])
     np.save(Path(arguments["array_file"]), scan.as_stored.array)
@@ -24,7 +24,7 @@ def read(_: object, job: Job) -> Reply:
 
 
 def review(scan: Scan, job: Job) -> Reply:
-    """Without `segments`, the review is discarded."""
+    """Save the reader's `segments` as the case's review, or without any discard the review."""
     segments = list(map(segment_from, job["segments"])) if "segments" in job else None
     review_case(job["arguments"]["out"], job["arguments"]["case"], segments, scan=scan)
     return {}

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lungworkup.batch.cohort import portable_cells
-from lungworkup.batch.table import carried
 from lungworkup.cohort import Table, TableSource
 from lungworkup.cohort.cases import names_a_scan
+from lungworkup.cohort.portable import carried, portable_cells
 from lungworkup.cohort.rows import category_of
 from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.model_file import Card
