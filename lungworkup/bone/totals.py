@@ -32,7 +32,7 @@ def _union_mm3(masks: Sequence[Volume]) -> float:
     for number, mask in enumerate(masks):
         unshared = mask.array.copy()
         boxes_meet = np.all((lows[:number] < highs[number]) & (highs[:number] > lows[number]), axis=1)
-        for earlier in np.flatnonzero(boxes_meet):
+        for earlier in np.flatnonzero(boxes_meet).tolist():
             unshared &= ~resample_mask(masks[earlier], mask)
         volume += np.count_nonzero(unshared) * mask.voxel_mm3
     return float(volume)

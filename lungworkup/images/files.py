@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from lungworkup.images.errors import IdentifyingError
 from lungworkup.images.integrity import CHUNK, check_3d, check_compressed, check_size, is_out_of_memory, within_memory
 from lungworkup.images.nifti import is_nifti, pair_of, read_nifti
 from lungworkup.images.stderr import muted_stderr
@@ -53,7 +54,8 @@ def read_image(path: Path) -> sitk.Image:
     if not path.is_file() or not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     if missing := [file for file in voxel_files(path) if not file.exists()]:
-        raise InputError(f"{path} needs the file {missing[0].name} beside it, which is missing.")
+        needed = f"the file {missing[0].name}"
+        raise IdentifyingError(f"{path} needs {needed} beside it, which is missing.", {needed: "its data file"})
     with within_memory(path):
         try:
             return _read_with_nibabel(path) if is_nifti(path) else _read_with_itk(path)
@@ -110,7 +112,7 @@ def _read_with_itk(path: Path) -> sitk.Image:
 
 
 def affine_of(image: sitk.Image) -> Array:
-    """For the image's array, whose axes are in the reverse of SimpleITK's order."""
+    """The matrix to LPS of the image's array, whose axes are in the reverse of SimpleITK's order."""
     affine = np.eye(4)
     affine[:3, :3] = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())[:, ::-1]
     affine[:3, 3] = image.GetOrigin()
@@ -122,12 +124,12 @@ def from_sitk(image: sitk.Image) -> Volume:
 
 
 def view_of(image: sitk.Image) -> Volume:
-    """Without a copy, and so valid only while the image lives."""
+    """The image as a volume without a copy, which is valid only while the image lives."""
     return Volume(sitk.GetArrayViewFromImage(image), affine_of(image))
 
 
 def to_sitk(array: Array, affine: Array) -> sitk.Image:
-    """A fourth axis becomes each voxel's components."""
+    """The array as a SimpleITK image. A fourth axis becomes each voxel's components."""
     image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)
     steps = affine[:3, 2::-1]
     spacing = np.linalg.norm(steps, axis=0)

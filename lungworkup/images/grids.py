@@ -21,7 +21,7 @@ def grid_around(mask: Volume, spacing: ArrayLike, margin_mm: float) -> Volume:
 
 
 def smoothly_painted(mask: Volume, grid: Volume) -> Array:
-    """Without the steps that thick slices give to the nearest voxel, and never empty where the mask is not."""
+    """Resamples a mask linearly, which avoids the steps of thick slices. A mask with any voxel keeps one."""
     cover = resampled(padded(mask.with_array(mask.array.astype(np.float32))), grid, outside=0)
     # Just under a half, so that rounding never decides a voxel that lies midway.
     return (cover >= min(0.495, cover.max())) & (cover > 0)

@@ -23,7 +23,7 @@ ORGAN_MM, ORGAN_MM3 = 150, 300_000
 
 
 def label_map_file(image: sitk.Image, name: str) -> MaskFile:
-    segments = segments_in(image, name)
+    segments = _segments(image, name)
     roles = [Role.OTHER if len(segments) > 1 and _has_organ_size(one.mask) else Role.UNKNOWN for one in segments]
     return MaskFile(
         name,
@@ -36,18 +36,18 @@ def _has_organ_size(mask: Volume) -> bool:
     return bool(mask.size_mm.max() > ORGAN_MM and np.count_nonzero(mask.array) * mask.voxel_mm3 > ORGAN_MM3)
 
 
-def segments_in(image: sitk.Image, path: str | Path) -> list[Segment]:
+def _segments(image: sitk.Image, path: str) -> list[Segment]:
     layers = sitk.GetArrayViewFromImage(image).reshape(*image.GetSize()[::-1], -1)
     affine = affine_of(image)
     if image.HasMetaDataKey("Segment0_ID"):
         return _named_segments({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}, layers, affine, path)
     if layers.shape[3] > 1:
         raise InputError(f"{path} is not a mask: it has several values per voxel, and no segments that name them.")
-    whole = Volume(without_nan(layers[..., 0], str(path)), affine)
+    whole = Volume(without_nan(layers[..., 0], path), affine)
     used = whole.around(crop_to_bbox(whole))
     if not used.array.size:
         return []
-    labels = as_labels(used.array, str(path))
+    labels = as_labels(used.array, path)
     corners = np.unique(labels[tuple(slice(None, None, max(side - 1, 1)) for side in labels.shape)])
     # Some programs count from 1, and so give the background a label.
     background = (
@@ -59,7 +59,7 @@ def segments_in(image: sitk.Image, path: str | Path) -> list[Segment]:
     ]
 
 
-def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: str | Path) -> list[Segment]:
+def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: str) -> list[Segment]:
     outlines, solid_parts = {}, {}
     for number in takewhile(lambda n: f"Segment{n}_ID" in fields, count()):
         prefix = f"Segment{number}_"
@@ -85,7 +85,7 @@ def _named_segments(fields: dict[str, str], layers: Array, affine: Array, path: 
 
 
 def write_seg_nrrd(segments: list[Segment], ct: Volume, path: Path, noun: str = "Nodule") -> None:
-    """On the CT's whole grid, so that any viewer overlays it. A layer is added only for overlap."""
+    """Writes the segments on the CT's whole grid, so that any viewer overlays them. Overlap adds a layer."""
     entries = []
     for number, segment in enumerate(segments, 1):
         outline_id = f"{noun}_{number}"

@@ -1,6 +1,7 @@
 """Reads a CT or a mask, whatever its format."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -18,8 +19,8 @@ from lungworkup.images.segment_choice import MaskFile, SegmentNames, chosen_segm
 from lungworkup.images.volume import Volume
 from lungworkup.schema.errors import InputError
 
-CtSource = str | Path | sitk.Image | Scan
-MaskSource = str | Path | sitk.Image
+CtSource: TypeAlias = str | Path | sitk.Image | Scan
+MaskSource: TypeAlias = str | Path | sitk.Image
 
 
 def read_ct(path: CtSource, *, series: str | None = None) -> Scan:

@@ -9,7 +9,7 @@ SLICES_AT_ONCE = 8
 
 
 def regridded(volume: Volume, step_mm: ArrayLike, clip: tuple[float, float] = (-np.inf, np.inf)) -> Volume:
-    """In float32, about the same centre. A larger voxel is the mean of what it covers, after clipping."""
+    """Resamples to that spacing, in float32. A larger voxel is the mean of what it covers, after clipping."""
     steps = np.broadcast_to(step_mm, 3) / volume.spacing
     shape = np.maximum(np.rint(volume.shape / steps), 1).astype(int)
     to_source = np.diag([*steps, 1.0])
@@ -34,7 +34,7 @@ def along_axes(volume: Volume, grid: Volume, clip: tuple[float, float] = (-np.in
 
 
 def nearest_along_axes(volume: Volume, grid: Volume) -> Array:
-    """The same for labels."""
+    """The nearest labels of the volume, on a grid with the same axes."""
     to_source = np.linalg.inv(volume.affine) @ grid.affine
     indices = [
         np.rint(np.arange(grid.shape[n]) * to_source[n, n] + to_source[n, 3]).astype(int).clip(0, volume.shape[n] - 1)
@@ -44,7 +44,7 @@ def nearest_along_axes(volume: Volume, grid: Volume) -> Array:
 
 
 def _weights(start: float, step: float, count: int, length: int) -> Array:
-    """Each row averages linear interpolations at points spread over one new voxel."""
+    """The matrix that resamples one axis. Each row averages linear interpolations across one new voxel."""
     samples = max(round(step), 1)
     at = start + step * (np.arange(count)[:, None] + (np.arange(samples) + 0.5) / samples - 0.5)
     distances = np.abs(at.clip(0, length - 1)[..., None] - np.arange(length))

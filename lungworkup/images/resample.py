@@ -7,7 +7,7 @@ from lungworkup.images.volume import Array, Volume
 
 
 def resampled(volume: Volume, grid: Volume, outside: float | None = None) -> Array:
-    """Beyond the volume, its edge is repeated unless a value is given."""
+    """The volume's values on the grid. Beyond the volume, its edge is repeated unless `outside` is given."""
     result = np.full(grid.shape, outside or 0, np.float32)
     box = tuple(map(slice, (0, 0, 0), grid.shape)) if outside is None else grid.box_around(volume, volume.spacing.max())
     matrix = np.linalg.inv(volume.affine) @ grid.crop(box).affine
@@ -17,7 +17,7 @@ def resampled(volume: Volume, grid: Volume, outside: float | None = None) -> Arr
 
 
 def padded(mask: Volume) -> Volume:
-    """With a rim of zeros, so that interpolation finds its outermost faces."""
+    """The mask with a rim of zeros, so that interpolation finds its outermost faces."""
     affine = mask.affine.copy()
     affine[:3, 3] = mask.to_physical([-1, -1, -1])
     return Volume(np.pad(mask.array, 1), affine)

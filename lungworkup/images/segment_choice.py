@@ -147,4 +147,5 @@ def _role(entry: Entry, file: MaskFile) -> Role:
 
 def _mostly_overlap(first: Segment, second: Segment) -> bool:
     sizes = [np.count_nonzero(segment.mask.array) for segment in (first, second)]
-    return all(sizes) and np.count_nonzero(resample_mask(first.mask, second.mask) & second.mask.array) > min(sizes) / 2
+    shared = np.count_nonzero(resample_mask(first.mask, second.mask) & second.mask.array) if all(sizes) else 0
+    return bool(shared > min(sizes) / 2)

@@ -13,7 +13,7 @@ _originals: list[int] = []
 
 @contextmanager
 def muted_stderr() -> Iterator[None]:
-    """The descriptor is the whole process's, so the last thread to leave restores it."""
+    """Mutes standard error. It is the whole process's, so the last thread to leave restores it."""
     with _lock, Path(os.devnull).open("wb") as nowhere:
         _originals.append(os.dup(STDERR))
         os.dup2(nowhere.fileno(), STDERR)

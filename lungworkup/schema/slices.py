@@ -30,14 +30,14 @@ class EvenStack:
         return any(source != (n, 0) for n, source in enumerate(self.sources))
 
     def fill(self, even: Any, slices: Any) -> None:
-        """Both are numpy arrays, with the slices first."""
+        """Interpolates `slices` into `even`. Both are numpy arrays, with the slices along the first axis."""
         for n, (below, weight) in enumerate(self.sources):
             blend = slices[below] * (1 - weight) + slices[below + 1] * weight if weight else slices[below]
             even[n] = blend.round() if weight and even.dtype.kind != "f" else blend
 
 
 def even_stack(corners: Sequence[Corner], name: object) -> EvenStack:
-    """From the first pixel of each slice, in order. The longest run of the finest slices is kept as it is."""
+    """Plans the stack from each slice's first pixel, in order. The longest run of the finest slices is kept."""
     length = math.dist(corners[0], corners[-1])
     gaps = [math.dist(*pair) for pair in pairwise(corners)]
     if min(length, *gaps) < SAME_POSITION_MM:
@@ -84,7 +84,7 @@ def _source(along: list[float], distance: float, tolerance: float) -> tuple[int,
 
 
 def _has_a_hole(gaps: list[float]) -> bool:
-    """A nodule could hide in it. A run of like gaps is no hole, but a part scanned in thick slices."""
+    """Whether a nodule could hide in a gap. A run of like gaps is no hole, but a part scanned in thick slices."""
     rim = [0, *gaps, 0]
     return any(
         gap > MAX_GAP_MM or (gap > MAX_HOLE_MM and gap > max(before, after) * (1 + TOLERANCE))

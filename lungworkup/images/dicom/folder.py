@@ -145,7 +145,7 @@ def _parts(series: list[Slice]) -> list[list[Slice]]:
         grids.append(grid)
         return len(grids) - 1
 
-    parts = []
+    parts: list[list[Slice]] = []
     for stack in map(_in_order, _grouped(sorted(series, key=lambda one: one.number or 0), grid_of)):
         phases = _grouped(stack, lambda one: one.acquisition.phase)
         single = _without_retakes(stack)

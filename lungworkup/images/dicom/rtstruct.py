@@ -40,7 +40,10 @@ def structures_in(dataset: Dataset, ct: Volume | None, header: Header) -> list[E
         return Segment(name, _mask(contours[number], whole_set, ct, header), label=number)
 
     names = {
-        int(roi.ROINumber): str(roi.get("ROIName") or f"ROI {roi.ROINumber}") for roi in dataset.StructureSetROISequence
+        int(roi.ROINumber): str(roi.get("ROIName") or f"ROI {roi.ROINumber}")
+        for roi in dataset.StructureSetROISequence
+        # One set may also hold structures of a PET or MR, in that scan's own coordinates.
+        if len({header.frame_of_reference, roi.get("ReferencedFrameOfReferenceUID")} - {None, ""}) < 2
     }
     return [
         Entry(name, number, partial(load, name, number), roles.get(number, Role.UNKNOWN))
