@@ -4,7 +4,6 @@ python -m benchmarks.batch CORPUS WORK [--crops 1792] [--rate-crops 300] [OPTION
 """
 
 import argparse
-import csv
 import shutil
 import subprocess
 import sys
@@ -19,6 +18,7 @@ import psutil
 from benchmarks.lidc import rated_nodules
 from lungworkup.batch.record import RECORD_FILE
 from lungworkup.images.files import write_volume
+from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.batch import finished_batch
 
 SAMPLE_S = 0.25
@@ -32,18 +32,17 @@ class Run:
 
 
 def write_cohorts(corpus: Path, work: Path, crops: int, rate_crops: int) -> tuple[Path, Path]:
-    """Both are spread evenly: the cohort over the corpus, and that for the rate over the cohort."""
+    """Write a cohort spread evenly over the corpus, and a smaller one for the rate."""
     nodules = sorted(rated_nodules("train") + rated_nodules("test"), key=lambda nodule: nodule.name)
     (work / "ct").mkdir(parents=True, exist_ok=True)
     for name, count in (("cohort", crops), ("rate", rate_crops)):
         nodules = [nodules[n] for n in np.linspace(0, len(nodules) - 1, min(count, len(nodules))).round().astype(int)]
-        with (work / f"{name}.csv").open("w", newline="") as file:
-            table = csv.writer(file)
-            table.writerow(["case", "patient", "ct", "mask"])
-            for nodule in nodules:
-                if not (ct := work / "ct" / f"{nodule.name}.nrrd").exists():
-                    write_volume(nodule.crop(corpus)[0], ct)
-                table.writerow([nodule.name, nodule.patient, ct, corpus / "crops" / "mask" / f"{nodule.name}.nii.gz"])
+        rows = []
+        for nodule in nodules:
+            if not (ct := work / "ct" / f"{nodule.name}.nrrd").exists():
+                write_volume(nodule.crop(corpus)[0], ct)
+            rows.append([nodule.name, nodule.patient, ct, corpus / "crops" / "mask" / f"{nodule.name}.nii.gz"])
+        write_rows(work / f"{name}.csv", ["case", "patient", "ct", "mask"], rows)
     return work / "cohort.csv", work / "rate.csv"
 
 

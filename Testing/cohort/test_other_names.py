@@ -5,7 +5,7 @@ import pytest
 
 from lungworkup import InputError
 from lungworkup.cohort import read_table
-from lungworkup.cohort.cases import corrections_of, line_of, mask_of, point_of
+from lungworkup.cohort.cases import corrections_of, line_of, mask_of, point_of, stated_thickness
 from lungworkup.cohort.portable import portable_cells
 from lungworkup.cohort.splits import patient_of
 from lungworkup.cohort.stated import facts_of, readings_of
@@ -96,6 +96,11 @@ def test_readings_are_taken_in_the_radiologists_own_words(read):
     }
     assert readings_of(second) == {"type": "ground-glass", "spiculation": "no"}
     assert facts_of(first) == {}
+
+
+def test_a_fact_or_thickness_is_read_however_it_is_typed(read):
+    (row,) = read("case;ct;Sex;Slice thickness (mm)", "a;a.nii;\uff26emale.;1,25 mm")
+    assert (facts_of(row), stated_thickness(row)) == ({"sex": "female"}, 1.25)
 
 
 def test_in_lungworkups_own_table_only_what_a_reader_set_is_a_reading(read):

@@ -76,7 +76,7 @@ def facts_of(row: Row) -> Facts:
 
 def readings_of(row: Row) -> dict[str, Value]:
     """Give the reader's own type and signs, by LungWorkup's names and in its spelling."""
-    readings = {}
+    readings: dict[str, Value] = {}
     for name, choices in READABLE.items():
         for column in (name, *OTHER_NAMES.get(name, ())):
             if _states(row, column) and (value := _reading(row, column, choices)) is not None:
@@ -87,7 +87,7 @@ def readings_of(row: Row) -> dict[str, Value]:
 
 def unusable_cells(rows: Iterable[Row]) -> dict[str, str]:
     """Give a cell of each column that is named like a fact, sign or type, and holds something else."""
-    unusable = {}
+    unusable: dict[str, str] = {}
     for row in rows:
         used = facts_of(row) | readings_of(row)
         unusable |= {name: row[name] for name in (*FACTS, *READABLE) if name not in used and _states(row, name)}
