@@ -1,7 +1,7 @@
 """Bone lesions: their measurements, the reader's review, and the totals of a case."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -108,14 +108,6 @@ class Total:
     site: str
     count: int
     volume_mm3: float
-
-
-def totals(lesions: Iterable[Mapping[str, Any]], status: str) -> list[Total]:
-    """Of the lesions with that status: a line for each site that has one, and a last line for all."""
-    lesions = [lesion for lesion in lesions if lesion["status"] == status]
-    groups = {site: [lesion for lesion in lesions if lesion["site"] == site] for site in (*SITES, UNKNOWN)}
-    groups = {site: group for site, group in groups.items() if group} | {"all": lesions}
-    return [Total(site, len(group), sum(lesion["volume_mm3"] for lesion in group)) for site, group in groups.items()]
 
 
 def note_on(card: Mapping[str, Any]) -> str:
