@@ -255,3 +255,10 @@ def test_a_vessel_is_not_a_tag(corners, width, relation):
     path = np.array(corners, float)
     scene = Scene(Wall(), path[0] + np.array([0, 0, 4]), 5, lines=[(path, width)])
     assert pleura_of(*rendered(scene))["pleural_relation"] == relation
+
+
+def test_a_readers_sign_stands_against_a_proposed_relation():
+    signs = {"pleural_indentation": "yes", "tag_type": 2}
+    found = pleura_of(*rendered(Scene(Wall(), np.array([0, 0, 15]), 5)), {"signs": signs})
+    assert found["pleural_relation"] == "none"
+    assert {name: found[name] for name in found.set_by_reader} == signs

@@ -27,7 +27,10 @@ class _Draft:
         self.by_reader = set(self.signs)
 
     def omit(self, reason: str, *omitted: str) -> None:
+        """Empty the values. A sign of the reader's gives way only to the reader's own relation."""
         for name in omitted:
+            if name in self.signs and "pleural_relation" not in self.signs:
+                continue
             self.values[name], self.missing[name] = None, reason
             self.by_reader.discard(name)
 
