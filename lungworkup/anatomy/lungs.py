@@ -10,7 +10,7 @@ from scipy import ndimage
 from lungworkup.anatomy.airways import central_airways, hila_of, is_hilar
 from lungworkup.anatomy.lung_air import body_of, crop_shows_lung, enclosed_by, lung_cores, room_in_crop
 from lungworkup.anatomy.morphology import dilated
-from lungworkup.images.masks import crop_to_bbox
+from lungworkup.images.masks import crop_to_bbox, edge_points
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.errors import InputError
@@ -26,6 +26,7 @@ LARGE_CROP_MM = 125
 SMALLEST_CUT_MM2 = 1000
 # How far above or below all aerated lung a point of a tumour may lie, as in a collapsed lobe.
 BEYOND_LUNG_MM = 100
+LEAST_SHARE_ON_LUNG = 0.03
 VERTEBRA_MM = 30
 
 
@@ -49,6 +50,15 @@ class Lungs:
 
     def is_hilar(self, points: Array) -> Array:
         return is_hilar(points, self.hila)
+
+    def borders(self, mask: Volume) -> bool:
+        """Whether aerated lung meets an outline, unlike a lymph node or a tumour in collapse. True in a crop."""
+        if not self.is_whole_chest:
+            return True
+        edge = edge_points(mask)
+        indices = self.from_wall.to_index(edge[:: len(edge) // 500 + 1]).T
+        depths = ndimage.map_coordinates(self.from_wall.array, indices, order=1, cval=-WALL_RADIUS_MM)
+        return bool(np.mean(depths > -CELL_MM) > LEAST_SHARE_ON_LUNG)
 
     @property
     def coverage_caution(self) -> str | None:

@@ -18,7 +18,6 @@ TISSUE_HU, SOFT_TISSUE_HU = -400, 30
 # The wall keeps bulges down to this radius, where the scan's coarse wall is close behind them.
 BULGE_RADIUS_MM = 4.5
 BACKGROUND_MM = 4.5
-BESIDE_LUNG_MM = 3
 
 
 class Neighbourhood:
@@ -29,6 +28,7 @@ class Neighbourhood:
         self.edge = edge_points(mask)
         self.centre = mask.to_physical(np.argwhere(mask.array).mean(axis=0))
         self.radius_mm = float(np.linalg.norm(self.edge - self.centre, axis=1).max())
+        self.borders_lung = lungs.borders(mask)
         self.hu = self._fine_grid(ct)
         self.nodule = resampled(mask, self.hu, outside=0) >= 0.5
         self.nodule[tuple(self.hu.nearest_voxel(self.edge[0]))] |= not self.nodule.any()
@@ -78,16 +78,6 @@ class Neighbourhood:
     def wall_distance(self) -> Array:
         """`from_wall` on the fine grid."""
         return self.from_wall.array.repeat(2, 0).repeat(2, 1).repeat(2, 2)
-
-    @cached_property
-    def borders_lung(self) -> bool:
-        """Whether aerated lung meets the outline, as it does not meet a lymph node or a tumour in a collapsed lung."""
-        if not self.lungs.is_whole_chest:
-            return True
-        points = self.edge[:: len(self.edge) // 500 + 1]
-        indices = self.lungs.from_wall.to_index(points).T
-        depths = ndimage.map_coordinates(self.lungs.from_wall.array, indices, order=1, cval=-1000)
-        return bool(np.mean(depths > -BESIDE_LUNG_MM) > 0.03)
 
     def _fine_grid(self, ct: Volume) -> Volume:
         corners = ct.corners()

@@ -72,6 +72,8 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         "fissure_distance_mm": found.why_no_fissures or f"no fissure was found within {NEAR_MM} mm",
     }
     cautions = [f"The nodule also touches the {other} pleura." for other in other_surfaces]
+    if not found.around.borders_lung:
+        cautions.append("No aerated lung borders this outline: it may be a lymph node, or lie in a collapsed lung.")
     if scan.slice_thickness_mm > THICKEST_FOR_TAGS_MM:
         cautions.append(
             f"Slices of {scan.slice_thickness_mm:.3g} mm can hide a tag, or a gap between nodule and pleura."
