@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lungworkup import extract_radiomics
+from lungworkup import Scan, extract_radiomics
 from lungworkup.cli import main
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
@@ -208,6 +208,19 @@ def test_a_file_of_the_users_with_the_tables_name_is_kept(ct):
     Path("out/features.csv").write_text("my own table")
     table("ct.nrrd", "mask.nrrd")
     assert Path("out/features-kept-1.csv").read_text() == "my own table"
+
+
+@pytest.mark.parametrize("degrees", [-25, 12])
+def test_a_tilted_gantry_changes_neither_shape_nor_values(degrees):
+    affine = axial_affine([1.0, 0.7, 0.7], (-20, -20, -20))
+    affine[1, 0] = np.tan(np.radians(degrees))
+    places = Volume(np.empty((40, 60, 60)), affine).to_physical(np.moveaxis(np.indices((40, 60, 60)), 0, -1))
+    inside = np.linalg.norm(places - places[20, 30, 30], axis=-1) <= 9
+    hu = np.where(inside, np.random.default_rng(0).integers(0, 80, inside.shape), -850).astype(np.int16)
+    (row,) = extract_radiomics(Scan(Volume(hu, affine)), [Segment("Ball", Volume(inside, affine))], params={})
+    assert row["original_shape_VoxelVolume"] == pytest.approx(inside.sum() * 0.7**2)
+    assert row["original_shape_Flatness"] > 0.95
+    assert row[MEAN] == pytest.approx(hu[inside].mean())
 
 
 def test_neither_torch_nor_pyradiomics_is_imported(ct):

@@ -17,6 +17,7 @@ from lungworkup.workup.folder import write_results
 from lungworkup.workup.outlines import outline_prompt
 from lungworkup.workup.pipeline import assessed, with_pleura, with_signs
 from lungworkup.workup.prompts import Click
+from lungworkup.workup.result import Workup
 
 REPEATS = 3
 
@@ -36,7 +37,7 @@ def timed(case: Case) -> dict[str, float]:
         "Lobe and published rules": lambda: assessed(scan, [nodule]),
         "**Click to full result**": lambda: measure_nodules(scan, at=[case.point]),
         "Before it, once a scan: the lungs": lambda: lungs_of(Scan(scan.hu)),
-        "After it: writing the report": lambda: write_results(scan, [nodule], case.out, title=""),
-        "Or that with DICOM": lambda: write_results(scan, [nodule], case.out, title="", dicom=True),
+        "After it: writing the report": lambda: write_results(scan, Workup([nodule]), case.out, title=""),
+        "Or that with DICOM": lambda: write_results(scan, Workup([nodule]), case.out, title="", dicom=True),
     }
     return {name: median_seconds(stage, REPEATS) for name, stage in stages.items()}

@@ -48,7 +48,7 @@ def projections(scan: Scan, numbered: Sequence[tuple[int, Lesion]]) -> list[Proj
 
 
 def _projected(ct: Volume, bones: Volume) -> dict[int, Array]:
-    """Project the bones: half the brightest voxel, which shows thin ribs, and half a radiograph, which shows depth."""
+    """Project the bones: half the brightest voxel, for thin ribs, and half a radiograph, for depth."""
     parts: dict[int, list[Array]] = {axis: [] for axis in VIEWS}
     for start in range(0, ct.shape[0], SLICES_AT_ONCE):
         slab = ct.crop((slice(start, start + SLICES_AT_ONCE), slice(0, None), slice(0, None)))

@@ -49,7 +49,7 @@ def _flag_of(command: argparse.ArgumentParser, keyword: str) -> str:
 
 
 def _with_points_attached(arguments: Sequence[str]) -> list[str]:
-    """argparse would take the -47.5,-30.4,-169.8 after --at for an option."""
+    """Join each point to its option, since argparse would take -47.5,-30.4,-169.8 for another option."""
     attached: list[str] = []
     for argument in arguments:
         if (

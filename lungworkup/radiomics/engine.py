@@ -29,7 +29,7 @@ BATCH_VOXELS = 400_000
 
 @dataclass
 class Extraction:
-    """`values` follow the settings' columns. `reasons` explain those that are NaN, by how their names start."""
+    """A region's values, in the order of the columns. `reasons` explain NaNs, by how their columns' names start."""
 
     values: list[float]
     reasons: dict[str, str] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Engine:
         self._image, self._settings = normalized(image, settings), settings
 
     def extract(self, box: Box, inside: Array) -> Extraction:
-        """`inside` is a mask on `box` of the image's array."""
+        """Compute every column for `inside`, a mask on `box` of the image's array."""
         settings = self._settings
         outlined = resampled(self._image, box, inside, settings)
         region = resegmented(outlined, settings)
@@ -75,7 +75,7 @@ class Engine:
                         reasons[f"{name}_"] = str(error)
 
     def _measured(self, images: dict[str, Array], region: Region, reasons: dict[str, str]) -> Array:
-        """A row per image."""
+        """Compute the features other than shape, with a row per image."""
         features, types = self._settings.per_image, self._settings.images
         values = np.array(list(images.values()), float)
         if not math.isfinite(values.sum()):

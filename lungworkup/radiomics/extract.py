@@ -22,6 +22,7 @@ from lungworkup.radiomics.provenance import provenance
 from lungworkup.radiomics.pyradiomics_engine import PyRadiomicsEngine
 from lungworkup.radiomics.region import NotMeasurableError, check_extent
 from lungworkup.radiomics.settings import Settings
+from lungworkup.radiomics.shear import is_sheared, unsheared
 from lungworkup.radiomics.shell import shell_around
 from lungworkup.radiomics.table import FeatureTable, check_table_path, write_feature_table
 from lungworkup.schema.errors import InputError
@@ -74,6 +75,9 @@ def extract_radiomics(
     if not segment:
         segments = _with_label(segments, settings.label)
     _check_same_voxels(segments, grid, settings)
+    if is_sheared(grid):
+        image = to_sitk((upright := unsheared(grid)).array, upright.affine)
+        grid = view_of(image)
     if scan is None and regions != [NODULE]:
         scan = Scan(grid)  # which checks for Hounsfield units
     extractor = (Engine if engine == OWN_ENGINE else PyRadiomicsEngine)(image, settings)

@@ -7,7 +7,7 @@ from lungworkup.radiomics.entropy import entropy
 
 
 def first_order(values: Array, histogram: Array, shifts: Array, voxel_mm3: float) -> dict[str, Array]:
-    """Each array has a row per image. In a flat region, skewness and kurtosis are 0 by convention."""
+    """Compute the first-order features of each row of `values`. A flat region has a skewness and kurtosis of 0."""
     count = values.shape[1]
     ordered = np.sort(values, axis=1)
     p10, p25, median, p75, p90 = (_percentile(ordered, share) for share in (0.1, 0.25, 0.5, 0.75, 0.9))
@@ -46,7 +46,7 @@ def first_order(values: Array, histogram: Array, shifts: Array, voxel_mm3: float
 
 
 def _percentile(ordered: Array, share: float) -> Array:
-    """numpy's would order the rows again."""
+    """Interpolate a percentile of rows that are sorted already, which numpy's would sort again."""
     below, fraction = divmod(share * (ordered.shape[1] - 1), 1)
     low, high = ordered[:, int(below)], ordered[:, int(below) + 1]
     return low + (high - low) * fraction

@@ -18,7 +18,7 @@ BY_VALUE, BY_RANK = 1, 2
 BLOCK = 8
 
 
-class _Matrices:
+class _SparseMatrices:
     """The occupied cells of one triangle of every matrix, by image and then by direction."""
 
     def __init__(self, grey: GreyLevels) -> None:
@@ -49,7 +49,8 @@ class _Matrices:
 
 
 def glcm(grey: GreyLevels, wanted: Collection[str]) -> dict[str, Array]:
-    cells, width = _Matrices(grey), grey.width
+    """Compute the GLCM features of each image. MCC is slow, and so is computed only if `wanted`."""
+    cells, width = _SparseMatrices(grey), grey.width
     levels, sums = np.arange(width, dtype=float), np.arange(2 * width, dtype=float)
     marginal = (cells.distribution(cells.low, width) + cells.distribution(cells.high, width)) / 2
     by_difference = cells.distribution(cells.high - cells.low, width)
@@ -96,12 +97,12 @@ def glcm(grey: GreyLevels, wanted: Collection[str]) -> dict[str, Array]:
 
 
 def _occupied(line: Array, joined: Array, direction: Array, width: int) -> tuple[Array, Array, Array, Array]:
-    """Direction, higher level, lower level and count. Voxels that are not neighbours go to the unused level 0."""
+    """Count pairs of neighbours. Returns the direction, higher level, lower level and count of each occupied cell."""
     codes = np.zeros(len(line), np.min_scalar_type(width**2))
     np.maximum(line[:-1], line[1:], out=codes[:-1], casting="unsafe")
     codes *= width
     codes[:-1] += np.minimum(line[:-1], line[1:])
-    codes *= joined.ravel()
+    codes *= joined.ravel()  # voxels that are not neighbours go to the unused level 0
     counts = np.bincount((codes.reshape(joined.shape) + width**2 * direction[:, None]).ravel())
     counts[:: width**2] = 0
     used = (counts > 0).nonzero()[0]
@@ -110,8 +111,8 @@ def _occupied(line: Array, joined: Array, direction: Array, width: int) -> tuple
     return matrix, row - matrix * width, used - row * width, counts[used]
 
 
-def _maximal_correlation(cells: _Matrices, marginal: Array, grey: GreyLevels) -> Array:
-    """Haralick's Q is similar to the square of a symmetric matrix, whose eigenvalues are much cheaper."""
+def _maximal_correlation(cells: _SparseMatrices, marginal: Array, grey: GreyLevels) -> Array:
+    """Compute MCC. Haralick's Q is similar to the square of a symmetric matrix, whose eigenvalues are cheaper."""
     rows = cells.matrix * grey.width
     high, low = rows + cells.high, rows + cells.low
     scaled = cells.probability / np.sqrt(marginal.take(high) * marginal.take(low) + EPSILON)
@@ -123,16 +124,16 @@ def _maximal_correlation(cells: _Matrices, marginal: Array, grey: GreyLevels) ->
     is_flat = np.count_nonzero(grey.histogram, axis=1).repeat(cells.directions) == 1
     correlation = np.where(sizes > 1, 1.0, is_flat)
     starts, stops = cells.starts, np.append(cells.starts[1:], len(scaled))
-    hard = (sizes > 1) & ~is_full
-    correlation[hard] = [
-        _second_magnitude(size, places[start:stop], scaled[start:stop])
-        for size, start, stop in np.column_stack([sizes, starts, stops])[hard].tolist()
+    unsolved = (sizes > 1) & ~is_full
+    correlation[unsolved] = [
+        _second_eigenvalue(size, places[start:stop], scaled[start:stop])
+        for size, start, stop in np.column_stack([sizes, starts, stops])[unsolved].tolist()
     ]
     return correlation
 
 
-def _second_magnitude(size: int, places: Array, entries: Array) -> float:
-    """Of a symmetric matrix's eigenvalues, after the largest. Bisection takes half the time of finding them all."""
+def _second_eigenvalue(size: int, places: Array, entries: Array) -> float:
+    """Find the second largest magnitude among a symmetric matrix's eigenvalues, by bisection."""
     triangle = np.zeros(size * size)
     triangle[places] = entries
     _, diagonal, beside, _, _ = dsytrd(triangle.reshape(size, size).T, lower=1, lwork=BLOCK * size, overwrite_a=1)

@@ -1,5 +1,6 @@
 """The discretised images of one region, laid out for counting neighbours."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
@@ -16,7 +17,7 @@ DIRECTIONS = np.array(list(product((-1, 0, 1), repeat=3))[14:])
 
 
 def discretised(values: Array, binning: ImageType) -> Array:
-    """Levels from 1. Bins of a fixed width have their edges at its multiples."""
+    """Bin values into grey levels from 1. Bins of a fixed width have their edges at its multiples."""
     values = values if values.dtype.kind == "f" else values.astype(float)
     lowest, highest, width = values.min(), values.max(), binning.bin_width
     if (count := binning.bin_count or float(highest) // width - float(lowest) // width + 1) > MAX_LEVELS:
@@ -30,7 +31,7 @@ def discretised(values: Array, binning: ImageType) -> Array:
 
 
 class GreyLevels:
-    """`levels` has a row per image and a column per voxel of `inside`. Whatever only the mask decides is shared."""
+    """The grey levels of one region in several images. `levels` has a row per image and a column per voxel."""
 
     def __init__(self, levels: Sequence[Array], inside: Array) -> None:
         self.levels = np.array(levels)
@@ -74,8 +75,9 @@ class GreyLevels:
         numbers = np.full(self.inside.size + max(self.steps), -1, np.int32)
         numbers[self.positions] = np.arange(self.voxels)
         for step, links in zip(self.steps, joined, strict=True):
-            walk = numbers[: -(-self.inside.size // step) * step].reshape(-1, step).T.ravel()
-            walks.append(walk := walk[walk >= 0].astype(np.intp))
+            walk = numbers[: math.ceil(self.inside.size / step) * step].reshape(-1, step).T.ravel()
+            walk = walk[walk >= 0].astype(np.intp)
+            walks.append(walk)
             places = self.positions[walk]
             links[:-1] = places[1:] - places[:-1] == step
         return self.levels.take(np.concatenate(walks), axis=1), joined

@@ -20,7 +20,7 @@ ROUNDING_NOISE = 1e-6
 
 
 def laplacian_of_gaussian(region: Region, sigma_mm: float) -> Array:
-    """Normalised across scale."""
+    """Filter the region's voxels, normalised across scale. ITK's filter would double the default set's time."""
     if np.any(region.image.shape < np.maximum(np.ceil(sigma_mm / region.spacing) + 1, FEWEST_VOXELS)):
         raise NotMeasurableError("the image is too thin for a filter of this sigma")
     values = _by_matrices(region.cropped([math.ceil(REACH_SIGMAS * sigma_mm / mm) for mm in region.spacing]), sigma_mm)
@@ -36,7 +36,7 @@ def _by_itk(region: Region, sigma_mm: float) -> Array:
 
 
 def _by_matrices(region: Region, sigma_mm: float) -> Array:
-    """In ITK's order, and rounded to single precision where it rounds, so that no voxel changes its bin."""
+    """Filter in ITK's order, rounding to single precision where it does, so that no voxel changes its bin."""
     image = region.image.astype(float)
     matrices = [
         _matrices(length, sigma_mm / mm, side.start, side.stop)
@@ -54,7 +54,7 @@ def _by_matrices(region: Region, sigma_mm: float) -> Array:
 
 
 def _matrices(length: int, sigma: float, start: int, stop: int) -> Array:
-    """Smoothing and second derivative, from a line to its voxels `start` to `stop`. Its ends repeat for ever."""
+    """Build the smoothing and second derivative of a line, whose ends repeat, at its voxels `start` to `stop`."""
     kernels, tails = _kernels(sigma)
     distances = np.abs(np.arange(start, stop)[:, None] - np.arange(length))
     matrices = kernels.take(distances, axis=1, mode="clip")
@@ -65,7 +65,7 @@ def _matrices(length: int, sigma: float, start: int, stop: int) -> Array:
 
 @lru_cache(maxsize=64)
 def _kernels(sigma: float) -> tuple[Array, Array]:
-    """The two weights by distance in voxels, and their sums from each distance outwards."""
+    """Tabulate both kernels by distance in voxels, and their sums from each distance outwards."""
     distances = np.arange(math.ceil(REACH_SIGMAS * sigma) + 2)
     both_sides = np.where(distances, 2, 1)
     gaussian, curvature = (np.array([GAUSSIAN, CURVATURE]) @ np.exp(np.outer(DECAYS, distances / sigma))).real

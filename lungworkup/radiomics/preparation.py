@@ -24,7 +24,7 @@ def normalized(image: sitk.Image, settings: Settings) -> sitk.Image:
 
 
 def resampled(image: sitk.Image, box: Box, inside: Array, settings: Settings) -> Region:
-    """`inside` is a mask on `box` of the image's array. The region is valid while the image lives."""
+    """Resample a mask on `box` of the image, and the image around it. The region is valid while the image lives."""
     spacing = np.array(image.GetSpacing()[::-1])
     native = Region(sitk.GetArrayViewFromImage(image), spacing, box, inside).narrowed(inside, "the region is empty")
     if settings.resampled_pixel_spacing is None:
@@ -51,7 +51,7 @@ def resegmented(region: Region, settings: Settings) -> Region:
 
 
 def mask_image(image: sitk.Image, box: Box, inside: Array, shape: tuple[int, ...]) -> sitk.Image:
-    """The mask on the image's own grid, as far from its origin as `shape`."""
+    """Make an image of the mask on the image's own grid, as far from its origin as `shape`."""
     voxels = np.zeros(shape, np.uint8)
     voxels[box] = inside
     mask = sitk.GetImageFromArray(voxels)
@@ -62,7 +62,7 @@ def mask_image(image: sitk.Image, box: Box, inside: Array, shape: tuple[int, ...
 
 
 def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Settings) -> Region:
-    """The new grid starts at the corner of the whole image, and only the part around the mask is filled."""
+    """Resample around the mask only, on a grid that starts at the corner of the whole image."""
     ratio = native.spacing / spacing
     starts, stops = np.array([(side.start, side.stop) for side in native.box]).T
     first = np.maximum(np.floor((starts - 0.5) * ratio - settings.pad_distance), 0)
@@ -96,7 +96,7 @@ def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Se
 
 
 def _by_spline(image: Array, positions: list[Array], beyond: Array) -> Array | None:
-    """None where only ITK itself gives ITK's result.
+    """Interpolate as ITK does, or return None where only ITK itself gives that result.
 
     The result is cut back to the image's type. In a flat area, or at an old voxel's centre, it is a whole
     number but for rounding noise, and that noise decides between 40 and 39. In double precision it also

@@ -19,7 +19,7 @@ class NotMeasurableError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """`inside` covers `box` of `image`. Filters see all of `image`, so its extent is part of their result."""
+    """A mask, `inside`, on a `box` of `image`. Filters see all of `image`, so its extent affects their result."""
 
     image: Array
     spacing: Array
@@ -31,7 +31,7 @@ class Region:
         return self.image[self.box][self.inside]
 
     def narrowed(self, inside: Array, if_empty: str) -> "Region":
-        """To another mask on the same box, which shrinks to fit it."""
+        """Replace the mask with another on the same box, and shrink the box to fit it."""
         if not inside.any():
             raise NotMeasurableError(if_empty)
         (used,) = ndimage.find_objects(inside.view(np.uint8))
@@ -40,7 +40,7 @@ class Region:
         return replace(self, box=shifted(used, [side.start for side in self.box]), inside=inside[used])
 
     def cropped(self, margins: int | Sequence[int]) -> "Region":
-        """With only that many voxels of the image left around the box."""
+        """Crop the image to a margin, in voxels, around the box."""
         window = grown(self.box, margins, self.image.shape)
         return replace(self, image=self.image[window], box=shifted(self.box, [-side.start for side in window]))
 

@@ -6,7 +6,7 @@ from lungworkup.images.volume import Array
 
 
 def along(axis: int, matrix: Array, voxels: Array) -> Array:
-    """Each row of the matrix gives one output position. The sums are in double precision."""
+    """Multiply the voxels by a matrix along one axis, in double precision."""
     voxels = np.ascontiguousarray(voxels, float)
     slices, rows, columns = voxels.shape
     if axis == 0:

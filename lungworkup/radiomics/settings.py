@@ -43,7 +43,7 @@ class Settings:
 
     @cached_property
     def images(self) -> dict[str, ImageType]:
-        """By the name that starts their columns."""
+        """Each image's settings, by the name that starts its columns."""
         return {name: own for kind, own in self.image_types.items() for name in image_names(kind, own)}
 
     @cached_property
@@ -58,7 +58,7 @@ class Settings:
         return shape + [image + feature for image in self.images for feature in others]
 
     def as_parameters(self) -> dict[str, Any]:
-        """The content of a parameter file that gives these settings, with no default left unsaid."""
+        """Return the content of a parameter file that gives these settings, with no default left unsaid."""
         return {
             "setting": _by_key(self, "image_types", "features"),
             "imageType": {
@@ -85,7 +85,7 @@ def image_names(kind: str, own: ImageType) -> list[str]:
 
 
 def key_of(field_name: str) -> str:
-    """As a parameter file spells it."""
+    """Spell a field as a parameter file does, such as binWidth."""
     first, *others = field_name.split("_")
     return first + "".join(map(str.title, others))
 

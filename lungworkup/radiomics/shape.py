@@ -18,6 +18,7 @@ REFERENCE_CORNER = (1, 1, 0)
 
 
 def shape(inside: Array, spacing: Array) -> dict[str, float]:
+    """Compute the shape features of a mask."""
     padded = np.zeros(np.add(inside.shape, 2), bool)
     padded[1:-1, 1:-1, 1:-1] = inside
     area, volume = _area_and_volume(padded, spacing)
@@ -48,7 +49,7 @@ def shape(inside: Array, spacing: Array) -> dict[str, float]:
 
 
 def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
-    """No mesh is built: both are sums over the kinds of cube. The volume is of cones from the box's corner."""
+    """Sum the mesh's area and volume over the kinds of marching cube, without building the mesh."""
     kinds = padded.view(np.uint8)
     kinds = kinds[:, :, :-1] + kinds[:, :, 1:] * 2
     kinds = kinds[:, :-1] + kinds[:, 1:] * 4
@@ -64,7 +65,7 @@ def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
 
 @cache
 def _cubes() -> tuple[Array, Array]:
-    """For each kind, its triangles' outward normals at twice their area, and six times their cones' volume.
+    """Tabulate each kind of cube: its triangles' normals at twice their area, and six times their cones' volume.
 
     As in Lorensen and Cline's first table, a cube and its complement have the same triangles.
     """
@@ -81,7 +82,7 @@ def _cubes() -> tuple[Array, Array]:
 
 
 def _diameters(padded: Array, spacing: Array) -> list[float]:
-    """The longest distance between the mesh's vertices in a plane across each axis, and then in any direction."""
+    """Find the longest distance between the mesh's vertices in a plane across each axis, and then in 3D."""
     halves = np.concatenate([_vertices(padded, axis) for axis in range(3)], axis=1)
     outermost = [_is_outermost(halves, axis) for axis in range(3)]
     in_planes = [
@@ -94,14 +95,14 @@ def _diameters(padded: Array, spacing: Array) -> list[float]:
 
 
 def _vertices(padded: Array, axis: int) -> Array:
-    """Those midway between voxels along this axis, in half voxels."""
+    """List the mesh's vertices that lie between two voxels along an axis, in half voxels."""
     halves = 2 * np.array(np.diff(padded, axis=axis).nonzero())
     halves[axis] += 1
     return halves
 
 
 def _is_outermost(halves: Array, axis: int) -> Array:
-    """A vertex with others on both sides of it cannot end a diameter."""
+    """Tell which vertices are first or last on their line along an axis. No other can end a diameter."""
     line = halves[axis - 1] * (halves[axis - 2].max() + 1) + halves[axis - 2]
     at = halves[axis]
     lowest, highest = np.full(line.max() + 1, at.max()), np.zeros(line.max() + 1, at.dtype)

@@ -13,7 +13,7 @@ WIDEST_VESSEL_RADIUS_MM = 3.0
 
 
 def shell_around(nodule: Volume, ct: Volume, thickness_mm: float) -> Volume:
-    """`nodule` is on the voxels of `ct`, which is in Hounsfield units."""
+    """Return the lung within a distance of a nodule, which is on the voxels of a CT in Hounsfield units."""
     near = ct.around(nodule, thickness_mm + 3 * WIDEST_VESSEL_RADIUS_MM)
     inside, spacing = resample_mask(nodule, near), near.spacing
     outside_mm = ndimage.distance_transform_edt(~inside, sampling=spacing)
@@ -24,7 +24,7 @@ def shell_around(nodule: Volume, ct: Volume, thickness_mm: float) -> Volume:
 
 
 def _lung(hu: Array, nodule: Array, spacing: Array) -> Array:
-    """Without the nodule, and without air that the wall parts from it."""
+    """Find the lung that adjoins the nodule, with its vessels, and without air beyond the wall."""
     # Scanners pad their field of view with values far below air.
     tissue = ((hu < AERATED_HU[0]) | (hu >= AERATED_HU[1])) & ~nodule
     lung = ~nodule

@@ -11,7 +11,7 @@ NEIGHBOURHOOD = 27
 
 
 def glrlm(grey: GreyLevels) -> dict[str, Array]:
-    """Runs of one level along a direction. Each feature is the mean over the directions."""
+    """Compute the features of runs of one level along a direction, each as its mean over the directions."""
     lines, joined = grey.lines
     if not (spanned := _spanned_directions(grey)).any():
         raise NotMeasurableError("no two voxels of the region are in line")
@@ -26,7 +26,7 @@ def glrlm(grey: GreyLevels) -> dict[str, Array]:
 
 
 def glszm(grey: GreyLevels) -> dict[str, Array]:
-    """Zones of one level whose voxels touch, be it at a corner."""
+    """Compute the features of zones: voxels of one level that touch, if only at a corner."""
     keys, largest = [], grey.voxels + 1
     for box, cells in zip(grey.boxes, grey.cells, strict=True):
         zones = label(box.reshape(grey.inside.shape)[:-1], connectivity=3).take(grey.positions)
@@ -40,7 +40,7 @@ def glszm(grey: GreyLevels) -> dict[str, Array]:
 
 
 def gldm(grey: GreyLevels) -> dict[str, Array]:
-    """A voxel's dependence is the number of voxels of its level among itself and its 26 neighbours."""
+    """Compute the features of dependence: how many of a voxel and its 26 neighbours have that voxel's level."""
     boxes = grey.boxes.ravel()
     dependence = np.ones(len(boxes), np.uint8)
     for step in grey.steps:
@@ -55,7 +55,7 @@ def gldm(grey: GreyLevels) -> dict[str, Array]:
 
 
 def _spanned_directions(grey: GreyLevels) -> Array:
-    """Those along which some line meets the region twice. A single slice has four."""
+    """Tell along which directions some line meets the region twice. A single slice has four."""
     spanned: Array = np.count_nonzero(grey.lines[1], axis=1) > 0
     for direction in np.flatnonzero(~spanned):
         lines = np.cross(np.argwhere(grey.inside), DIRECTIONS[direction])
@@ -64,7 +64,7 @@ def _spanned_directions(grey: GreyLevels) -> Array:
 
 
 def _runs(line: Array, joined: Array, histogram: Array) -> Array:
-    """Counts by direction, level and length. Most runs are single voxels, which are found by subtraction."""
+    """Count runs by direction, level and length. Most are single voxels, which are found by subtraction."""
     goes_on = np.zeros(len(line) + 1, bool)
     np.equal(line[:-1], line[1:], out=goes_on[1:-1])
     goes_on[1:] &= joined.ravel()
@@ -86,9 +86,9 @@ def _occupied(counts: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _features(
-    matrix: Array, level: Array, size: Array, count: Array, small: str, large: str, thing: str, sized: str
+    matrix: Array, level: Array, size: Array, count: Array, small: str, large: str, unit: str, size_name: str
 ) -> dict[str, Array]:
-    """From the occupied cells, in the order of their matrices. The words are the class's own for its features."""
+    """Compute the shared formulas from the matrices' occupied cells. The four words name the features."""
     matrices = int(matrix[-1]) + 1
     starts = matrix.searchsorted(np.arange(matrices))
     total = np.add.reduceat(count, starts)
@@ -109,17 +109,17 @@ def _features(
         "GrayLevelNonUniformity": level_uniformity * total,
         "GrayLevelNonUniformityNormalized": level_uniformity,
         "GrayLevelVariance": mean((level - mean(level)[matrix]) ** 2),
-        f"HighGrayLevel{thing}Emphasis": mean(high),
-        f"LowGrayLevel{thing}Emphasis": mean(low),
+        f"HighGrayLevel{unit}Emphasis": mean(high),
+        f"LowGrayLevel{unit}Emphasis": mean(low),
         f"{large}Emphasis": mean(big),
         f"{large}HighGrayLevelEmphasis": mean(big * high),
         f"{large}LowGrayLevelEmphasis": mean(big * low),
         f"{small}Emphasis": mean(little),
         f"{small}HighGrayLevelEmphasis": mean(little * high),
         f"{small}LowGrayLevelEmphasis": mean(little * low),
-        f"{sized}NonUniformity": size_uniformity * total,
-        f"{sized}NonUniformityNormalized": size_uniformity,
-        f"{thing}Entropy": 0.0 - mean(np.log2(share)),
-        f"{thing}Percentage": 1 / mean_size,
-        f"{thing}Variance": mean((size - mean_size[matrix]) ** 2),
+        f"{size_name}NonUniformity": size_uniformity * total,
+        f"{size_name}NonUniformityNormalized": size_uniformity,
+        f"{unit}Entropy": 0.0 - mean(np.log2(share)),
+        f"{unit}Percentage": 1 / mean_size,
+        f"{unit}Variance": mean((size - mean_size[matrix]) ** 2),
     }

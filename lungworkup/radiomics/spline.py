@@ -17,7 +17,7 @@ HORIZON = 18
 
 
 def interpolate(image: Array, positions: Sequence[Array]) -> Array:
-    """`positions` are ascending continuous indices, by axis. The image is mirrored at its edges."""
+    """Interpolate at ascending continuous indices, given by axis. The image is mirrored at its edges."""
     window = [
         slice(max(math.floor(at[0]) - REACH, 0), min(math.ceil(at[-1]) + REACH + 1, length))
         for at, length in zip(positions, image.shape, strict=True)
@@ -40,7 +40,7 @@ def _weights(positions: Array, length: int) -> Array:
 
 @lru_cache(maxsize=64)
 def _coefficients(length: int) -> Array:
-    """The matrix from voxels to spline coefficients: Unser's two recursions, run on every impulse."""
+    """Build the matrix from voxels to spline coefficients: Unser's two recursions, run on every impulse."""
     rows = 6 * np.eye(length)
     if length > HORIZON:
         rows[0] = POLE ** np.arange(HORIZON) @ rows[:HORIZON]

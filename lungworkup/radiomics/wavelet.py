@@ -9,7 +9,7 @@ from lungworkup.radiomics.region import Region, shifted
 
 
 def wavelet_bands(region: Region, wavelet: str) -> list[Array]:
-    """In the order of `BANDS`, whose letters stand for the last array axis first."""
+    """Return the region's values in each of `BANDS`, whose letters stand for the last array axis first."""
     reach = pywt.Wavelet(wavelet).dec_len // 2
     window = []
     for side, length in zip(region.box, region.image.shape, strict=True):

@@ -60,7 +60,7 @@ class Worker:
 
 
 def main() -> None:
-    """Ends when its input closes, so it cannot outlive Slicer."""
+    """Answer jobs until the input closes, so that the worker cannot outlive Slicer."""
     claim_process()
     worker = Worker()
     for line in sys.stdin.buffer:

@@ -14,7 +14,7 @@ from lungworkup.worker.packing import packed_nodule, scan_from, segment_from
 
 
 def compare(scan: Scan, job: Job) -> Reply:
-    """Links `prior_segments` with `segments`, and gives the nodules that it outlined on each scan to do so."""
+    """Link `prior_segments` with `segments`, and return the nodules that were outlined on each scan to do so."""
     arguments = job["arguments"]
     prior = scan_from(arguments["prior_scan"])
     prior.files, scan.files = map(dicom_files_among, arguments["source_files"])

@@ -75,7 +75,7 @@ def pleura(scan: Scan, job: Job) -> Reply:
 
 
 def write(scan: Scan, job: Job) -> Reply:
-    """`arguments` may name `dicom_files`, the scan's source, to have DICOM SEG and SR as well."""
+    """Write the results. The argument `dicom_files`, the scan's source, adds DICOM SEG and SR."""
     dicom = take_dicom_files(scan, job)
     title = default_title(scan, job["title"])
     workup = work_up(scan, segments_of(job), options_of(job), proposers_of(scan, job))
@@ -84,14 +84,14 @@ def write(scan: Scan, job: Job) -> Reply:
 
 
 def radiomics(scan: Scan, job: Job) -> Reply:
-    """`arguments` are keywords of `extract_radiomics`."""
+    """Extract the features of `segments`, with `arguments` as keywords of `extract_radiomics`."""
     segments = segments_of(job)
     rows = extract_radiomics(scan, segments, solid_threshold_hu=job["solid_threshold_hu"], **job["arguments"])
     return {"result": [vars(row) for row in rows]}
 
 
 def take_dicom_files(scan: Scan, job: Job) -> bool:
-    """Whether the job asks for DICOM."""
+    """Give the scan the job's `dicom_files`, and return whether the job asks for DICOM."""
     if (paths := job.get("arguments", {}).get("dicom_files")) is not None:
         scan.files = dicom_files_among(paths)
         check_dicom_source(scan)
@@ -99,7 +99,7 @@ def take_dicom_files(scan: Scan, job: Job) -> bool:
 
 
 def dicom_files_among(paths: list[str]) -> list[Path]:
-    """A scene's volume may have been saved in another format since it was loaded."""
+    """Keep the paths that are DICOM images. A scene's volume may since have been saved in another format."""
     return list(dict.fromkeys(one.path for one in read_headers(map(Path, paths))))
 
 

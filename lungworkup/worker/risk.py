@@ -11,7 +11,7 @@ from lungworkup.workup.pipeline import with_signs
 
 
 def predict(scan: Scan, job: Job) -> Reply:
-    """By the job's one risk model, or else the bundled one. The signs come back even if the model cannot be used."""
+    """Predict with the job's risk model, or else the bundled one. The signs come back even if the model fails."""
     (nodule,) = (with_signs(scan, examined) for examined in with_pleuras(scan, job))
     result = {"signs": vars(nodule.signs)}
     try:

@@ -10,7 +10,7 @@ from lungworkup.workup.pipeline import work_up
 
 
 def assess(scan: Scan, job: Job) -> Reply:
-    """`only_on_prior` has the name and record of each prior nodule without a match."""
+    """Apply the rules. The argument `only_on_prior` has the name and record of each prior nodule without a match."""
     workup = work_up(scan, segments_of(job), options_of(job, predictions=False), proposers_of(scan, job))
     only_on_prior = [(name, change_since(prior, None)) for name, prior in job["arguments"]["only_on_prior"]]
     return {

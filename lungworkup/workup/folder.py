@@ -19,9 +19,11 @@ from lungworkup.workup.result import Workup
 def check_writable(
     out: Path, inputs: Iterable[Path] = (), *, dicom: bool = False, follow_up: bool = False, writer: str = NODULES
 ) -> None:
+    """Refuse a folder that holds another kind of report, or where a result would replace an input."""
     inputs = list(inputs)
     check_folder(out, writer, inputs)
-    check_targets((out / name for name in RESULT_FILES + DICOM_FILES * dicom + FOLLOW_UP_FILES * follow_up), inputs)
+    names = [*RESULT_FILES, *(DICOM_FILES if dicom else ()), *(FOLLOW_UP_FILES if follow_up else ())]
+    check_targets((out / name for name in names), inputs)
 
 
 def check_dicom_source(scan: Scan) -> None:
