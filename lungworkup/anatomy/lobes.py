@@ -26,7 +26,8 @@ OBLIQUE = {"right": ((0, -0.70, 0.71), 0.48), "left": ((0, -0.79, 0.61), 0.47)}
 HORIZONTAL = ((0, 0, 1), 0.3)
 # How far a fissure strays from that plane, in mm at REACH_MM: as a whole, by two tilts and by three bends.
 REACH_MM, STRAYING_MM = 60, np.array([9.0, 14, 14, 7, 9, 7])
-PRIOR_WEIGHT = 0.012
+PRIOR_WEIGHT, STARTING_SHIFTS_MM = 0.012, (0, -28, 28)
+SURROUNDINGS_MM = 51
 NODE_MM, ROUNDS, TRIES, KEPT = 6, 10, 300, 30
 
 
@@ -104,7 +105,8 @@ def lobe_at(scan: Scan, point: ArrayLike, side: str) -> tuple[str, float] | None
 def _vessel_density(ct: Volume, depth: Volume) -> Volume:
     """The density of vessels relative to what is usual at that depth under the pleura. NaN outside the lung."""
     fine = coarsened(ct.around(depth), FINE_MM, (-1000, -300))
-    lung = ndimage.uniform_filter(np.minimum(fine.array, np.median(fine.array[fine.array < -600]) + 60), 9)
+    # Lung is denser where it hangs down, by 200 HU in expiration, so each depth from the front has its own level.
+    lung = ndimage.uniform_filter(np.minimum(fine.array, _lung_hu_by_row(fine, depth)[:, None] + 60), 9)
     vessels = ndimage.uniform_filter(
         (fine.array > lung + VESSEL_HU).astype(np.float32), np.rint(4.5 / fine.spacing).astype(int)
     )
@@ -112,6 +114,25 @@ def _vessel_density(ct: Volume, depth: Volume) -> Volume:
     layers = np.clip(depth.array // 3, 0, 15).astype(int)
     usual = np.bincount(layers.ravel(), density.ravel()) / np.maximum(np.bincount(layers.ravel()), 1)
     return depth.with_array(np.where(depth.array > RIND_MM, density / np.maximum(usual, 1e-3)[layers], np.nan))
+
+
+def _lung_hu_by_row(ct: Volume, depth: Volume) -> Array:
+    """The lung's median attenuation in each coronal plane of the CT."""
+    cells = np.argwhere(depth.array > 0)
+    voxels = np.clip(ct.nearest_voxel(depth.to_physical(cells)), 0, np.array(ct.shape) - 1)
+    rows = np.unique(voxels[:, 1])
+    medians = ndimage.median(ct.array[tuple(voxels.T)], voxels[:, 1], rows)
+    return ndimage.uniform_filter1d(np.interp(np.arange(ct.shape[1]), rows, medians), 9).astype(np.float32)
+
+
+def _relative_to_surroundings(profiles: Array) -> Array:
+    """How much each density differs from those before and behind it, since some lobes have more vessels. 0 for NaN."""
+    is_known = np.isfinite(profiles)
+    total, weight = (
+        ndimage.uniform_filter1d(np.where(is_known, values, 0.0), SURROUNDINGS_MM, mode="constant")
+        for values in (profiles, 1.0)
+    )
+    return np.where(is_known, profiles - total / np.maximum(weight, 1e-3), 0)
 
 
 def _terms(local: Array) -> Array:
@@ -130,11 +151,21 @@ def _fitted(vessels: Volume, lung: Array, normal: ArrayLike, share_below: float)
     heights = np.arange(-60, 61)
     along = origin + (nodes @ axes[:2])[:, None] + heights[:, None] * axes[2]
     profiles = ndimage.map_coordinates(vessels.array, np.moveaxis(vessels.to_index(along), -1, 0), order=0, cval=np.nan)
-    profiles, terms, rng = np.nan_to_num(profiles - 1), _terms(nodes), np.random.default_rng(0)
-    mean, spread = np.zeros(6), np.diag(STRAYING_MM**2)
-    for _ in range(ROUNDS):
-        tries = rng.multivariate_normal(mean, spread, TRIES, method="cholesky")
+    profiles, terms, rng = _relative_to_surroundings(profiles), _terms(nodes), np.random.default_rng(0)
+
+    def costs(tries: Array) -> Array:
         met = profiles[np.arange(len(nodes)), np.clip(np.rint(tries @ terms.T).astype(int) + 60, 0, 120)]
-        best = tries[np.argsort(met.mean(axis=1) + PRIOR_WEIGHT * ((tries / STRAYING_MM) ** 2).sum(axis=1))[:KEPT]]
-        mean, spread = best.mean(axis=0), 0.7 * np.cov(best.T) + 0.3 * spread
-    return _Fissure(origin, axes, mean)
+        # Collapse and expiration move a whole fissure far, so its shift is held back only gently.
+        straying = (tries / STRAYING_MM) ** 2
+        return met.mean(axis=1) + PRIOR_WEIGHT * (np.log1p(straying[:, 0]) + straying[:, 1:].sum(axis=1))
+
+    def refined(shift_mm: float) -> Array:
+        mean, spread = np.array([shift_mm, 0, 0, 0, 0, 0], float), np.diag(STRAYING_MM**2)
+        for _ in range(ROUNDS):
+            tries = rng.multivariate_normal(mean, spread, TRIES, method="cholesky")
+            best = tries[np.argsort(costs(tries))[:KEPT]]
+            mean, spread = best.mean(axis=0), 0.7 * np.cov(best.T) + 0.3 * spread
+        return mean
+
+    candidates = np.array([refined(shift_mm) for shift_mm in STARTING_SHIFTS_MM])
+    return _Fissure(origin, axes, candidates[costs(candidates).argmin()])

@@ -26,7 +26,7 @@ LARGE_CROP_MM = 125
 SMALLEST_CUT_MM2 = 1000
 # How far above or below all aerated lung a point of a tumour may lie, as in a collapsed lobe.
 BEYOND_LUNG_MM = 100
-LEAST_SHARE_ON_LUNG = 0.03
+LEAST_SHARE_ON_LUNG = 0.08
 VERTEBRA_MM = 30
 
 
