@@ -54,7 +54,8 @@ def work_up(
     `proposers`, one for each segment, let a caller reuse pleural proposals that it already has.
     """
     facts = facts_by_nodule(options.facts, len(segments))
-    proposers = proposers or [partial(propose, scan, lobes=options.lobes)] * len(segments)
+    if not proposers:
+        proposers = [partial(propose, scan, lobes=options.lobes)] * len(segments)
     # Whoever gives an outline means that nodule. A search also lists granulomas and lymph nodes.
     is_search = any("detection_score" in segment.annotations for segment in segments)
     by_default: Annotations = {"cancer": True} if options.cancer and not is_search else {}
