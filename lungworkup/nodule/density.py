@@ -21,10 +21,12 @@ BLUR_MM = 4.7
 EDGE_SIGMA_MM, EDGE_GAIN = (1.6, 0.7, 0.7), 2
 MAX_GROUND_GLASS_SHARE, LEAST_GROUND_GLASS_MM3 = 0.22, 70
 SMALL_NODULE_MM3, SMALL_NODULE_SOLID_SHARE = 4000, 0.15
+# Unsharp masks (amount, sigma), which show a thin halo and give a small solid part its size back.
+HALO_SHARPENING, SOLID_PART_SHARPENING = (2, (0, 1, 1)), (1.3, (0.8, 1, 1))
 THINNEST_SOLID_RADIUS_MM = 0.85
-# A vessel looks wider against ground glass than against lung.
-VESSEL_MARGIN_MM = 0.75
-WIDEST_VESSEL_RADIUS_MM = 3.0
+# A vessel looks wider and denser against ground glass than against lung.
+VESSEL_MARGIN_MM, VESSEL_DIMMING_HU = 0.75, 130
+WIDEST_TAIL_RADIUS_MM, WIDEST_VESSEL_RADIUS_MM = 1.5, 3.0
 VESSEL_SHELL_MM = (1.5, 4.0)
 
 
@@ -41,11 +43,6 @@ class Density:
     @cached_property
     def hu(self) -> Array:
         return with_common_blur(self.raw_hu, self.outline, self.spacing, self.thickness_mm)
-
-    @cached_property
-    def sharpened_hu(self) -> Array:
-        """With narrower edges, which shows a thin halo and gives a small solid part its size back."""
-        return self.hu + 2 * (self.hu - ndimage.gaussian_filter(self.hu, [0, *1 / self.spacing[1:]], truncate=3))
 
     @cached_property
     def lung_hu(self) -> float:
@@ -81,7 +78,8 @@ class Density:
     @cached_property
     def solid_part(self) -> Array:
         """The dense voxels that are neither wall nor vessel."""
-        dense = self.sharpened_hu >= self.threshold_hu
+        thresholds = np.where(self.outline, self.threshold_hu, self.threshold_hu - VESSEL_DIMMING_HU)
+        dense = self._sharpened(*SOLID_PART_SHARPENING) >= thresholds
         if not (dense & self.outline).any():
             return np.zeros_like(self.outline)
         solid = _without_vessels(dense & ~self.wall, self.outline, self.spacing)
@@ -98,7 +96,7 @@ class Density:
 
     def _has_ground_glass(self, threshold_hu: float) -> bool:
         """Whether enough of the lesion is brighter than the blurred edge of dense tissue can explain."""
-        hu = self.sharpened_hu
+        hu = self._sharpened(*HALO_SHARPENING)
         # A ramp, so that the edge does not jump by a whole slice.
         dense = np.clip((hu - threshold_hu) / 200 + 0.5, 0, 1)
         further_mm2 = max(self.thickness_mm**2 - COMMON_THICKNESS_MM**2, 0) / 4
@@ -118,7 +116,12 @@ class Density:
         """How much of its contrast with the lung a solid body of the lesion's size keeps after blurring."""
         largest_section_mm2 = self.lesion.sum(axis=(1, 2)).max() * self.spacing[1:].prod()
         diameter = 2 * np.sqrt(largest_section_mm2 / np.pi)
-        return float(diameter / np.linalg.norm([diameter, max(self.thickness_mm, COMMON_THICKNESS_MM), BLUR_MM]))
+        # A small body may straddle two thick slices.
+        across_mm = COMMON_THICKNESS_MM + 2.4 * max(self.thickness_mm - COMMON_THICKNESS_MM, 0)
+        return float(diameter / np.linalg.norm([diameter, across_mm, BLUR_MM]))
+
+    def _sharpened(self, amount: float, sigma_mm: tuple[float, float, float]) -> Array:
+        return self.hu + amount * (self.hu - ndimage.gaussian_filter(self.hu, sigma_mm / self.spacing, truncate=3))
 
     def _mm3(self, mask: Array) -> float:
         return float(np.count_nonzero(mask) * self.spacing.prod())
@@ -135,7 +138,9 @@ def _without_vessels(dense: Array, nodule: Array, spacing: Array) -> Array:
         part = labels == label
         calibre = radius[part & shell].max(initial=0)
         is_vessel = calibre <= WIDEST_VESSEL_RADIUS_MM
-        least = max(THINNEST_SOLID_RADIUS_MM, calibre + VESSEL_MARGIN_MM if is_vessel else 0)
+        # A thin vessel is dense only within the ground glass, where it is a tail on the solid part.
+        tail = min(radius[part & nodule].max() / 2, WIDEST_TAIL_RADIUS_MM)
+        least = max(THINNEST_SOLID_RADIUS_MM, tail, calibre + VESSEL_MARGIN_MM if is_vessel else 0)
         core = part & nodule & (radius >= least)
         if core.any():
             solid |= part & (ndimage.distance_transform_edt(~core, sampling=spacing) <= least + spacing.min())

@@ -14,7 +14,7 @@ from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, SOLID
 MOST_VOXELS = 600_000
 # An edited solid part makes the nodule solid from this share of it. Less is enough if there is no ground glass,
 # since painting the outline in Slicer can erase some of the solid part.
-SOLID_SHARE, SOLID_SHARE_WITHOUT_GROUND_GLASS = 0.9, 0.75
+SOLID_SHARE, SOLID_SHARE_WITHOUT_GROUND_GLASS = 0.9, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def composition_of(
         kind, solid = stated_type, outline if stated_type == SOLID else nothing
     elif edited_solid is not None:
         solid = edited_solid & outline
-        lesion = solid | (grid.restored(density.lesion) & outline)
+        lesion = solid | (outline & (hu >= threshold_hu if is_solid else grid.restored(density.lesion)))
         least_share = SOLID_SHARE_WITHOUT_GROUND_GLASS if is_solid else SOLID_SHARE
         kind = GROUND_GLASS if not solid.any() else SOLID if solid.sum() >= least_share * lesion.sum() else PART_SOLID
     elif is_solid and stated_type is None:

@@ -9,7 +9,7 @@ from lungworkup.images.volume import Array
 WALL_HU = -200
 THINNEST_WALL_MM = 4
 # The ball is several times wider than the dense tissue in the outline, so that it cannot roll into a solid part.
-BALL_RADIUS_MM, BALL_TO_SOLID_RADIUS = (8, 20), 4
+BALL_RADIUS_MM, BALL_TO_SOLID_RADIUS = (8, 12), 4
 DEEPEST_OVERLAP_MM = 6
 
 
