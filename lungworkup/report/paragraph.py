@@ -9,14 +9,14 @@ from lungworkup.schema import pleura
 from lungworkup.schema.change import GROWN, NEW, NOT_COMPARED, SHRUNK, STABLE, VANISHED, Change
 from lungworkup.schema.facts import LOBES
 from lungworkup.schema.measurements import PART_SOLID, SOLID
-from lungworkup.schema.rules import RULES
 
 SMALLEST_MEASURED_MM, BOTH_AXES_FROM_MM = 3, 10
+MILLILITRES_FROM_MM3 = 10_000
 AT_FISSURE = {pleura.PUSHING: "displaces", pleura.CROSSING: "crosses"}
 
 
 def paragraph(nodules: Sequence[Nodule], only_on_prior: Sequence[tuple[str, Change]] = ()) -> str:
-    """A line for each nodule, and for each prior nodule that has no match, by its name."""
+    """Write a line for each nodule, and for each prior nodule that has no match, by its name."""
     lines = [" ".join(filter(None, _sentences(nodule))) for nodule in nodules] or ["No lung nodule is outlined."]
     for name, change in only_on_prior:
         was = f"{change.before['type']}, {rounded(change.before['mean_diameter_mm']):.0f} mm"
@@ -27,23 +27,27 @@ def paragraph(nodules: Sequence[Nodule], only_on_prior: Sequence[tuple[str, Chan
 
 def _sentences(nodule: Nodule) -> list[str]:
     assessment = nodule.assessment
-    answers = assessment.answers if assessment else {}
+    if nodule.findings.is_plain_lung:
+        return [f"{nodule.name}: the outline holds only aerated lung."]
     return [
         _description(nodule),
         _pleura(nodule),
         _change(assessment.change) if assessment and assessment.change else "",
-        *(f"{RULES[name].label}: {answer.text}." for name, answer in answers.items() if answer.value is not None),
+        nodule.why_staged,
+        assessment.advice if assessment else "",
     ]
 
 
 def _description(nodule: Nodule) -> str:
-    """Sizes as the Fleischner Society asks: whole millimetres, and both axes from 10."""
+    """Describe the nodule, with sizes as the Fleischner Society asks: whole millimetres, and both axes from 10."""
     mean, long, short, solid = (
         int(rounded(nodule[f"{name}_mm"])) for name in ("mean_diameter", "long_axis", "short_axis", "solid_long_axis")
     )
     is_spiculated, has_calcium = (nodule.values.get(sign) == pleura.YES for sign in ("spiculation", "calcification"))
     noun = "micronodule" if mean < SMALLEST_MEASURED_MM else "mass" if long > MASS_OVER_MM else "nodule"
-    text = f"{nodule.name}: {'spiculated ' * is_spiculated}{nodule['type']} {noun}{' with calcification' * has_calcium}"
+    text = f"{nodule.name}: {'spiculated ' if is_spiculated else ''}{nodule['type']} {noun}"
+    if has_calcium:
+        text += " with calcification"
     if place := LOBES.get(str(nodule.values.get("lobe"))) or (nodule["side"] and f"{nodule['side']} lung"):
         text += f" in the {place}"
     if nodule["image_number"] is not None:
@@ -51,7 +55,8 @@ def _description(nodule: Nodule) -> str:
     if mean >= SMALLEST_MEASURED_MM:
         text += f", {long} x {short} mm" if mean >= BOTH_AXES_FROM_MM else f", mean diameter {mean} mm"
         text += "" if nodule["long_axis_plane"] == "axial" else f" in the {nodule['long_axis_plane']} plane"
-        text += f", volume {nodule['volume_mm3']:.0f} mm³"
+        mm3 = nodule["volume_mm3"]
+        text += f", volume {mm3:.0f} mm³" if mm3 < MILLILITRES_FROM_MM3 else f", volume {mm3 / 1000:.0f} mL"
     if nodule["type"] == PART_SOLID:
         text += f", with a solid part of {solid if solid > SMALLEST_MEASURED_MM else 'up to 3'} mm"
     return f"{text}."

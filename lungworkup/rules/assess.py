@@ -12,6 +12,7 @@ from lungworkup.rules.fleischner import fleischner
 from lungworkup.rules.given import answer
 from lungworkup.rules.growth import bts_growth
 from lungworkup.rules.lung_rads import lung_rads
+from lungworkup.rules.primary import suspicion_rank
 from lungworkup.schema.change import NOT_COMPARED, Change
 from lungworkup.schema.facts import Facts, checked_facts, of_the_patient
 from lungworkup.schema.measurements import SOLID
@@ -30,17 +31,19 @@ APPLY = {
     "iizuka_score": cancer.iizuka,
     "imai_arch": cancer.imai_arch,
 }
+FOLLOW_UP_RULES = ("fleischner", "lung_rads", "bts_growth")
 NEAR_FISSURE_MM, PERIPHERAL_MM = 10, 10
 
 
 def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change | None]) -> list[Nodule]:
-    """The facts come from the nodules' readings, where one about the patient counts for all."""
+    """Assess each nodule by the facts in its annotations. A fact about the patient counts for all nodules."""
     stated = [checked_facts(nodule.segment.annotations.get("facts", {})) for nodule in nodules]
     patient = {name: value for facts in stated for name, value in of_the_patient(facts).items()}
     counted = [
         nodule
         for index, nodule in enumerate(nodules)
         if stated[index].get("benign_pattern") != YES
+        and not nodule.findings.is_plain_lung
         and not any(nodule.findings.is_same_nodule(other.findings) for other in nodules[:index])
     ]
     return [
@@ -50,7 +53,7 @@ def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change |
 
 
 def answers_for(values: dict[str, Any]) -> dict[str, Answer]:
-    """From measurements and facts by name. What is absent or None is a missing input."""
+    """Apply every rule to measurements and facts by name. What is absent or None is a missing input."""
     return {name: answer(APPLY[name], values) for name in RULES}
 
 
@@ -63,15 +66,41 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
     proposed = {"lobe": lobe, "nodule_count": max(len(counted), 1), **_following_from(values | facts)}
     values |= proposed | facts
     values["nodule_count"] = max(values["nodule_count"], len(counted))
-    alike = sum((other["type"] == SOLID) == (nodule["type"] == SOLID) for other in counted)
+    followed = [other for other in counted if not _is_lymph_node(other)]
+    alike = sum((other["type"] == SOLID) == (nodule["type"] == SOLID) for other in followed)
     # Nodules that are counted but not outlined are taken to be of this one's kind.
     values["like_count"] = alike + values["nodule_count"] - len(counted)
+    if any(other is nodule for other in followed):
+        values["is_dominant"] = suspicion_rank(nodule) == max(map(suspicion_rank, followed))
     if change and change["change"] != NOT_COMPARED:
         values |= {f"prior_{name}": value for name, value in change.before.items()}
         values |= {"prior": change["change"], "interval_days": change["interval_days"]}
         values |= {f"{name}_verdict": verdict for name, verdict in change.verdicts.items()}
-    note = "set by the reader" if "lobe" in facts else lobe_note
-    return Assessment(values["lobe"], note, proposed, answers_for(values), ["lobe"] * ("lobe" in facts), change)
+    answers = answers_for(values)
+    if nodule.findings.is_plain_lung:
+        answers = dict.fromkeys(RULES, Answer(None, "does not apply: the outline holds only aerated lung", {}))
+    elif change and change.is_density_doubted:
+        steady = _with_one_density(values, by_reader=_is_density_the_readers(nodule))
+        answers |= {name: answer(APPLY[name], steady) for name in FOLLOW_UP_RULES}
+    if "lobe" in facts:
+        return Assessment(values["lobe"], "set by the reader", proposed, answers, ["lobe"], change)
+    return Assessment(lobe, lobe_note, proposed, answers, [], change)
+
+
+def _with_one_density(values: dict[str, Any], *, by_reader: bool) -> dict[str, Any]:
+    """Give both scans one type and solid part: the reader's, or else those of the prior scan."""
+    source, target = ("", "prior_") if by_reader else ("prior_", "")
+    names = ("type", "solid_long_axis_mm", "solid_mean_diameter_mm")
+    return values | {target + name: values[source + name] for name in names}
+
+
+def _is_density_the_readers(nodule: Nodule) -> bool:
+    return "type" in nodule.findings.set_by_reader or nodule["solid_part_source"] == "edited"
+
+
+def _is_lymph_node(nodule: Nodule) -> bool:
+    facts = checked_facts(nodule.segment.annotations.get("facts", {}))
+    return nodule["type"] == SOLID and facts.get("juxtapleural") == YES
 
 
 def _proposed_lobe(scan: Scan, nodule: Nodule) -> tuple[str | None, str]:
@@ -82,6 +111,7 @@ def _proposed_lobe(scan: Scan, nodule: Nodule) -> tuple[str | None, str]:
 
 
 def _following_from(values: dict[str, Any]) -> Facts:
+    """Propose the facts that follow from the CT or from other facts."""
     facts: Facts = {}
     if values.get("calcification") == NO:
         facts["benign_pattern"] = NO

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 from lungworkup.rules.given import Given, Result, rounded
-from lungworkup.schema.measurements import PART_SOLID
+from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID
 from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, YES
 
 T_CATEGORIES = ("Tis", "T1mi", "T1a", "T1b", "T1c", "T2a", "T2b", "T3", "T4")
@@ -16,6 +16,7 @@ JCOG_TRIALS = {
 }
 CIGARETTES_IN_A_PACK = 20
 IIZUKA_CUT_OFF, ARCH_CUT_OFF = 8, 0.9
+ONLY_GROUND_GLASS_TOUCHES = "only ground glass touches the pleura"
 
 
 def clinical_t(given: Given) -> Result:
@@ -29,7 +30,8 @@ def clinical_t(given: Given) -> Result:
     else:
         category = T_CATEGORIES[2 + bisect_left(T_LIMITS_MM, solid)]
     category = max(category, LEAST_T.get(given.optional("pleural_invasion"), category), key=T_CATEGORIES.index)
-    given.notes.append("Invasion of other structures, or separate tumour nodules, can raise it.")
+    if category != T_CATEGORIES[-1]:
+        given.notes.append("Invasion of other structures, or separate tumour nodules, can raise it.")
     return category, f"c{category}"
 
 
@@ -63,7 +65,13 @@ def iizuka(given: Given) -> Result:
 def imai_arch(given: Given) -> Result:
     _only_cancer(given)
     given.only_if("pleural_relation", lambda it: it == ATTACHED, "the tumour touches no neighbouring structure")
-    (ratio,) = given.need("arch_ratio")
+    given.only_if("type", lambda kind: kind != GROUND_GLASS, ONLY_GROUND_GLASS_TOUCHES)
+    if given.peek("type") == PART_SOLID:
+        given.only_if("solid_attachment_distance_mm", lambda mm: mm > 0, ONLY_GROUND_GLASS_TOUCHES)
+        contact, diameter = given.need("solid_attachment_distance_mm", "long_axis_mm")
+        ratio = contact / diameter
+    else:
+        (ratio,) = given.need("arch_ratio")
     given.notes.append("It is about T3 or T4 invasion by non-small cell cancer, and not the visceral pleura.")
     if rounded(ratio, 2) > ARCH_CUT_OFF:
         return "positive", f"over {ARCH_CUT_OFF}, which suggests invasion of the structure that it touches"

@@ -29,10 +29,12 @@ _LABELS = {
 
 
 class _NoAnswerError(Exception):
-    """With a reason, the rule does not apply. Without one, inputs are missing."""
+    """Ends a rule: with a reason if it does not apply, and without one if inputs are missing."""
 
 
 class Given:
+    """Measurements and facts by name, as one rule reads them."""
+
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values
         self.inputs: dict[str, str] = {}
@@ -40,26 +42,27 @@ class Given:
         self.notes: list[str] = []
 
     def peek(self, name: str) -> Any:
-        """For a note, which is no input."""
+        """Return a value without listing it among the inputs."""
         return self._values.get(name)
 
     def optional(self, name: str) -> Any:
+        """Return an input that the rule can do without."""
         if (value := self.peek(name)) is not None:
             self.inputs[_LABELS[name]] = _display(name, value)
         return value
 
     def only_if(self, name: str, holds: Callable[[Any], bool], otherwise: str) -> None:
-        """A limit of the rule's population."""
+        """End the rule if the input lies outside its population. A missing one is asked for."""
         if (value := self._asked(name)) is not None and not holds(value):
             raise _NoAnswerError(otherwise)
 
     def unless(self, name: str, values: tuple[str, ...], reason: str) -> None:
-        """A limit that counts only where the reader has stated it."""
+        """End the rule if an optional input has one of these values."""
         if self.optional(name) in values:
             raise _NoAnswerError(reason)
 
     def need(self, *names: str) -> list[Any]:
-        """Their values. Ends the rule if any input so far is missing."""
+        """Return the inputs' values, or end the rule if any input so far is missing."""
         values = [self._asked(name) for name in names]
         if self.needs:
             raise _NoAnswerError
@@ -72,6 +75,7 @@ class Given:
 
 
 def answer(rule: Callable[[Given], Result], values: Mapping[str, Any]) -> Answer:
+    """Apply a rule, and say why if it gives no result."""
     given = Given(values)
     try:
         value, text = rule(given)
@@ -83,7 +87,7 @@ def answer(rule: Callable[[Given], Result], values: Mapping[str, Any]) -> Answer
 
 
 def rounded(value: float, decimals: int = 0) -> float:
-    """Halves go up, as a reader would have it; Python's go to the even neighbour."""
+    """Round halves up, as a reader does, where Python rounds them to the even neighbour."""
     return math.floor(value * 10**decimals + 0.5 + 1e-9) / 10**decimals
 
 

@@ -21,7 +21,7 @@ def with_most_suspicious_marked(nodules: Sequence[Nodule]) -> list[Nodule]:
     candidates = [nodule for nodule in nodules if _may_be_cancer(nodule)]
     if not candidates or any(nodule.segment.annotations.get("cancer") for nodule in nodules):
         return list(nodules)
-    chosen = max(candidates, key=_suspicion)
+    chosen = max(candidates, key=suspicion_rank)
     annotations = chosen.segment.annotations | {"cancer": True, "most_suspicious_of": len(nodules)}
     marked = replace(chosen, segment=replace(chosen.segment, annotations=annotations))
     return [marked if nodule is chosen else nodule for nodule in nodules]
@@ -29,10 +29,11 @@ def with_most_suspicious_marked(nodules: Sequence[Nodule]) -> list[Nodule]:
 
 def _may_be_cancer(nodule: Nodule) -> bool:
     annotations = nodule.segment.annotations
-    return annotations.get("cancer") is not False and annotations.get("facts", {}).get("benign_pattern") != YES
+    is_benign = nodule.findings.is_plain_lung or annotations.get("facts", {}).get("benign_pattern") == YES
+    return annotations.get("cancer") is not False and not is_benign
 
 
-def _suspicion(nodule: Nodule) -> tuple[bool, str, float]:
+def suspicion_rank(nodule: Nodule) -> tuple[bool, str, float]:
     """Rank by not being calcified throughout, then by Lung-RADS, then by Brock's odds times the detection score."""
     category = baseline_category(nodule["type"], nodule["mean_diameter_mm"], nodule["solid_mean_diameter_mm"])
     log_odds = brock_nodule_terms(nodule["axial_long_axis_mm"], nodule["type"], nodule.values.get("spiculation"))

@@ -51,7 +51,10 @@ class Prior(TypedDict):
 
 @dataclass(frozen=True)
 class Change:
-    """`verdicts` says of each compared measurement whether it has grown, is stable or has shrunk."""
+    """A nodule's change. `verdicts` says of each compared measurement whether it has grown, is stable or has shrunk.
+
+    `is_density_doubted` is true where type or solid part differ, but nothing else shows that the nodule has changed.
+    """
 
     values: Mapping[str, Value]
     missing: Mapping[str, str]
@@ -59,6 +62,7 @@ class Change:
     after: Mapping[str, Any]
     verdicts: Mapping[str, str]
     cautions: list[str]
+    is_density_doubted: bool = False
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -82,7 +86,8 @@ ROW_HEADINGS = ("", "Prior", "Current", "Change", "Doubles in")
 
 
 def kept(findings: Findings) -> dict[str, Any]:
-    return {name: findings[name] for name in KEPT_OF_THE_PRIOR}
+    """Return the values that a later scan is compared with. A result in a stored scene may have no peak."""
+    return {name: findings[name] for name in KEPT_OF_THE_PRIOR} | {"peak_hu": findings.values.get("peak_hu")}
 
 
 def check_days(days: float) -> None:
@@ -91,7 +96,7 @@ def check_days(days: float) -> None:
 
 
 def check_prior(prior: Prior) -> None:
-    """It may come from a file."""
+    """Refuse a record of the prior scan that is not well formed. It may come from a file."""
     try:
         check_days(prior["days"])
         values = prior["values"]
@@ -100,6 +105,7 @@ def check_prior(prior: Prior) -> None:
             or (
                 values.keys() >= set(KEPT_OF_THE_PRIOR)
                 and all(math.isfinite(values[name]) for name in SIZES)
+                and math.isfinite(values.get("peak_hu") or 0)
                 and min(values["volume_mm3"], values["mean_diameter_mm"]) > 0
             )
         )

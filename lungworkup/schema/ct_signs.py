@@ -9,7 +9,7 @@ from lungworkup.schema.measurements import SIGN_MEASUREMENTS, Value
 
 @dataclass(frozen=True)
 class CtSigns:
-    """`values` are the proposals with the reader's word over them. A value of None has its reason in `missing`."""
+    """The proposed signs, and as `values` with the reader's word over them. None has its reason in `missing`."""
 
     values: Mapping[str, Value]
     proposed: Mapping[str, Value]

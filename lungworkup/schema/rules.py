@@ -10,7 +10,7 @@ from lungworkup.schema.measurements import Value
 
 @dataclass(frozen=True)
 class Rule:
-    """`name` is its column in the table."""
+    """A published rule. `name` is its column in the table."""
 
     name: str
     label: str
@@ -78,9 +78,10 @@ RULES = {
 
 @dataclass(frozen=True)
 class Answer:
-    """A `value` of None either `needs` inputs, given by name, or does not apply. `text` says which.
+    """What a rule says of a nodule. `text` has all that changes management, and `notes` only background.
 
-    `inputs` are those that the rule read, as labels and displayed values.
+    A `value` of None either `needs` inputs, given by name, or does not apply. `inputs` are
+    those that the rule read, as labels and displayed values.
     """
 
     value: Value
@@ -113,9 +114,15 @@ class Assessment:
         return sorted(self.answers.items(), key=lambda item: (item[1].value is None, not item[1].needs))
 
     @property
+    def advice(self) -> str:
+        """The results as sentences, alike in the table, the paragraph and the SR."""
+        results = ((name, answer) for name, answer in self.answers.items() if answer.value is not None)
+        return " ".join(f"{RULES[name].label}: {answer.text}." for name, answer in results)
+
+    @property
     def values(self) -> dict[str, Value]:
         answers = {name: answer.value for name, answer in self.answers.items()}
-        return {"lobe": self.lobe, **answers, **(self.change.values if self.change else {})}
+        return {"lobe": self.lobe, **answers, "advice": self.advice, **(self.change.values if self.change else {})}
 
     @property
     def missing(self) -> dict[str, str]:

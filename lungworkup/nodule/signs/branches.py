@@ -18,7 +18,7 @@ VESSEL_REACH_MM, VESSEL_WIDTH_MM = 8.5, (1.0, 5.0)
 
 @dataclass(frozen=True)
 class Branch:
-    """`widths_mm` are those of a round section at the root, and over the last 2 mm before the tip."""
+    """An outgrowth. `widths_mm` are those of a round section at its root, and over its last 2 mm."""
 
     reach_mm: float
     widths_mm: tuple[float, float]
@@ -31,7 +31,7 @@ class Branch:
 
     @property
     def is_process(self) -> bool:
-        """Thicker than a spicule, longer than a lobule, and narrowing to a free tip."""
+        """Whether it is thicker than a spicule, longer than a lobule, and narrowing to a free tip."""
         root, tip = self.widths_mm
         is_finger = PROCESS_WIDTH_MM <= root <= 1.3 * self.reach_mm and tip < root
         return self.ends_free and self.is_outlined and is_finger and self.reach_mm >= PROCESS_REACH_MM[0]
@@ -43,6 +43,7 @@ class Branch:
 
 
 def branches(view: CloseUp) -> list[Branch]:
+    """Find the dense strands that start at the nodule's body."""
     body = np.zeros_like(view.mask)
     body[view.box] = opened(view.mask[view.box], 0.6 * -view.distance.min() / view.voxel_mm)
     reach = ndimage.distance_transform_edt(~body) * view.voxel_mm

@@ -19,13 +19,15 @@ WALL_RADIUS_MM, WALL_HU = 3.5, -350
 
 @dataclass(frozen=True, eq=False)
 class CloseUp:
+    """A nodule's image and mask on cubic voxels, with the regions that the signs are read from."""
+
     hu: Array
     mask: Array
     voxel_mm: float
 
     @cached_property
     def distance(self) -> Array:
-        """In millimetres from the outline, and negative inside it."""
+        """The distance in millimetres from the outline, and negative inside it."""
         distance = ndimage.distance_transform_edt(~self.mask) - 0.5
         inside = self.mask[self.box]
         distance[self.box][inside] = 0.5 - ndimage.distance_transform_edt(inside)[inside]
@@ -50,12 +52,12 @@ class CloseUp:
 
     @cached_property
     def core(self) -> Array:
-        """The nodule without the rim that is mixed with lung."""
+        """The voxels of the nodule without the rim that is mixed with lung."""
         return self.distance <= max(-1.2, 0.55 * self.distance.min())
 
     @cached_property
     def lung(self) -> Array:
-        """Around the nodule, clear of chest wall, mediastinum and great vessels."""
+        """The voxels around the nodule that are clear of chest wall, mediastinum and great vessels."""
         dense = (self.smooth > WALL_HU) & ~self.mask
         size = 2 * round(0.7 * WALL_RADIUS_MM / self.voxel_mm) + 1
         wall = ndimage.maximum_filter(ndimage.minimum_filter(dense, size), size + 4)
@@ -72,6 +74,7 @@ class CloseUp:
 
 
 def close_up(ct: Volume, mask: Volume) -> CloseUp:
+    """Resample a nodule and its surroundings to cubic voxels, which are coarser for a mass."""
     voxel_mm = max(VOXEL_MM, float(mask.size_mm.max()) / MOST_VOXELS_ACROSS)
     near = ct.around(mask, MARGIN_MM + 2)
     grid = grid_around(mask, voxel_mm, MARGIN_MM)
@@ -80,6 +83,6 @@ def close_up(ct: Volume, mask: Volume) -> CloseUp:
 
 
 def opened(mask: Array, radius_voxels: float) -> Array:
-    """What a ball can reach from inside."""
+    """Open the mask with a ball of this radius."""
     centres = ndimage.distance_transform_edt(mask) > radius_voxels
     return mask & (ndimage.distance_transform_edt(~centres) <= radius_voxels + 0.75) if centres.any() else centres

@@ -45,7 +45,7 @@ def _density(view: CloseUp) -> dict[str, float]:
 
 
 def _shape(view: CloseUp) -> dict[str, float]:
-    """The outline as a radius in each direction, and how much of it is left after each degree of harmonics."""
+    """Describe the outline's roughness: what spherical harmonics of rising degree leave of its radii."""
     directions, bases = _sphere()
     radii = _radii(view, directions)
     left = [float(np.std(radii - basis @ (basis.T @ radii))) for basis in bases]
@@ -58,7 +58,7 @@ def _shape(view: CloseUp) -> dict[str, float]:
 
 
 def _axial_margin(view: CloseUp) -> dict[str, float]:
-    """Readers rate the margin on axial slices, which are also the sharpest. Each is unrolled into rings."""
+    """Describe the margin on three axial slices, as readers rate it. Each slice is unrolled into rings."""
     angles = np.linspace(0, 2 * np.pi, TURN, endpoint=False)
     around = np.column_stack([np.zeros(TURN), np.sin(angles), np.cos(angles)])
     offsets = np.array([-1.0, 0, *RINGS_MM])
@@ -87,7 +87,7 @@ def _axial_margin(view: CloseUp) -> dict[str, float]:
 
 
 def _halo(view: CloseUp) -> dict[str, float]:
-    """Strands that radiate make the image vary along the margin, and not away from it."""
+    """Describe the lung around the nodule. Radiating strands vary the image along the margin, not away from it."""
     contrast = max(view.nodule_hu - view.lung_hu, 200)
     near = view.lung & (view.distance < RINGS_MM[-1])
     slope = np.stack([axis[near] for axis in np.gradient(np.minimum(view.smooth, 50))]) / contrast / view.voxel_mm

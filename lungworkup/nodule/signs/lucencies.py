@@ -29,11 +29,12 @@ class Lucency:
 
     @property
     def is_vacuole(self) -> bool:
-        """A larger one is a cavity."""
+        """Whether it is an enclosed bubble, and too small for a cavity."""
         return self.is_enclosed and not self.is_bronchus and (self.length_mm + self.width_mm) / 2 <= WIDEST_MM
 
 
 def lucencies(view: CloseUp) -> list[Lucency]:
+    """Find the spots within the nodule that are darker than what encloses them."""
     # An outline may leave the air out. Unlike a gap between spicules, a tunnel is a hole in some plane.
     whole = np.any([ndimage.binary_fill_holes(view.mask[view.box], plane) for plane in PLANES], axis=0)
     depth = ndimage.distance_transform_edt(whole) * view.voxel_mm

@@ -15,9 +15,13 @@ CONVERGING_VESSELS = 3
 # The score was fitted on scans that seldom resolve single spicules, and is too doubtful where a scan does.
 UNMISTAKABLE_SPICULES = 10
 IRREGULAR_MISFIT = 0.15
+# A mass is examined on coarse voxels, which do not show these.
+FINE_SIGNS = ("spiculation", "vacuole", "air_bronchogram", "spinous_process", "vessel_convergence")
+LARGEST_FOR_FINE_SIGNS_MM = 60
 
 
 def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, annotations: Annotations) -> CtSigns:
+    """Propose each CT finding, and put the reader's word over it."""
     view = close_up(ct, mask)
     descriptors, air, outgrowths = describe(view), lucencies(view), branches(view)
     scores = {name: score(descriptors) for name, score in fitted_scores().items()}
@@ -30,15 +34,21 @@ def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, annotat
         "irregular_shape": descriptors["misfit"] > IRREGULAR_MISFIT,
     }
     found["spiculation"] |= sum(branch.is_spicule for branch in outgrowths) >= UNMISTAKABLE_SPICULES
-    why_not = pleura.missing.get("pleural_relation") if pleura else "the pleura was not examined"
-    if pleura and not why_not:
+    why_not = {}
+    if mask.size_mm.max() > LARGEST_FOR_FINE_SIGNS_MM:
+        why_not = dict.fromkeys(FINE_SIGNS, f"it is not proposed for a mass of over {LARGEST_FOR_FINE_SIGNS_MM} mm")
+    if pleura is None:
+        why_not["pleural_traction"] = "the pleura was not examined"
+    elif "pleural_relation" in pleura.missing:
+        why_not["pleural_traction"] = pleura.missing["pleural_relation"]
+    else:
         found["pleural_traction"] = bool(pleura["tag_count"]) or pleura["pleural_indentation"] == YES
-    proposed: dict[str, Value] = {name: (YES if found[name] else NO) if name in found else None for name in CT_SIGNS}
+    proposed: dict[str, Value] = {name: None if name in why_not else YES if found[name] else NO for name in CT_SIGNS}
     said = annotations.get("ct_signs", {})
     values = {**proposed, **said, **{f"{name}_score": score for name, score in scores.items()}}
     return CtSigns(
         {name: values[name] for name in SIGN_MEASUREMENTS},
         proposed,
-        {name: why_not or "" for name in CT_SIGNS if values[name] is None},
+        {name: why_not[name] for name in CT_SIGNS if values[name] is None},
         [name for name in CT_SIGNS if name in said],
     )

@@ -13,7 +13,7 @@ FILE = Path(__file__).with_name("scores.json")
 
 @dataclass(frozen=True)
 class Score:
-    """`typical` are the median scores of the nodules that readers called no, and yes."""
+    """A logistic score. `typical` are the median scores of the nodules that readers called no, and yes."""
 
     intercept: float
     weights: Mapping[str, float]
