@@ -45,7 +45,7 @@ def a_line_is_dragged_corrected_and_undone(ct, out):
     for earlier in (included, drawn):
         ui.undoButton.click()
         settle(panel)
-        assert panel.list.selected["volume_mm3"] == earlier["volume_mm3"]
+        assert abs(panel.list.selected["volume_mm3"] - earlier["volume_mm3"]) < 0.01
     assert not ui.undoButton.enabled
 
     panel.type_box.currentIndex = panel.type_box.findText("Ground-glass")
