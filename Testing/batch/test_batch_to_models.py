@@ -145,7 +145,7 @@ def test_a_fused_model_takes_the_patients_column_that_it_asks_for(tmp_path, caps
     assert main([*command, "--out", str(tmp_path / "out")]) == 2
     assert "--patient" in capsys.readouterr().err
     assert main([*command, "--out", str(tmp_path / "out"), "--patient", "record"]) == 2
-    assert "'h14' is in more than one split" in capsys.readouterr().err
+    assert "'H14' is in more than one split" in capsys.readouterr().err
 
 
 def test_a_radiomic_feature_is_no_identifier_and_unreviewed_finds_are_counted(tmp_path):

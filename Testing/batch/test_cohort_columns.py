@@ -35,18 +35,18 @@ def test_rows_that_nothing_tells_apart_are_not_paired_with_every_nodule(mask, ca
 
 
 def test_the_radiologists_readings_win_and_the_reviewer_has_the_last_word(tmp_path):
-    heading, out = ",Spiculation,Type,Pleural relation,slice_thickness_mm", tmp_path / "out"
-    table = write_cohort(tmp_path, 1, heading, ",+,GGN,Tag,5")
+    heading, out = ",Spiculation,Type,Pleural indentation,slice_thickness_mm", tmp_path / "out"
+    table = write_cohort(tmp_path, 1, heading, ",+,GGN,yes,5")
     run(table)
-    columns = "spiculation", "type", "pleural_relation", "slice_thickness_mm"
-    assert shown(out, *columns) == [("yes", "ground-glass", "tag", "5.0")]
+    columns = "spiculation", "type", "pleural_indentation", "slice_thickness_mm"
+    assert shown(out, *columns) == [("yes", "ground-glass", "yes", "5.0")]
     assert set(lines_of(out)[0]["set_by_reader"].split()) == set(columns[:3])
 
     _, (segment,) = open_case(out, "c0")
     review_case(out, "c0", [replace(segment, annotations=segment.annotations | {"ct_signs": {"spiculation": "no"}})])
-    table.write_text(table.read_text().replace("GGN,Tag,5", "solid,none,2"))
+    table.write_text(table.read_text().replace("GGN,yes,5", "solid,no,2"))
     assert redone(table) == ["c0"]
-    assert shown(out, *columns) == [("no", "solid", "none", "2.0")]
+    assert shown(out, *columns) == [("no", "solid", "no", "2.0")]
 
 
 def test_a_reading_is_not_spread_over_several_nodules(tmp_path):

@@ -111,7 +111,7 @@ def test_gaps_are_left_out_and_said(tmp_path):
         ({"case": 2}, "is also on line"),
         ({"rating": "high"}, "is not a number"),
         ({"reader": ""}, "the reader or the case is empty"),
-        ({"treatment": "third"}, "choose two with --compare"),
+        ({"treatment": "third"}, "choose two with `compare`"),
     ],
 )
 def test_a_table_that_contradicts_itself_is_refused(tmp_path, change, message):

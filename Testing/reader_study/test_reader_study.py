@@ -216,7 +216,7 @@ def test_readers_are_shown_what_the_model_says_elsewhere(chest_file, tmp_path, c
         create(rows, label="truth", model=model, task="lesions")
     with pytest.raises(InputError, match="can score no case"):
         create(rows, label="truth", model=model)
-    with pytest.raises(InputError, match="needs a mask or a point"):
+    with pytest.raises(InputError, match="needs a mask, a line or a point"):
         create([row | {"mask": "none"} for row in rows], label="truth", model=model)
     study = create([row | {"sex": "F"} for row in rows], label="truth", model=model)
     (nodule,) = measure_nodules(chest_file, at=[PART_SOLID_AT], model=model, facts={"sex": "female"})

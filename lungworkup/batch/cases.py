@@ -70,7 +70,7 @@ def _prompts(row: Row, scan: Scan) -> list[Prompt]:
 
 def _refuse_organs(segments: Sequence[Segment]) -> None:
     for segment in segments:
-        if (extent := segment.mask.size_mm.max()) > MAX_NODULE_MM:
+        if (extent := (segment.mask.size_mm - 2 * segment.mask.spacing).max()) > MAX_NODULE_MM:
             raise InputError(
-                f"'{segment.name}' spans {extent:.0f} mm, which is no nodule, so name another in the column 'segment'."
+                f"'{segment.name}' spans over {extent:.0f} mm, which is no nodule, so name another in the column 'segment'."
             )

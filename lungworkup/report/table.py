@@ -38,6 +38,7 @@ def columns_of(nodules: list[Nodule]) -> list[str]:
         *DECLARED,
         "lobe",
         *RULES,
+        "advice",
         SUSPICION,
         "detection_score",
     ]
