@@ -91,8 +91,10 @@ def test_the_table_that_a_model_was_trained_from_does_not_validate_it(rows, tmp_
 
 
 def test_what_meant_yes_in_training_means_it_in_validation(model, rows, tmp_path):
+    unseen = rows[48:]
+
     def yeses(stages, **options):
-        cells = [row | {"split": "", "Stage Group": stage} for row, stage in zip(rows, stages, strict=False)]
+        cells = [row | {"split": "", "Stage Group": stage} for row, stage in zip(unseen, stages, strict=False)]
         assert all(predict(write_rows(tmp_path / "t.csv", cells), tmp_path / "out", model=model, **options))
         return [row["Yes"] for path in (tmp_path / "out").glob("rows.csv") for row in read_table(path)]
 
