@@ -64,22 +64,22 @@ def source_of(scan: Scan) -> Source:
     is_listed = bool(corners) and corners <= by_position.keys()
     stored = [one for position, one in by_position.items() if position in corners or not is_listed]
     # Scanners round the orientation differently from slice to slice, and highdicom wants it identical.
-    kind = stored[0].kind
+    acquisition = stored[0].acquisition
     slices = []
     for one in stored:
         header = headers[one.path]
         frame = one.frame + 1 if int(header.get("NumberOfFrames") or 1) > 1 else None
-        plane = _plane(one.position, kind.orientation, kind.pixel_spacing, kind.shape)
+        plane = _plane(one.position, acquisition.orientation, acquisition.pixel_spacing, acquisition.shape)
         slices.append(SourceSlice(plane, header.SOPClassUID, header.SOPInstanceUID, frame))
     slices.sort(key=lambda one: _level(one.plane))
     planes = [one.plane for one in slices]
     _check_unmoved(scan, planes)
 
     spacing_mm = float(np.median(np.diff(list(map(_level, planes)))))
-    shared.Modality, (shared.Rows, shared.Columns) = "CT", kind.shape
-    shared.ImageOrientationPatient = decimal_strings(kind.orientation)
-    shared.PixelSpacing = decimal_strings(kind.pixel_spacing)
-    shared.SliceThickness = decimal_strings([kind.thickness_mm or spacing_mm])
+    shared.Modality, (shared.Rows, shared.Columns) = "CT", acquisition.shape
+    shared.ImageOrientationPatient = decimal_strings(acquisition.orientation)
+    shared.PixelSpacing = decimal_strings(acquisition.pixel_spacing)
+    shared.SliceThickness = decimal_strings([acquisition.thickness_mm or spacing_mm])
     return Source(shared, slices, spacing_mm)
 
 
