@@ -20,8 +20,11 @@ def grid_around(mask: Volume, spacing: ArrayLike, margin_mm: float) -> Volume:
     return centred_grid(corners.mean(axis=0), shape, spacing)
 
 
-def smoothly_painted(mask: Volume, grid: Volume) -> Array:
+def interpolate_mask(mask: Volume, grid: Volume) -> Array:
     """Resamples a mask linearly, which avoids the steps of thick slices. A mask with any voxel keeps one."""
     cover = resampled(padded(mask.with_array(mask.array.astype(np.float32))), grid, outside=0)
     # Just under a half, so that rounding never decides a voxel that lies midway.
     return (cover >= min(0.495, cover.max())) & (cover > 0)
+
+
+smoothly_painted = interpolate_mask
