@@ -59,7 +59,6 @@ def sheet_html(batch: Batch, cards: Sequence[Card]) -> str:
         heading="Outlines",
         title=Path(batch.source).name,
         details=[batch.summary],
-        notes=batch.notes,
         failures=[(case.name, reason) for case in batch.cases for reason in case.problems],
         cards=cards,
         badges=BADGES,
