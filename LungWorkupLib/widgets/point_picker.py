@@ -90,6 +90,7 @@ class DragWatcher(VTKObservationMixin):
         self._start: Point | None = None
         self._line = _add_temporary(slicer.vtkMRMLMarkupsLineNode())
         self._line.SetLocked(True)
+        self._line.SetDisplayVisibility(False)
         self._line.GetDisplayNode().SetSelectedColor(CALIPER_COLOUR)
         self._line.GetDisplayNode().SetGlyphScale(1.5)
         slicer.app.layoutManager().connect("layoutChanged(int)", self._observe_views)
@@ -129,12 +130,15 @@ class DragWatcher(VTKObservationMixin):
             if not self._line.GetNumberOfControlPoints():
                 for point in line:
                     self._line.AddControlPointWorld(point, "")
+                self._line.SetDisplayVisibility(True)
             self._line.SetNthControlPointPositionWorld(1, line[1])
 
     def _on_release(self, view: Node, interactor: Any, _event: str) -> None:
         line = self._dragged(view, interactor)
         self._pressed, self._start = None, line[0] if line else None
-        self._line.RemoveAllControlPoints()
+        if self._line.GetNumberOfControlPoints():
+            self._line.RemoveAllControlPoints()
+            self._line.SetDisplayVisibility(False)
 
     def _dragged(self, view: Node, interactor: Any) -> tuple[Point, Point] | None:
         if self._pressed is None:
