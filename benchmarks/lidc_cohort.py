@@ -1,11 +1,11 @@
-"""Writes the cohort table that the bundled segmenter and detector were trained on.
+"""Writes the cohort tables that the bundled segmenter and detector were trained on.
 
 python -m benchmarks.lidc_cohort CORPUS OUT
 
-OUT/cohort.csv is the segmenter's. OUT/detector.csv adds three generated chests.
+Both have LIDC-IDRI's train patients. OUT/cohort.csv is the segmenter's, and adds the resected cancers and six more
+chests to paste them into. OUT/detector.csv adds three generated chests.
 """
 
-import csv
 import sys
 from itertools import product
 from pathlib import Path
@@ -13,11 +13,24 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.lidc import RatedNodule, rated_nodules
+from benchmarks.resected import resected_tumours
 from lungworkup.images.files import write_volume
 from lungworkup.images.masks import resample_mask
 from lungworkup.images.phantom import Ellipsoid, chest
+from lungworkup.images.read import read_ct
+from lungworkup.nodule.search import find_nodules
+from lungworkup.runtime.csv_file import write_rows
 
 SCANS_WITHOUT_NODULES = ("LIDC-IDRI-0028", "LIDC-IDRI-0293", "LIDC-IDRI-0306")
+OTHER_CHESTS = (
+    "bodies/ACRIN-FLT-Breast_013",
+    "bodies/CMB-CRC-MSB-01068",
+    "bodies/LungFCP-01-0001",
+    "bodies/Pancreas-CT-CB_001",
+    "bodies/TCGA-DE-A4MA",
+    "cancers/LUNGx-CT003",
+)
+MODEL_LABELLED_WEIGHT = 0.1
 GENERATED_SEEDS = (101, 102, 103)
 
 
@@ -49,9 +62,19 @@ def write_generated_chest(seed: int, ct: Path, mask: Path) -> None:
     write_volume(slab.with_array(outlines.astype(np.uint8)), mask)
 
 
+def model_labelled_row(ct: Path, out: Path) -> list[object]:
+    """Nobody has read this chest, so the search outlines its nodules, lest they be learnt as normal."""
+    scan, name = read_ct(ct), ct.parent.name
+    outlines = [resample_mask(found.mask, scan.hu) for found in find_nodules(scan)]
+    mask = out / "ct" / f"{name}-mask.nii.gz"
+    if outlines:
+        write_volume(scan.hu.with_array(np.any(outlines, axis=0).astype(np.uint8)), mask)
+    return [name, name, ct, mask if outlines else "none", "train", MODEL_LABELLED_WEIGHT]
+
+
 def main(corpus: Path, out: Path) -> None:
     (out / "ct").mkdir(parents=True, exist_ok=True)
-    rows: list[list[object]] = [["case", "patient", "ct", "mask", "split", "weight"]]
+    rows: list[list[object]] = []
     for nodule in rated_nodules("train"):
         ct = corpus / "series" / nodule.patient / "CT"
         if not ct.exists():
@@ -66,9 +89,12 @@ def main(corpus: Path, out: Path) -> None:
         name = f"generated-{seed}"
         write_generated_chest(seed, ct := out / "ct" / f"{name}.nrrd", mask := out / "ct" / f"{name}-mask.nrrd")
         generated.append([name, name, ct, mask, "train", 1])
-    for name, table in (("cohort.csv", rows), ("detector.csv", rows + generated)):
-        with (out / name).open("w", newline="") as file:
-            csv.writer(file).writerows(table)
+    for_pasting = [model_labelled_row(corpus / name / "CT", out) for name in OTHER_CHESTS]
+    for split in ("train", "validation"):
+        for_pasting += [[each.name, each.name, each.ct, each.mask, split, 1] for each in resected_tumours(split)]
+    header = ["case", "patient", "ct", "mask", "split", "weight"]
+    write_rows(out / "cohort.csv", header, rows + for_pasting)
+    write_rows(out / "detector.csv", header, rows + generated)
 
 
 if __name__ == "__main__":

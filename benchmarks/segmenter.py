@@ -13,10 +13,12 @@ from scipy import ndimage
 
 from benchmarks.lidc import DATA, RatedNodule, rated_nodules, whole_scans
 from benchmarks.lidc_cohort import is_validation
+from benchmarks.prompting import HEADINGS, prompted_dice, table_cells
 from lungworkup import NoNoduleError, measure_nodules
 from lungworkup.images.masks import dice
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array
+from lungworkup.nodule.segmenter.inference import load_segmenter
 
 CLEAR_OF_NODULES_MM = 25
 
@@ -102,10 +104,9 @@ def main() -> None:
             print(f"| {name} | {len(group)} | {np.sum(dices == 0)} | {dices.mean():.3f} | {error:.2f} mm |")
     print(f"\nMedian signed long-axis error: {np.median([score.axis_error_mm for score in results]):+.2f} mm\n")
 
-    others = [scores(nodules, options.corpus, options.model, seed) for seed in range(1, 5)]
-    print(
-        "Mean Dice with four other draws of the clicks:", *(f"{np.mean([s.dice for s in run]):.3f}" for run in others)
-    )
+    network, rng = load_segmenter(options.model), np.random.default_rng(0)
+    prompted = [prompted_dice(*nodule.crop(options.corpus), network, 5, rng) for nodule in nodules]
+    print(f"With five clicks in each nodule:\n\n| {HEADINGS} |\n{'| --- ' * 5}|\n| {table_cells(prompted)} |\n")
 
     outcomes: dict[str, list[bool]] = {}
     for scan, points in whole_scans(split, options.corpus):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import special
 
 from benchmarks.detection import centroid, crop_scores, hits, score_of
 from benchmarks.lidc import rated_nodules
@@ -47,6 +48,25 @@ def test_a_mass_and_a_nodule_on_the_pleura_are_each_found_once():
     shapes = [Ellipsoid((-74, 10, 0), (48, 44, 46)), Ellipsoid((119, 0, 0), 12)]
     found = find_nodules(Scan(phantom.chest(shapes, seed=8)))
     assert sorted(centroid(one.mask)[0] for one in found) == pytest.approx([-74, 119], abs=3)
+
+
+@pytest.mark.parametrize("kept", [slice(0, 51), slice(50, None)], ids=["top", "bottom"])
+def test_a_nodule_that_the_end_of_the_scan_cuts_is_found(kept):
+    nodule = Ellipsoid((0, 0, 0), 12)
+    whole = scanned([nodule, vessel((-40, 20, -30), (40, 22, 30), 3)], size_mm=(101, 70, 70), spacing=1)
+    part = whole.crop((slice(*kept.indices(101)[:2]), slice(0, 70), slice(0, 70)))
+    (found,) = find_nodules(Scan(part))
+    assert dice(found.mask, nodule.mask(whole).around(part)) > 0.7
+
+
+def test_the_search_does_not_thin_out_among_many_nodules():
+    rng = np.random.default_rng(0)
+    centres = (np.argwhere(np.ones((4, 4, 3))) - [1.5, 1.5, 1]) * 20 + rng.uniform(-3, 3, (48, 3))
+    ct = scanned([Ellipsoid(centre, rng.uniform(5, 10)) for centre in centres], size_mm=(80, 100, 100), spacing=1)
+    detector, field = inference.load_detector(), Field(as_levels(ct), None)
+    candidates = detector.search(field)
+    sure = field.levels.to_physical(candidates.centres[special.expit(candidates.logits) >= detector.threshold])
+    assert np.sum(np.linalg.norm(sure[:, None] - centres, axis=2).min(axis=0) < 3) >= 45
 
 
 def test_the_threshold_can_be_set_and_is_checked():

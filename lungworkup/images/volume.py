@@ -20,6 +20,9 @@ class Volume:
     array: Array
     affine: Array
 
+    def __repr__(self) -> str:
+        return f"Volume({' × '.join(map(str, self.shape))} {self.array.dtype})"
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.array.shape

@@ -33,7 +33,7 @@ def corrected_outline(ct: Volume, mask: Volume, corrections: Sequence[Sequence[f
     window = _window_around(ct, mask, point)
     brush_mm = BRUSH_VOXELS * window.voxel_mm
     changes = [ball(ct, point, brush_mm), _proposed_change(ct, mask, window, point, bool(include), network)]
-    grid = ct.crop(_box_around_all(ct, [mask, *changes]))
+    grid = ct.crop(box_around_all(ct, [mask, *changes]))
     before = resample_mask(mask, grid)
     brush, changed = (resample_mask(change, grid) for change in changes)
     if not include and (before & ~brush).sum() < (before & brush).sum():
@@ -114,6 +114,6 @@ def _distance_to_box(mask: Volume, point: Sequence[float]) -> float:
     return float(np.linalg.norm((index - np.clip(index, 0, np.array(mask.shape) - 1)) * mask.spacing))
 
 
-def _box_around_all(ct: Volume, masks: Sequence[Volume]) -> tuple[slice, ...]:
+def box_around_all(ct: Volume, masks: Sequence[Volume]) -> tuple[slice, ...]:
     boxes = [ct.box_around(mask) for mask in masks if mask.array.size]
     return tuple(slice(min(s.start for s in sides), max(s.stop for s in sides)) for sides in zip(*boxes, strict=True))

@@ -9,6 +9,7 @@ from scipy import ndimage, special
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import crop_to_bbox, resample_mask
+from lungworkup.images.read import CtSource, read_ct
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.detector.field import Field, as_levels
@@ -33,13 +34,13 @@ class Detection:
 
 
 def find_nodules(
-    scan: Scan,
+    scan: CtSource,
     *,
     detector: str | Path | None = None,
     segmenter: str | Path | None = None,
     threshold: float | None = None,
 ) -> list[Detection]:
-    """Each nodule that scores at least `threshold`, by default the detector's own, the best first.
+    """Find each nodule or mass that scores at least `threshold`, by default the detector's own, the best first.
 
     `detector` and `segmenter` are model files to use instead of the bundled ones.
     """
@@ -49,6 +50,7 @@ def find_nodules(
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The detection threshold is {threshold}, and must lie between 0 and 1.")
+    scan = read_ct(scan)
     finder, outliner, field = load_detector(detector), load_segmenter(segmenter), search_field(scan)
     places = finder.search(field)
     candidates = list(zip(field.levels.to_physical(places.centres), special.expit(places.logits), strict=True))

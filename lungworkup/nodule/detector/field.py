@@ -23,6 +23,16 @@ class Field:
     levels: Volume
     from_lung: Volume | None
 
+    @property
+    def open_ends(self) -> list[int]:
+        """Those of the first and last slice that may pass through lung."""
+        ends = [0, len(self.levels.array) - 1]
+        if self.from_lung is None:
+            return ends
+        cells = self.from_lung.nearest_voxel(self.levels.to_physical([[end, 0, 0] for end in ends]))[:, 0]
+        nearest = self.from_lung.array.take(cells, axis=0, mode="clip").min(axis=(1, 2))
+        return [end for end, distance in zip(ends, nearest, strict=True) if distance == 0]
+
     def shrunk(self, factor: int) -> "Field":
         """A voxel for each whole block of that many a side."""
         levels = self.levels.array
@@ -32,6 +42,22 @@ class Field:
         to_full = np.diag([factor, factor, factor, 1.0])
         to_full[:3, 3] = (factor - 1) / 2
         return Field(Volume(np.rint(levels).astype(np.uint8, order="C"), self.levels.affine @ to_full), self.from_lung)
+
+    def without(self, centres: Array, diameters: Array) -> "Field":
+        """Replace balls, given in voxels, by the lung around them."""
+        levels = self.levels.array.copy()
+        for centre, radius in zip(centres, diameters * 0.6 + 2, strict=True):
+            box = tuple(slice(max(int(at - radius), 0), int(at + radius) + 2) for at in centre)
+            offsets = np.indices(levels[box].shape).T + [side.start for side in box] - centre
+            levels[box][radius > np.linalg.norm(offsets, axis=-1).T] = np.quantile(levels[box], 0.3)
+        return Field(self.levels.with_array(levels), self.from_lung)
+
+    def mirrored_at(self, level: int, reach: int) -> "Field":
+        """The slices within reach of the first or last one, mirrored there, so that a cut nodule looks whole."""
+        levels = level + np.abs(np.arange(-reach, reach + 1)) * (-1 if level else 1)
+        affine = self.levels.affine.copy()
+        affine[:3, 3] = self.levels.to_physical([level - reach, 0, 0])
+        return Field(Volume(self.levels.array.take(levels, axis=0, mode="clip"), affine), self.from_lung)
 
     def reaches_lung(self, centres: Array, diameters: Array) -> Array:
         """For balls given in voxels."""

@@ -23,7 +23,8 @@ from lungworkup.schema.errors import InputError
 
 KIND = "detector"
 BUNDLED = Path(__file__).with_name("detector.safetensors")
-MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT = 300, -2.0
+MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT = 600, -2.0
+CROWD, END_REACH_MM = 20, 24
 # One classifier's glance at one view dismisses most candidates, and only the others are worth twelve looks.
 LEAST_GLANCE_LOGIT = -1.0
 MIRRORS = ((), (-3, -2, -1), (-1,), (-3, -2))
@@ -70,6 +71,11 @@ class Detector:
     def search(self, field: Field, classifiers: Sequence[int] = range(CLASSIFIERS)) -> Candidates:
         """The candidates that may hold a nodule or a mass, the best first."""
         candidates = self._scored(field, classifiers)
+        if len((sure := candidates[special.expit(candidates.logits) >= self.threshold]).logits) >= CROWD:
+            # Among many nodules the candidate network overlooks some, which it sees once the others are gone.
+            candidates += self._scored(field, classifiers, field.without(sure.centres, sure.diameters))
+        for level in field.open_ends:
+            candidates += self._cut_by_end(field, level, classifiers)
         if min(field.levels.shape) >= MASS_RANGE_MM[0]:
             # Shrunk, a mass looks like the nodules that the networks know best.
             shrunk = self._scored(field.shrunk(MASS_SHRINKAGE), classifiers)
@@ -78,9 +84,15 @@ class Detector:
             candidates += masses[(masses.diameters >= MASS_RANGE_MM[0]) & (masses.diameters <= MASS_RANGE_MM[1])]
         return candidates.suppress_non_maxima(MOST_CANDIDATES)
 
-    def _scored(self, field: Field, classifiers: Sequence[int]) -> Candidates:
+    def _cut_by_end(self, field: Field, level: int, classifiers: Sequence[int]) -> Candidates:
+        found = self._scored(field.mirrored_at(level, END_REACH_MM), classifiers)
+        depths = np.abs(found.centres[:, 0] - END_REACH_MM)
+        centres = np.column_stack([level + depths * (-1 if level else 1), found.centres[:, 1:]])
+        return replace(found, centres=centres)[depths < np.minimum(found.diameters / 2, len(field.levels.array) - 1)]
+
+    def _scored(self, field: Field, classifiers: Sequence[int], proposed_in: Field | None = None) -> Candidates:
         """The candidate network and the classifiers have half the say each."""
-        candidates = self.propose(field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
+        candidates = self.propose(proposed_in or field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
         bank = Bank([field.levels.array], self._device)
         candidates = candidates[
             (candidates.logits + self._classify(bank, candidates, classifiers[:1], MIRRORS[:1])) / 2

@@ -18,6 +18,7 @@ from lungworkup.schema.errors import InputError
 
 WINDOW, WIDE_WINDOW = 48, 72
 MISS_COST = 4
+MOST_NEIGHBOURS = 5
 MINED_PER_LITRE, MOST_MINED = 200, 1500
 # The chance that a nodule in a crop's surroundings has no outline.
 UNLABELLED_SHARE = 0.1
@@ -38,11 +39,16 @@ def candidate_loss(network: nn.Module, sampler: Sampler, batch: int, rng: Genera
     windows = Windows(spots.sources, spots.centres + np.einsum("wij,wj->wi", axes, shifts), axes)
     nearest = np.maximum(spots.diameters / 2, NEAREST_EDGE_MM)
     limits = cut_short(rng, bank.limits(windows), spots.centres, nearest, np.full(total, 0.4))
-    inputs, is_of_use = sampler.cut(rng, windows, size, limits, copies)
+    # Without neighbours, the network learns that a nodule is always alone, and thins out among metastases.
+    crowd = [
+        sampler.neighbours(rng, spots[: rng.integers(1, 2 * count + 1)])
+        for _ in range(rng.integers(MOST_NEIGHBOURS + 1))
+    ]
+    inputs, is_of_use = sampler.cut(rng, windows, size, limits, copies, crowd)
     logits, log_sizes = _run(network, inputs).unbind(1)
 
     cells = bank.positions(windows, size, CELL)
-    balls = bank.per_window(_balls(sampler, spots))
+    balls = bank.per_window(_balls(sampler, spots, crowd))
     distances = (cells[:, None] - balls[:, :, :3]).norm(dim=2)
     is_seen = bank.within(cells, limits)
     is_background = is_seen & (distances > balls[:, :, 3] / 2 + RIM_MM).all(dim=1)
@@ -56,7 +62,7 @@ def candidate_loss(network: nn.Module, sampler: Sampler, batch: int, rng: Genera
     return false_alarms + (core * (MISS_COST * softplus(-logits) + 2 * size_errors)).sum() / total
 
 
-def _balls(sampler: Sampler, spots: Spots) -> Array:
+def _balls(sampler: Sampler, spots: Spots, crowd: list[Spots]) -> Array:
     """For each window, its own spot and then the nodules nearest to it. Those that are none have no extent."""
     balls = np.full((len(spots), 9, 4), -10.0 * RIM_MM)
     balls[:, 0, :3], balls[:, 0, 3] = spots.centres, np.where(spots.nodules >= 0, spots.diameters, balls[:, 0, 3])
@@ -64,7 +70,10 @@ def _balls(sampler: Sampler, spots: Spots) -> Array:
         known = sampler.examples[source].known
         nearest = known[np.linalg.norm(known[:, :3] - centre, axis=1).argsort()[: len(row) - 1]]
         row[1 : 1 + len(nearest)] = nearest
-    return balls
+    pasted = np.full((len(spots), len(crowd), 4), -10.0 * RIM_MM)
+    for number, others in enumerate(crowd):
+        pasted[: len(others), number] = np.column_stack([others.centres, others.diameters])
+    return np.concatenate([balls, pasted], axis=1)
 
 
 def mine_hard_negatives(detector: Detector, sampler: Sampler) -> tuple[Spots, Array]:

@@ -1,5 +1,6 @@
 """Draws training windows: on real nodules, anywhere in the lungs, and on nodules pasted there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from lungworkup.nodule.detector.examples import Example
 from lungworkup.nodule.detector.windows import Bank, Windows, as_hu, network_input
 
 MASS_RANGE_MM = (25, 60)
+LARGEST_NEIGHBOUR_MM, NEIGHBOUR_GAP_MM = 20, (2, 20)
 LEAST_MASS_DONOR_MM, LEAST_HAZE_MM = 12, 7
 
 
@@ -65,20 +67,30 @@ class Sampler:
         return Spots(sources, centres + rng.uniform(-2, 2, (count, 3)), np.zeros(count), np.full(count, -1))
 
     def copies(self, rng: Generator, count: int, mass_share: float) -> Spots:
-        """Candidates in whole scans for copies of nodules, some enlarged to masses that no crop can show."""
+        """Choose places in whole scans for copies of nodules, some enlarged to masses that no crop can show."""
         hosts, masses = self.anywhere(rng, count, whole=True), rng.binomial(count, mass_share)
         donors = self.nodules(rng, count - masses) + self.nodules(rng, masses, LEAST_MASS_DONOR_MM)
         diameters = np.concatenate([donors.diameters[: count - masses], rng.uniform(*MASS_RANGE_MM, masses)])
         return Spots(hosts.sources, hosts.centres, diameters, donors.nodules)
 
+    def neighbours(self, rng: Generator, spots: Spots) -> Spots:
+        """Copies of nodules that lie near the spots without touching them, as metastases do."""
+        donors, directions = self.nodules(rng, len(spots)), rng.normal(size=(len(spots), 3))
+        diameters = np.minimum(donors.diameters, LARGEST_NEIGHBOUR_MM)
+        distances = (spots.diameters + diameters) / 2 + rng.uniform(*NEIGHBOUR_GAP_MM, len(spots))
+        offsets = directions * (distances / np.linalg.norm(directions, axis=1))[:, None]
+        return Spots(spots.sources, spots.centres + offsets, diameters, donors.nodules)
+
     def cut(
-        self, rng: Generator, windows: Windows, size: int, limits: Array, copies: Spots
+        self, rng: Generator, windows: Windows, size: int, limits: Array, copies: Spots, crowd: Sequence[Spots] = ()
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The networks' input, with the copies pasted into the first windows; and which windows are of use."""
+        """Give the networks' input and which windows are of use. `copies` and `crowd` go into the first windows."""
         positions, count = self.bank.positions(windows, size), len(copies)
         hu = as_hu(self.bank.values(windows.sources, positions))
         is_of_use = torch.ones(len(hu), dtype=torch.bool, device=hu.device)
         hu[:count], is_of_use[:count] = self._pasted(rng, hu[:count], windows, copies)
+        for others in crowd:
+            hu[: len(others)], _ = self._pasted(rng, hu[: len(others)], windows, others)
         return network_input(augment.vary_scanner(rng, hu, self.bank), self.bank.within(positions, limits)), is_of_use
 
     def _pasted(

@@ -19,13 +19,15 @@ from lungworkup.nodule.segmenter.windows import LARGE, SMALL
 # What each window of a batch shows and is prompted with. Every batch has the same mix, which steadies batch norm.
 MIXES = {
     SMALL: {
-        "nodule": ["look", "look", "click", "click or line", "correction", "correction"],
+        "nodule": ["look", "look", "look", "click", "click", "click or line", "correction", "correction"],
         "chest": ["look", "look", "look", "click", "line", "correction", "correction", "miss", "none", "none"],
     },
     LARGE: {"nodule": ["click or line", "correction"], "chest": ["click or line", "correction", "none"]},
 }
 LARGE_EVERY = 5
 CERTAIN_LOGIT = 20
+# A correction starts from an outline that is mostly right, so its loss is small.
+CORRECTION_WEIGHT = 2.0
 
 
 class Batches:
@@ -83,16 +85,14 @@ def _own_logits(network: nn.Module, samples: list[Sample]) -> list[Array]:
 
 
 def _loss(logits: torch.Tensor, samples: list[Sample], prompts: list[Prompt]) -> torch.Tensor:
-    """A correction is scored on what it changes, and only on its own side of the outline."""
-    signs, sides, targets = [], [], []
-    for sample, prompt in zip(samples, prompts, strict=True):
-        correction = prompt.correction
-        adds = correction is None or correction.include
-        side = np.ones_like(sample.mask) if correction is None else correction.outline != adds
-        signs.append(np.full((1, 1, 1), 1 if adds else -1, np.float32))
-        sides.append(side)
-        targets.append(side & (sample.mask == adds))
-    sign, side_, target = (
-        torch.from_numpy(np.stack(each))[:, None].to(logits.device) for each in (signs, sides, targets)
-    )
-    return outline_loss(torch.where(side_, logits * sign, -CERTAIN_LOGIT), target.float())
+    """Score each outline. A correction can change only its own side of the outline, and answers only for that."""
+    losses = []
+    for own, sample, prompt in zip(logits[:, None], samples, prompts, strict=True):
+        target, weight = torch.from_numpy(sample.mask).to(own.device), 1.0
+        if correction := prompt.correction:
+            outline = torch.from_numpy(correction.outline).to(own.device)
+            is_fixed, weight = outline == correction.include, CORRECTION_WEIGHT
+            own = torch.where(is_fixed, CERTAIN_LOGIT if correction.include else -CERTAIN_LOGIT, own)
+            target = torch.where(is_fixed, outline, target)
+        losses.append(weight * outline_loss(own, target.float()[None, None]))
+    return torch.stack(losses).mean()

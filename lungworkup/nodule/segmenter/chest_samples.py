@@ -18,9 +18,9 @@ from lungworkup.nodule.segmenter.windows import (
     fitted_voxel_mm,
 )
 
-SITE_SHARES = {"lung": 0.14, "wall": 0.24, "hilum": 0.3, "mediastinum": 0.2, "diaphragm": 0.12}
+SITE_SHARES = {"lung": 0.1, "wall": 0.2, "hilum": 0.27, "mediastinum": 0.28, "diaphragm": 0.15}
 # The quantiles of the pasted tumours' size, evenly spaced.
-EXTENTS_MM = (7, 20, 30, 40, 50, 61, 73, 86, 100, 118, 155)
+EXTENTS_MM = (7, 20, 28, 36, 45, 55, 67, 81, 97, 116, 155)
 # With a smaller share of its shape left, a tumour is mostly a cast of the lung.
 LEAST_ROOM = 0.5
 
@@ -93,7 +93,7 @@ class ChestSamples:
             donors = [self._donors[n] for n in rng.choice(len(self._donors), 3, p=self._shares)]
             donors.sort(key=lambda donor: abs(np.log(donor.extent_mm / wanted_mm)) + rng.uniform(0, 0.8))
             # Much enlarged, a tumour's own texture and edge would be too smooth.
-            own_texture = rng.random() < (0.75 if wanted_mm < 1.6 * donors[0].extent_mm else 0.1)
+            own_texture = rng.random() < (0.7 if wanted_mm < 1.3 * donors[0].extent_mm else 0.08)
             count = 1 if own_texture or wanted_mm < 30 else rng.integers(1, 4)
             tumour = place_tumour(host, donors[:count], _site(host, rng), wanted_mm, rng, own_texture=own_texture)
             points, room = tumour.sample_points()

@@ -12,7 +12,7 @@ from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 
 SURROUNDINGS_MM = 35
-WHOLE_SCAN_MM = 90
+SMALLEST_HOST_MM = 90
 # An image that is no larger than its tumour by this much is a tight box, and shows no surroundings.
 BOX_MARGIN_MM = 8
 SITES = ("lung", "wall", "hilum", "mediastinum", "diaphragm")
@@ -84,7 +84,7 @@ def donor(ct: Volume, mask: Volume, weight: float = 1) -> Donor:
 
 def host(scan: Scan, masks: list[Volume]) -> Host | None:
     """None for a crop, or for a scan without lungs."""
-    if scan.hu.size_mm.min() < WHOLE_SCAN_MM:
+    if scan.hu.size_mm.min() < SMALLEST_HOST_MM:
         return None
     to_pleura = lungs_of(scan).from_wall
     lung = to_pleura.array > 0
@@ -114,7 +114,7 @@ def _sites(from_wall: Volume, midline_x: float) -> dict[str, Array]:
         ~on_pleura,
         on_pleura & ~is_medial & ~is_basal,
         is_medial & (from_root < 65),
-        is_medial & (points[:, 1] < np.quantile(points[:, 1], 0.7)),
+        is_medial,
         is_basal,
     )
     rows = np.stack([points, inward], axis=1)

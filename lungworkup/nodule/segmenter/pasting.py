@@ -12,8 +12,9 @@ from lungworkup.images.volume import Array, Volume, axial_affine
 from lungworkup.nodule.segmenter.augment import smooth_noise
 from lungworkup.nodule.segmenter.examples import Donor, Host
 
-# Above the first, a voxel holds no air. Above the second, it is bone or a vessel with contrast.
-AIRLESS_HU, DENSE_HU = -150, 160
+AIRLESS_HU = -150
+# What is this much denser than the tumour is bone, or a vessel with contrast. The tumour grows around it.
+DENSER_HU = 50
 FAR_MM = 40
 
 
@@ -56,10 +57,10 @@ def place_tumour(
     point, inward = rng.choice(host.sites[site])
     is_central = site in ("hilum", "mediastinum")
     centre = point + inward * extent_mm / 2 * (0 if site == "lung" else rng.uniform(0 if is_central else 0.25, 0.75))
-    if is_central and rng.random() < 0.7:
-        invasion_mm = extent_mm * rng.uniform(0.05, 0.3)
+    if is_central and rng.random() < 0.6:
+        invasion_mm = extent_mm * rng.uniform(0.04, 0.25)
     else:
-        invasion_mm = rng.choice([-1.5, 0, 1, 2, 3, extent_mm * 0.15])
+        invasion_mm = rng.choice([-1.5, 0, 0, 1, 1, 2, 3, extent_mm * 0.12])
     lobules, texture = [], None
     for number, donor in enumerate(donors):
         scale = extent_mm / donor.extent_mm * (rng.uniform(0.4, 0.7) if number else 1)
@@ -91,7 +92,8 @@ def render(
         filled += room * (tissue - filled)
         return hu + opacity * (np.where(tissue < AIRLESS_HU, np.maximum(hu, tissue), filled) - hu)
 
-    is_spared = (ndimage.gaussian_filter(hu, 0.6) > DENSE_HU) & (from_wall < 3) & (rng.random() < 0.8)
+    is_dense = ndimage.gaussian_filter(hu.clip(-100, 300), 0.6) > max(tumour_hu, 40) + DENSER_HU + noise.std() / 3
+    is_spared = is_dense & (from_wall < 3) & (rng.random() < 0.92)
     has_room = (np.minimum(from_wall, own_side) > -tumour.invasion_mm) | (is_pleural & (hu < -350))
     if rng.random() < 0.3:
         haze = _ramp(depth / rng.uniform(4, 25) + 0.5) * (_texture(ct, rng.uniform(4, 14), rng) + 0.5).clip(0)
@@ -104,8 +106,8 @@ def render(
 
     if tumour.texture is None:
         # Doctors draw a little outside a mass that borders air.
-        opacity = _ramp((depth - rng.uniform(0, 1.5) * (hu < -350)) / rng.uniform(1, 4))
-        necrosis = _texture(ct, tumour.extent_mm / 4, rng) * _ramp(depth / 10 - 0.5) * rng.uniform(0, 35)
+        opacity = _ramp((depth - rng.uniform(0, 1.2) * (hu < -350)) / rng.uniform(1, 4))
+        necrosis = (_texture(ct, tumour.extent_mm / 4, rng) - 0.4) * _ramp(depth / 10 - 0.5) * rng.uniform(0, 35)
         tissue = noise + tumour_hu + necrosis
     else:
         opacity, tissue = _ramp(depth / 1.5 + 1), resampled(tumour.texture, ct)

@@ -11,9 +11,11 @@ from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.nodule.detector.examples import Example, ball_around, target_in
 from lungworkup.nodule.search import search_field
-from lungworkup.nodule.segmenter.examples import WHOLE_SCAN_MM
 from lungworkup.nodule.training.outlined_cohort import outlined_scans
 from lungworkup.schema.errors import InputError
+
+# A thinner slab is searched too, but has no say in the threshold.
+WHOLE_SCAN_MM = 100
 
 
 def load_examples(rows: list[Row], on_scan: Callable[[int, int], None]) -> list[Example]:
