@@ -12,8 +12,7 @@ from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.model_file import read_card
 from lungworkup.networks import training
 from lungworkup.networks.weights import read_model
-from lungworkup.nodule.detector import fitting as schooling
-from lungworkup.nodule.detector import losses as lessons
+from lungworkup.nodule.detector import fitting, losses
 from lungworkup.nodule.detector.examples import Example
 from lungworkup.nodule.detector.inference import BUNDLED, load_detector
 from lungworkup.nodule.detector.sampler import Sampler, Spots
@@ -35,8 +34,8 @@ d,3,absent.nrrd,absent.nrrd,test
 @pytest.fixture
 def cohort(tmp_path, monkeypatch):
     """Each scan shows both nodules, and its mask only one."""
-    monkeypatch.setattr(lessons, "WINDOW", 32)
-    monkeypatch.setattr(lessons, "WIDE_WINDOW", 32)
+    monkeypatch.setattr(losses, "WINDOW", 32)
+    monkeypatch.setattr(losses, "WIDE_WINDOW", 32)
     for number in range(3):
         ct = scanned([vessel((0, -14, -30), (4, -10, 30), 3), *NODULES], size_mm=48, spacing=0.9, seed=number)
         write_volume(ct, tmp_path / f"{number}.nrrd")
@@ -67,7 +66,7 @@ def test_fine_tuning_gives_a_new_usable_model_that_keeps_an_untested_threshold(c
     assert len(find_nodules(read_ct(tmp_path / "2.nrrd"), detector=out / "detector.safetensors")) == 2
 
 
-def test_a_run_interrupted_among_the_judges_ends_exactly_like_an_unbroken_one(cohort, tmp_path, monkeypatch):
+def test_a_run_interrupted_among_the_classifiers_ends_exactly_like_an_unbroken_one(cohort, tmp_path, monkeypatch):
     options = {"steps": 2, "batch": 12}
     train_detector(cohort, tmp_path / "whole", **options)
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", -1)
@@ -77,9 +76,9 @@ def test_a_run_interrupted_among_the_judges_ends_exactly_like_an_unbroken_one(co
         calls.append(arguments)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return lessons.classifiers_loss(*arguments)
+        return losses.classifier_loss(*arguments)
 
-    monkeypatch.setattr(schooling, "classifiers_loss", interrupted_once)
+    monkeypatch.setattr(fitting, "classifier_loss", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train_detector(cohort, tmp_path / "resumed", **options)
     with pytest.raises(InputError, match="other data or settings"):
@@ -90,7 +89,7 @@ def test_a_run_interrupted_among_the_judges_ends_exactly_like_an_unbroken_one(co
 
 
 def test_a_nodule_that_only_the_patients_other_crop_outlines_is_not_mined_as_a_mistake(sampler):
-    mistakes, chances = lessons.mine(load_detector(), sampler)
+    mistakes, chances = losses.mine_hard_negatives(load_detector(), sampler)
     points = sampler.examples[0].field.levels.to_physical(mistakes.centres)
     assert np.linalg.norm(points[:, None] - [nodule.centre for nodule in NODULES], axis=2).min() > 6
     assert chances.sum() == pytest.approx(1)
@@ -100,7 +99,7 @@ def test_a_nodule_that_only_the_patients_other_crop_outlines_is_not_mined_as_a_m
 def test_a_pasted_nodule_lies_where_its_label_says(sampler, seed):
     rng, at = np.random.default_rng(seed), np.array([[36.0, 36, 12]])
     copy = Spots(np.array([0]), at, np.array([12.0]), np.array([1]))
-    windows = Windows(copy.sources, at + rng.uniform(-3, 3, 3), lessons.random_axes(rng, np.ones(1)))
+    windows = Windows(copy.sources, at + rng.uniform(-3, 3, 3), losses.random_axes(rng, np.ones(1)))
     inputs, is_of_use = sampler.cut(rng, windows, 24, sampler.bank.limits(windows), copy)
     distances = (sampler.bank.positions(windows, 24) - sampler.bank.per_window(at)).norm(dim=1)
     assert is_of_use.all()
@@ -121,15 +120,15 @@ def test_windows_are_interpolated_as_scipy_does():
 
 def test_a_patient_with_a_whole_scan_is_hidden_from_one_judge():
     examples = [Example(patient, None, [], None, patient.isupper()) for patient in "ABxCDA"]
-    assert schooling.hidden_from(examples).tolist() == [0, 1, -1, 2, 0, 0]
+    assert fitting.hidden_from(examples).tolist() == [0, 1, -1, 2, 0, 0]
 
 
 def test_the_threshold_admits_the_allowed_false_positives_and_no_more():
     false_scores = np.random.default_rng(0).uniform(0.6, 1, 50)
-    threshold = schooling.HeldOut(np.empty(0), np.empty(0), false_scores, 4).threshold()
-    assert np.sum(false_scores >= threshold) == 4 * schooling.FALSE_POSITIVES_PER_SCAN
-    assert schooling.HeldOut(np.empty(0), np.empty(0), np.empty(0), 4).threshold() == pytest.approx(
-        schooling.LEAST_THRESHOLD
+    threshold = fitting.HeldOut(np.empty(0), np.empty(0), false_scores, 4).threshold()
+    assert np.sum(false_scores >= threshold) == 4 * fitting.FALSE_POSITIVES_PER_SCAN
+    assert fitting.HeldOut(np.empty(0), np.empty(0), np.empty(0), 4).threshold() == pytest.approx(
+        fitting.LEAST_THRESHOLD
     )
 
 
