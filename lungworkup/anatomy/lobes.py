@@ -26,7 +26,7 @@ OBLIQUE = {"right": ((0, -0.70, 0.71), 0.48), "left": ((0, -0.79, 0.61), 0.47)}
 HORIZONTAL = ((0, 0, 1), 0.3)
 # How far a fissure strays from that plane, in mm at REACH_MM: as a whole, by two tilts and by three bends.
 REACH_MM, STRAYING_MM = 60, np.array([9.0, 14, 14, 7, 9, 7])
-PRIOR_WEIGHT, STARTING_SHIFTS_MM = 0.012, (0, -28, 28)
+PRIOR_WEIGHT = 0.012
 SURROUNDINGS_MM = 51
 NODE_MM, ROUNDS, TRIES, KEPT = 6, 10, 300, 30
 
@@ -152,20 +152,10 @@ def _fitted(vessels: Volume, lung: Array, normal: ArrayLike, share_below: float)
     along = origin + (nodes @ axes[:2])[:, None] + heights[:, None] * axes[2]
     profiles = ndimage.map_coordinates(vessels.array, np.moveaxis(vessels.to_index(along), -1, 0), order=0, cval=np.nan)
     profiles, terms, rng = _relative_to_surroundings(profiles), _terms(nodes), np.random.default_rng(0)
-
-    def costs(tries: Array) -> Array:
+    mean, spread = np.zeros(6), np.diag(STRAYING_MM**2)
+    for _ in range(ROUNDS):
+        tries = rng.multivariate_normal(mean, spread, TRIES, method="cholesky")
         met = profiles[np.arange(len(nodes)), np.clip(np.rint(tries @ terms.T).astype(int) + 60, 0, 120)]
-        # Collapse and expiration move a whole fissure far, so its shift is held back only gently.
-        straying = (tries / STRAYING_MM) ** 2
-        return met.mean(axis=1) + PRIOR_WEIGHT * (np.log1p(straying[:, 0]) + straying[:, 1:].sum(axis=1))
-
-    def refined(shift_mm: float) -> Array:
-        mean, spread = np.array([shift_mm, 0, 0, 0, 0, 0], float), np.diag(STRAYING_MM**2)
-        for _ in range(ROUNDS):
-            tries = rng.multivariate_normal(mean, spread, TRIES, method="cholesky")
-            best = tries[np.argsort(costs(tries))[:KEPT]]
-            mean, spread = best.mean(axis=0), 0.7 * np.cov(best.T) + 0.3 * spread
-        return mean
-
-    candidates = np.array([refined(shift_mm) for shift_mm in STARTING_SHIFTS_MM])
-    return _Fissure(origin, axes, candidates[costs(candidates).argmin()])
+        best = tries[np.argsort(met.mean(axis=1) + PRIOR_WEIGHT * ((tries / STRAYING_MM) ** 2).sum(axis=1))[:KEPT]]
+        mean, spread = best.mean(axis=0), 0.7 * np.cov(best.T) + 0.3 * spread
+    return _Fissure(origin, axes, mean)
