@@ -50,6 +50,13 @@ def test_fine_tuning_gives_a_new_usable_model_with_a_card(cohort, tmp_path, caps
     assert nodule["long_axis_mm"] == pytest.approx(14, abs=2)
 
 
+def test_a_training_that_ends_with_a_useless_model_says_so(cohort, tmp_path, caplog):
+    train_segmenter(cohort, tmp_path / "tuned", steps=1)
+    assert "of no use" not in caplog.text
+    train_segmenter(cohort, tmp_path / "untrained", start_from=None, steps=1)
+    assert "of no use" in caplog.text
+
+
 def test_an_interrupted_run_ends_exactly_like_an_unbroken_one(cohort, tmp_path, monkeypatch):
     options = {"start_from": None, "steps": 4}
     train_segmenter(cohort, tmp_path / "whole", **options)

@@ -1,5 +1,6 @@
 """`lungworkup train detector`: the bundled weights, and users' fine-tuned ones."""
 
+import logging
 import zlib
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.version import __version__
 
 MODEL_FILE = "detector.safetensors"
+USEFUL_SENSITIVITY = 0.5
 FINE_TUNING, FROM_SCRATCH = Schedule(500, 3e-4, 24), Schedule(6000, 4e-3, 192)
 
 
@@ -75,6 +77,11 @@ def train_detector(
     }
     with staged(Path(out)) as folder:
         write_model(folder / MODEL_FILE, KIND, weights_of(networks), card)
+    if (sensitivity := card["validation"].get("weighted_sensitivity", 1)) < USEFUL_SENSITIVITY:
+        logging.getLogger(__name__).warning(
+            f"This detector is of no use: it finds {sensitivity:.0%} of the validation nodules. "
+            "Check the masks, or train for more steps."
+        )
     return card
 
 

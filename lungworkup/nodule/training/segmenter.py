@@ -1,5 +1,6 @@
 """`lungworkup train segmenter`: the bundled weights, and users' fine-tuned ones."""
 
+import logging
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -27,6 +28,7 @@ from lungworkup.schema.errors import InputError, NoNoduleError
 from lungworkup.schema.version import __version__
 
 MODEL_FILE = "segmenter.safetensors"
+USEFUL_DICE = 0.5
 FINE_TUNING, FROM_SCRATCH = Schedule(1000, 3e-4), Schedule(7000, 4e-3)
 
 
@@ -89,6 +91,11 @@ def train_segmenter(
             if start_from:
                 card["validation"]["mean_dice_at_start"] = mean_dice(Segmenter(start_from), validation.nodules, seed)
         write_model(model_path, KIND, weights_of(network), card)
+    if card["validation"].get("mean_dice", 1) < USEFUL_DICE:
+        logging.getLogger(__name__).warning(
+            f"This segmenter is of no use: its mean Dice on the validation nodules is {card['validation']['mean_dice']}. "
+            "Check the masks, or train for more steps."
+        )
     return card
 
 
