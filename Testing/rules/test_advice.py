@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lungworkup import measure_nodules
+from lungworkup import measure_nodules, read_ct
 from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.scan import Scan
@@ -20,6 +20,7 @@ from Testing.rules.test_rules import SCREENED, answer, since, sizes
 INCIDENTAL = {"indication": "incidental", "age": 60, "previous_cancer": "none", "immunosuppressed": "no"}
 INCIDENTAL |= {"high_risk": "no", "benign_pattern": "no"}
 SCREENING = {"indication": "repeat-screening", "age": 60, "benign_pattern": "no"}
+IN_THE_HEART = (-22, 6, -199)
 
 
 def nodule_of(shapes, facts=None, **scanner):
@@ -160,3 +161,12 @@ def test_the_most_suspicious_finding_is_marked_unless_the_reader_has_chosen():
     assert marked(3, cancer=True) == [False, False, False, True]
     assert marked(2, cancer=False) == marked(2, facts={"benign_pattern": "yes"}) == [False, True, False, False]
     assert "the most suspicious of the 4 findings" in paragraph(with_most_suspicious_marked(nodules))
+
+
+def test_a_node_in_the_mediastinum_is_not_staged_unless_its_lobe_is_stated(data):
+    scan = read_ct(data / "series" / "LIDC-IDRI-0003" / "ct.nii.gz")
+    mask = [Segment("Node", Ellipsoid(IN_THE_HEART, 12).mask(scan.hu))]
+    options = {"mask": mask, "cancer": True, "predictions": False, "pleura": False}
+    (node,), (tumour,) = (measure_nodules(scan, facts=facts, **options) for facts in ({}, {"lobe": "LUL"}))
+    assert (node["lobe"], node["clinical_t"], tumour["clinical_t"]) == (None, None, "T1b")
+    assert "outside the aerated lung" in paragraph([node])

@@ -9,6 +9,7 @@ from lungworkup.schema import pleura
 from lungworkup.schema.change import GROWN, NEW, NOT_COMPARED, SHRUNK, STABLE, VANISHED, Change
 from lungworkup.schema.facts import LOBES
 from lungworkup.schema.measurements import PART_SOLID, SOLID
+from lungworkup.schema.rules import OUTSIDE_THE_LUNGS
 
 SMALLEST_MEASURED_MM, BOTH_AXES_FROM_MM = 3, 10
 MILLILITRES_FROM_MM3 = 10_000
@@ -48,7 +49,9 @@ def _description(nodule: Nodule) -> str:
     text = f"{nodule.name}: {'spiculated ' if is_spiculated else ''}{nodule['type']} {noun}"
     if has_calcium:
         text += " with calcification"
-    if place := LOBES.get(str(nodule.values.get("lobe"))) or (nodule["side"] and f"{nodule['side']} lung"):
+    if nodule.missing.get("lobe") == OUTSIDE_THE_LUNGS:
+        text += " outside the aerated lung"
+    elif place := LOBES.get(str(nodule.values.get("lobe"))) or (nodule["side"] and f"{nodule['side']} lung"):
         text += f" in the {place}"
     if nodule["image_number"] is not None:
         text += f" (image {nodule['image_number']})"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lungworkup.anatomy.lobes import lobe_at
+from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.rules import cancer, probability
@@ -17,7 +18,7 @@ from lungworkup.schema.change import NOT_COMPARED, Change
 from lungworkup.schema.facts import Facts, checked_facts, of_the_patient
 from lungworkup.schema.measurements import SOLID
 from lungworkup.schema.pleura import NO, YES
-from lungworkup.schema.rules import RULES, Answer, Assessment
+from lungworkup.schema.rules import OUTSIDE_THE_LUNGS, RULES, Answer, Assessment
 
 APPLY = {
     "fleischner": fleischner,
@@ -43,7 +44,7 @@ def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change |
         nodule
         for index, nodule in enumerate(nodules)
         if stated[index].get("benign_pattern") != YES
-        and not nodule.findings.is_plain_lung
+        and not _why_no_lung_nodule(scan, nodule, stated[index])
         and not any(nodule.findings.is_same_nodule(other.findings) for other in nodules[:index])
     ]
     return [
@@ -77,14 +78,22 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
         values |= {"prior": change["change"], "interval_days": change["interval_days"]}
         values |= {f"{name}_verdict": verdict for name, verdict in change.verdicts.items()}
     answers = answers_for(values)
-    if nodule.findings.is_plain_lung:
-        answers = dict.fromkeys(RULES, Answer(None, "does not apply: the outline holds only aerated lung", {}))
+    if reason := _why_no_lung_nodule(scan, nodule, facts):
+        answers = dict.fromkeys(RULES, Answer(None, f"does not apply: {reason}", {}))
     elif change and change.is_density_doubted:
         steady = _with_one_density(values, by_reader=_is_density_the_readers(nodule))
         answers |= {name: answer(APPLY[name], steady) for name in FOLLOW_UP_RULES}
     if "lobe" in facts:
         return Assessment(values["lobe"], "set by the reader", proposed, answers, ["lobe"], change)
     return Assessment(lobe, lobe_note, proposed, answers, [], change)
+
+
+def _why_no_lung_nodule(scan: Scan, nodule: Nodule, facts: Facts) -> str:
+    if nodule.findings.is_plain_lung:
+        return "the outline holds only aerated lung"
+    if "lobe" not in facts and not lungs_of(scan).borders(nodule.segment.mask):
+        return f"{OUTSIDE_THE_LUNGS}, so state the lobe if it lies in collapsed lung"
+    return ""
 
 
 def _with_one_density(values: dict[str, Any], *, by_reader: bool) -> dict[str, Any]:
@@ -104,6 +113,8 @@ def _is_lymph_node(nodule: Nodule) -> bool:
 
 
 def _proposed_lobe(scan: Scan, nodule: Nodule) -> tuple[str | None, str]:
+    if not lungs_of(scan).borders(nodule.segment.mask):
+        return None, OUTSIDE_THE_LUNGS
     if not (found := nodule["side"] and lobe_at(scan, nodule.findings.centre, nodule["side"])):
         return None, "the image does not show the whole lung"
     lobe, from_fissure_mm = found

@@ -75,7 +75,7 @@ def imai_arch(given: Given) -> Result:
     given.notes.append("It is about T3 or T4 invasion by non-small cell cancer, and not the visceral pleura.")
     if rounded(ratio, 2) > ARCH_CUT_OFF:
         return "positive", f"over {ARCH_CUT_OFF}, which suggests invasion of the structure that it touches"
-    return "negative", f"not over {ARCH_CUT_OFF}, so no sign of invasion of the structure that it touches"
+    return "negative", f"not over {ARCH_CUT_OFF}, which does not rule out invasion, least of all at the hilum"
 
 
 def _only_cancer(given: Given) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 from lungworkup.schema.change import Change
 from lungworkup.schema.measurements import Value
 
+OUTSIDE_THE_LUNGS = "no aerated lung borders the outline"
+
 
 @dataclass(frozen=True)
 class Rule:
