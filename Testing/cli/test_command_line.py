@@ -98,8 +98,8 @@ def test_given_masks_need_no_torch(files):
     ("arguments", "cause"),
     [
         ("nowhere.nii --at 0,0,0", "no file or folder"),
-        ("text.nii.gz --at 0,0,0", "is not a DICOM, NIfTI"),
-        ("text.mha --at 0,0,0", "is not a DICOM, NIfTI"),
+        ("text.nii.gz --at 0,0,0", "damaged"),
+        ("text.mha --at 0,0,0", "damaged"),
         *((f"cut.{suffix} --at -4,-3,-2", "damaged") for suffix in ("nii.gz", "nii", "nrrd")),
         ("folder --at 0,0,0", "no DICOM images"),
         ("mr.nii.gz --at 0,0,0", "Hounsfield"),

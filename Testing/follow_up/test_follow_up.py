@@ -163,6 +163,7 @@ def values(mm=10.0, mm3=500.0, mg=500.0, kind="solid", solid=None, slices=1.0, *
         "volume_mm3": mm3,
         "mass_mg": mg,
         "solid_long_axis_mm": mm if solid is None else solid,
+        "solid_mean_diameter_mm": mm if solid is None else solid,
     }
     return sizes | {"type": kind, "slice_thickness_mm": slices, "kernel": None, "contrast": None} | more
 
