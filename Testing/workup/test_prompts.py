@@ -3,11 +3,14 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from lungworkup import InputError, NoNoduleError, Scan, measure_nodules
 from lungworkup.cli import main
 from lungworkup.cli.prompts import add_prompt_arguments, prompts_of
+from lungworkup.follow_up import compare
+from lungworkup.follow_up.registration import Registration
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
@@ -118,3 +121,13 @@ def test_points_and_lines_keep_a_row_each_before_the_masks(scan, files):
     nodules = measure_nodules(scan, mask="mask.seg.nrrd", segment="right", across=[line], at=[(12, 0, 0)], **QUICK)
     assert [nodule.name for nodule in nodules] == ["Nodule 1", "Nodule 2", "Right"]
     assert "same nodule as 'Nodule 1'" in " ".join(nodules[1].cautions)
+
+
+@pytest.mark.parametrize("prior_mask", ["mask.seg.nrrd", "left.seg.nrrd"])
+def test_a_follow_ups_segment_also_chooses_on_the_prior_scan_if_that_has_it(scan, files, monkeypatch, prior_mask):
+    unmoved = Registration(np.asarray, np.asarray, np.zeros((1, 3)), np.ones(1, bool))
+    monkeypatch.setattr(compare, "register", lambda *_: unmoved)
+    write_seg_nrrd([Segment("Tumour", LEFT.mask(scan.hu))], scan.hu, Path("left.seg.nrrd"))
+    keywords = {"mask": "mask.seg.nrrd", "segment": "Left", "prior_mask": prior_mask, "predictions": False}
+    table = compare.compare_scans(scan, scan, days=90, **keywords).to_dataframe()
+    assert table[["nodule", "change"]].to_numpy().tolist() == [["Left", "stable"]]
