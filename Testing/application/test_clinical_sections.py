@@ -7,7 +7,6 @@ import pydicom
 from test_application import pytestmark, run  # noqa: F401 (the same reasons to skip)
 
 from lungworkup.follow_up.compare import compare_scans
-from lungworkup.report.paragraph import paragraph
 from Testing.follow_up.two_scans import POINTS, two_chests, write_case
 
 
@@ -20,4 +19,4 @@ def test_the_panel_and_the_command_line_agree_on_a_follow_up(tmp_path):
     assert pydicom.dcmread(saved / "nodules.sr.dcm").PatientName == "Doe^Jane"
     masks = {"mask": saved / "nodules.seg.nrrd", "prior_mask": saved / "prior.seg.nrrd"}
     again = compare_scans(folder / "1", folder / "2", **masks, predictions=False)
-    assert paragraph(again.nodules, again.only_on_prior) == text
+    assert again.nodules.paragraph(again.only_on_prior) == text
