@@ -91,9 +91,9 @@ def train_segmenter(
             if start_from:
                 card["validation"]["mean_dice_at_start"] = mean_dice(Segmenter(start_from), validation.nodules, seed)
         write_model(model_path, KIND, weights_of(network), card)
-    if card["validation"].get("mean_dice", 1) < USEFUL_DICE:
+    if (score := card["validation"].get("mean_dice", 1)) < USEFUL_DICE:
         logging.getLogger(__name__).warning(
-            f"This segmenter is of no use: its mean Dice on the validation nodules is {card['validation']['mean_dice']}. "
+            f"This segmenter is of no use: its mean Dice on the validation nodules is {score}. "
             "Check the masks, or train for more steps."
         )
     return card
