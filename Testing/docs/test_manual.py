@@ -6,7 +6,7 @@ import pytest
 from lungworkup.cli import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*/*.md"))]
 OPTION = r"--\w[\w-]*"
 
 
@@ -39,6 +39,6 @@ def test_the_manual_gives_each_command_the_options_of_its_help(capsys):
         names = re.findall(r"^    (\w[\w-]*)", rest, re.MULTILINE)
         return {key: value for name in names for key, value in options_by_command(f"{command} {name}").items()}
 
-    manual = text_of(ROOT / "docs" / "command-line.md").replace("\n    ", " ")
+    manual = text_of(ROOT / "docs/reference/command-line.md").replace("\n    ", " ")
     synopses = re.findall(r"^lungworkup((?: [a-z][a-z-]*)+)(.*)", manual, re.MULTILINE)
     assert {name.strip(): set(re.findall(OPTION, rest)) for name, rest in synopses} == options_by_command("")

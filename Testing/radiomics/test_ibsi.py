@@ -1,4 +1,4 @@
-"""The IBSI digital phantom. docs/radiomics.md lists the differences that are allowed for here."""
+"""The IBSI digital phantom. docs/guides/radiomics.md lists the differences that are allowed for here."""
 
 import csv
 

@@ -319,6 +319,6 @@ def test_a_real_nodule_gets_its_lobe_and_the_reader_can_correct_it(data):
 
 
 def test_the_manual_lists_every_fact_rule_and_change():
-    docs = Path(__file__).parents[2] / "docs"
+    docs = Path(__file__).parents[2] / "docs" / "reference"
     manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("rules.md", "measurements.md"))
     assert [name for name in (*FACTS, *RULES, *CHANGE_MEASUREMENTS) if f"`{name}`" not in manual] == []

@@ -58,7 +58,7 @@ def test_a_click_elsewhere_finds_no_nodule(scan, point):
 def test_the_segmenter_agrees_with_the_readers_on_the_test_crops(data):
     results = scores(rated_nodules("test", min_readers=3), data)
     assert len(results) == 125
-    # A guard against regression. One draw of the clicks varies from 0.838 to 0.848: see docs/validation.md.
+    # A guard against regression. One draw of the clicks varies from 0.838 to 0.848: see docs/reference/validation.md.
     assert np.mean([score.dice for score in results]) >= 0.83
     assert np.median([abs(score.axis_error_mm) for score in results]) <= 1.5
 

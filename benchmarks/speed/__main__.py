@@ -1,4 +1,4 @@
-"""Times every feature through every way in, and prints the tables of docs/speed.md. For Linux.
+"""Times every feature through every way in, and prints the tables of docs/reference/speed.md. For Linux.
 
 python -m benchmarks.speed [CORPUS] [--feature NAME...] [--way NAME...] [--scan small|large]
 """

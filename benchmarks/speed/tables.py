@@ -1,4 +1,4 @@
-"""The Markdown of docs/speed.md."""
+"""The Markdown of docs/reference/speed.md."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
