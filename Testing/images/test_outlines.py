@@ -183,9 +183,12 @@ def test_a_plan_of_another_scan_is_refused(ct, plan, tmp_path):
 
 
 ROLES = {
-    Role.TUMOUR: "GTV-1|GTVp|iGTV|GTV_lung|Lung nodule|lungTumor|Neoplasm, Primary|Mass|Nodule 3 - Annotation 0",
-    Role.OTHER: "Lung_L|LungR|Lungs-GTV|PTV 60|ITV|GTV+5mm|GTVn|SpinalCord|Background|lung_upper_lobe_left|rib_left_4",
-    Role.UNKNOWN: "Segment_1|Label 2|RUL|结节 A",
+    Role.TUMOUR: "GTV-1|GTVp|iGTV|GTV_lung|Lung nodule|lungTumor|Neoplasm, Primary|Mass|Nodule 3 - Annotation 0|"
+    "Sub-solid nodule|Peri-hilar mass|GTV 60Gy|Tumour without atelectasis|Lung sub-pleural nodule|Lymphoma mass|"
+    "Lungentumor|Tumeur|Lésion 2|Nódulo|lungnodule|肺结节 A",
+    Role.OTHER: "Lung_L|LungR|Lungs-GTV|PTV 60|ITV|GTV+5mm|GTVn|SpinalCord|Background|lung_upper_lobe_left|rib_left_4|"
+    "Lung_sub_GTV|Lungs minus tumour|Non-tumor lung|Peri-tumoral|perinodular|Tumor bed|Primary bronchus|Dose 20[Gy]",
+    Role.UNKNOWN: "Segment_1|Label 2|RUL|甲",
 }
 
 
@@ -226,6 +229,13 @@ def test_a_frame_is_one_slice_thick_whatever_the_seg_leaves_out(ct, scan, nodule
     assert np.array_equal(voxels(read_tumours(tmp_path / "seg", scan)[0], ct), mask)
 
 
+@pytest.mark.parametrize("name", ["Right upper lobe", "Mass with an irregular margin", "Ring-shaped lesion"])
+def test_what_may_be_a_second_tumour_is_not_dropped_in_silence(scan, nodule, tmp_path, name):
+    seg_of(scan, {"Nodule": nodule, name: nodule}).save_as(tmp_path / "seg")
+    with pytest.raises(SegmentChoiceError, match="may be a tumour"):
+        read_tumours(tmp_path / "seg", scan)
+
+
 def test_our_own_outlines_are_nodules_whatever_their_names(ct, scan, tmp_path):
     write_seg_nrrd([Segment("Right upper lobe", NODULE.mask(ct))], ct, tmp_path / "a.seg.nrrd")
     assert [segment.name for segment in read_tumours(tmp_path / "a.seg.nrrd", scan)] == ["Right upper lobe"]
@@ -257,6 +267,16 @@ def test_a_processed_mask_is_one_outline(ct, scan, nodule, tmp_path, process):
     write_volume(ct.with_array(PROCESSED[process](nodule.astype(float))), tmp_path / "m.nii.gz")
     (segment,) = read_tumours(tmp_path / "m.nii.gz", scan)
     assert segment.mask.array.sum() == pytest.approx(nodule.sum(), rel=0.06)
+
+
+@pytest.mark.parametrize(("value", "dtype"), [(1, np.uint8), (255, np.uint8), (1000, np.int16), (255, np.float32)])
+@pytest.mark.parametrize("is_one_voxel", [True, False])
+def test_a_mask_of_two_values_is_taken_as_it_is(ct, scan, nodule, value, dtype, is_one_voxel):
+    if is_one_voxel:
+        nodule = np.arange(nodule.size).reshape(nodule.shape) == nodule.argmax()
+    (segment,) = read_tumours(to_sitk((nodule * value).astype(dtype), ct.affine), scan)
+    (piece,) = nodules_in(segment, ct)
+    assert np.array_equal(voxels(piece, ct), nodule)
 
 
 def test_high_labels_that_touch_stay_apart(ct, scan, nodule):

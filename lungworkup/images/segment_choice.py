@@ -53,14 +53,16 @@ def _words(alternatives: str) -> re.Pattern[str]:
 
 
 TUMOUR_WORDS = _words(r"""
-    i?gtv\w* tumou?r\w* nodule nodulo lesion mass masse neoplasm \w*carcinoma cancer nsclc sclc metasta\w+ met mets
-    primary ggo ggn ssn psn spn rundherd
+    i?gtv\w* \w*tum(?:ou?|eu|ö)r\w* \w*n[oó]dul[eio] \w*l[eéä]sion[ei]? mass masse neoplasm \w*carcino\w+ cancer
+    nsclc sclc metasta\w+ met mets primary(?!\sbronch) ggo ggn ssn psn spn rundherd \w*(?:肿瘤|腫瘍|结节|結節)\w*
 """)
-# Margins, sums and differences of other structures, and lymph nodes, whose names often quote the tumour's.
+# Margins, doses, lymph nodes and what is not the tumour, whose names often quote the tumour's.
 DERIVED_WORDS = _words(r"""
-    \w?[cpi]tv\w* prv ring shell margin minus sub excl\w* without expan\w+ peritumou?r\w* peri dose isodose gy
-    gtv\s?(?:n|ln|nd|nodal|node) ln lymph\w* nodal
+    \w?[cpi]tv\w* prv ring shell margin expan\w+ dose isodose (?:peri|extra|non?)\s?(?:tum|nodul|lesion|gtv)\w*
+    gtv\s?(?:n|ln|nd|nodal|node) ln lymph(?!oma)\w* nodal (?:tumou?r|gtv)\s?bed
 """)
+# Outside a plan, these may also describe a tumour, as in "Nodule with a smooth margin".
+DESCRIBING_WORDS = _words("ring margin")
 LUNG_WORDS = _words(r"lung lunge lobe poumon pulmon\w*")
 ORGAN_WORDS = _words(r"""
     background body external patient skin outer couch table bolus air marker isocent\w+ oar
@@ -71,17 +73,24 @@ ORGAN_WORDS = _words(r"""
     liver spleen kidney stomach pancreas gallbladder adrenal bowel colon duodenum bladder prostate
     thyroid breast larynx brain\w*
 """)
-SUBTRACTION = re.compile(r"(?i)(lung|body|liver|wall).*[-–\\].*gtv|gtv.*\+\s*\d")
+SUM_OR_DIFFERENCE = re.compile(
+    r"(?i)(lung|body|liver|wall).*([-–\\].*gtv|(minus|sub|excl\w*|without)[\W_]*(gtv|tum|nodul|lesion))|gtv.*\+\s*\d"
+)
 
 
 def role_of_name(name: str) -> Role:
     """'Lung nodule' and 'GTV_lung' are tumours; 'Lung_L', 'PTV-1' and 'Lungs-GTV' are not."""
-    words = re.sub(r"[\W\d_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).casefold()
-    if DERIVED_WORDS.search(words) or SUBTRACTION.search(name):
+    words = _as_words(name)
+    if DERIVED_WORDS.search(words) or SUM_OR_DIFFERENCE.search(name):
         return Role.OTHER
     if TUMOUR_WORDS.search(words):
         return Role.TUMOUR
     return Role.OTHER if ORGAN_WORDS.search(words) or LUNG_WORDS.search(words) else Role.UNKNOWN
+
+
+def _as_words(name: str) -> str:
+    """'lungTumor_2' gives 'lung tumor '."""
+    return re.sub(r"[\W\d_]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)).casefold()
 
 
 def chosen_segments(file: MaskFile, wanted: SegmentNames) -> list[Segment]:
@@ -137,12 +146,20 @@ def _tumours(file: MaskFile) -> list[Entry]:
 
 def _role(entry: Entry, file: MaskFile) -> Role:
     role = role_of_name(entry.name)
-    is_a_site = site_named(entry.name) or re.search(r"(?i)lobe|lung", entry.name)
-    if role is Role.OTHER and is_a_site and not file.is_structure_set:
-        mask = entry.load().mask
-        if 0 < np.count_nonzero(mask.array) * mask.voxel_mm3 < MIN_SITE_MM3:
-            raise choice_error(file, f"has a segment '{entry.name}' that may be an organ or a tumour in it")
+    if role is Role.OTHER and not file.is_structure_set and _may_be_a_tumour(entry):
+        raise choice_error(file, f"has a segment '{entry.name}' that may be a tumour, or an organ or margin")
     return entry.coded_role if role is Role.UNKNOWN else role
+
+
+def _may_be_a_tumour(entry: Entry) -> bool:
+    """Whether a name like an organ's or a margin's may only say where a tumour lies, or how it looks."""
+    words = _as_words(entry.name)
+    if TUMOUR_WORDS.search(words) and DESCRIBING_WORDS.search(words):
+        return True
+    if not (site_named(entry.name) or re.search("lobe|lung", words)):
+        return False
+    mask = entry.load().mask
+    return bool(0 < np.count_nonzero(mask.array) * mask.voxel_mm3 < MIN_SITE_MM3)
 
 
 def _mostly_overlap(first: Segment, second: Segment) -> bool:
