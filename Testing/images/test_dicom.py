@@ -1,3 +1,4 @@
+import os
 import re
 
 import numpy as np
@@ -87,6 +88,7 @@ def test_files_with_a_meta_header_but_no_preamble(ct, folder):
     assert_same(read_ct(folder), ct)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 def test_a_linked_folder_is_followed(ct, folder, tmp_path):
     (tmp_path / "study").mkdir()
     (tmp_path / "study" / "ct").symlink_to(folder)
