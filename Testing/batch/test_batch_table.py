@@ -15,8 +15,10 @@ from lungworkup.cli import main
 from lungworkup.cohort import read_table
 from lungworkup.cohort.cases import read_scan
 from lungworkup.images.read import read_segments
+from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.report.table import row_of
 from Testing.batch.cohorts import LEFT, lines_of, run, write_cohort, write_scan, write_table
+from Testing.builders import write_dicom
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -196,3 +198,13 @@ def test_a_scan_without_mask_or_point_is_searched_and_so_are_its_bones(chest_fil
     assert all(float(line["detection_score"]) > 0 for line in lines)
     assert {line["bone_lesion_count"] for line in lines} == {str(len(read_table(out / "a" / "bone" / "lesions.csv")))}
     assert "a/bone/report.html" in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_series_description_reaches_no_file_of_the_batch(tmp_path):
+    ct = Volume(np.zeros((3, 8, 8), np.int16), axial_affine((1, 1, 1)))
+    for number in (1, 2):
+        tags = {"SeriesInstanceUID": f"1.2.{number}", "SeriesNumber": number, "SeriesDescription": "Chest of Roe"}
+        write_dicom(ct, tmp_path / "P1" / str(number), **tags)
+    (case,) = run(write_table(tmp_path, "case,ct", "a,P1")).cases
+    assert "in a column 'series'" in case.failure
+    assert not any(b"Roe" in file.read_bytes() for file in (tmp_path / "out").iterdir())
