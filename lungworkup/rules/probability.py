@@ -4,7 +4,7 @@ import math
 
 from lungworkup.rules.given import Given, Result
 from lungworkup.schema.facts import FIRST_SCREENING, LUNG_CANCER, NO_CANCER, OLD_CANCER
-from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, SOLID
+from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, SOLID, Value
 from lungworkup.schema.pleura import NO, YES
 
 UPPER_LOBES = ("RUL", "LUL")
@@ -35,7 +35,7 @@ def brock(given: Given) -> Result:
     )
 
 
-def brock_nodule_terms(diameter_mm: float, kind: str, spiculation: str | None) -> float:
+def brock_nodule_terms(diameter_mm: float, kind: str, spiculation: Value) -> float:
     """The part of Brock's log-odds that comes from the nodule's size, type and margin."""
     size_term = 1 / math.sqrt(diameter_mm / 10) - 1.58113883
     return -5.3854 * size_term + BROCK_TYPE[kind] + 0.7729 * (spiculation == YES)

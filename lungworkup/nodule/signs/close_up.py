@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from lungworkup.images.grids import grid_around, smoothly_painted
+from lungworkup.images.grids import grid_around, interpolate_mask
 from lungworkup.images.masks import largest_part
 from lungworkup.images.resample import resampled
 from lungworkup.images.volume import Array, Volume
@@ -79,7 +79,7 @@ def close_up(ct: Volume, mask: Volume) -> CloseUp:
     near = ct.around(mask, MARGIN_MM + 2)
     grid = grid_around(mask, voxel_mm, MARGIN_MM)
     hu = resampled(near.with_array(np.clip(near.array, *HU_RANGE)), grid)
-    return CloseUp(hu, largest_part(smoothly_painted(mask, grid)), voxel_mm)
+    return CloseUp(hu, largest_part(interpolate_mask(mask, grid)), voxel_mm)
 
 
 def opened(mask: Array, radius_voxels: float) -> Array:
