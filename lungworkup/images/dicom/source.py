@@ -19,16 +19,16 @@ def default_title(scan: Scan, name: str) -> str:
 
 def study_date(scan: Scan) -> date | None:
     try:
-        return DA(_field(scan, "StudyDate"))
+        return DA(header_field(scan, "StudyDate"))
     except ValueError:
         return None
 
 
 def have_different_patient_ids(first: Scan, second: Scan) -> bool:
-    ids = {_field(scan, "PatientID") for scan in (first, second)}
+    ids = {header_field(scan, "PatientID") for scan in (first, second)}
     return len(ids) == 2 and all(ids)
 
 
-def _field(scan: Scan, keyword: str) -> str:
+def header_field(scan: Scan, keyword: str) -> str:
     header = pydicom.dcmread(scan.files[0], specific_tags=[keyword], force=True) if scan.files else pydicom.Dataset()
     return str(header.get(keyword) or "")
