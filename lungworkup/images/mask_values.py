@@ -16,7 +16,7 @@ def without_nan(values: Array, name: str) -> Array:
     if values.dtype.kind != "f" or not (unknown := ~np.isfinite(values)).any():
         return values
     if np.any(values == 0) and np.any(ndimage.binary_dilation(values > 0) & unknown):
-        raise InputError(f"The mask {name} has voxels that are not numbers (NaN or infinite) at its outline.")
+        raise InputError(f"{name} has voxels that are not numbers (NaN or infinite) at its outline.")
     return np.where(unknown, 0, values)
 
 

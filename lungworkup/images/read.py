@@ -100,5 +100,5 @@ def _not_empty(segments: list[Segment], file: MaskFile) -> list[Segment]:
     if not (drawn := [segment for segment in segments if segment.mask.array.size]):
         if segments and len(segments) < len(file.entries):
             raise InputError(f"The segment '{segments[0].name}' of {file.name} is empty.")
-        raise InputError(f"The mask {file.name.removeprefix('The mask ')} is empty.")
+        raise InputError(f"{file.name} is empty: it outlines nothing.")
     return drawn

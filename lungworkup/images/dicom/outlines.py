@@ -1,7 +1,7 @@
 """DICOM files that outline structures: segmentations and radiotherapy structure sets."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,6 @@ from lungworkup.images.dicom.headers import is_dicom
 from lungworkup.images.dicom.rtstruct import structures_in
 from lungworkup.images.dicom.seg import segments_in_seg
 from lungworkup.images.errors import IdentifyingError
-from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Header
 from lungworkup.images.segment_choice import MaskFile
 from lungworkup.images.volume import Volume
@@ -38,12 +37,9 @@ def read_dicom_outlines(source: Path, ct: Volume | None, header: Header) -> Mask
             raise InputError(f"{source} outlines another scan: its frame of reference is not the CT's.")
         entries = READERS[modality](dataset, ct, header)
 
-    def guarded(load: Callable[[], Segment]) -> Callable[[], Segment]:
-        return cache(_as_damaged(source)(load))
-
     return MaskFile(
         str(source),
-        [replace(entry, load=guarded(entry.load)) for entry in entries],
+        [replace(entry, load=cache(_as_damaged(source)(entry.load))) for entry in entries],
         is_ours=dataset.get("Manufacturer") == OUR_MANUFACTURER,
         is_structure_set=modality == "RTSTRUCT",
     )
@@ -52,9 +48,8 @@ def read_dicom_outlines(source: Path, ct: Volume | None, header: Header) -> Mask
 def _only_one_in(folder: Path) -> Path:
     def modality(path: Path) -> object:
         with _as_damaged(folder):
-            return pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=["Modality"]).get(
-                "Modality"
-            )
+            header = pydicom.dcmread(path, stop_before_pixels=True, force=True, specific_tags=["Modality"])
+            return header.get("Modality")
 
     found = [path for path in files_under(folder) if is_dicom(path) and modality(path) in READERS]
     if not found:
