@@ -16,7 +16,6 @@ from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_section import NoduleSection
 from LungWorkupLib.widgets.panel import Panel, reporting
-from LungWorkupLib.widgets.section import CAUTION_STYLE, plain_label
 from LungWorkupLib.widgets.tables import Columns, NoduleList
 
 
@@ -30,9 +29,7 @@ class NodulePanel(Panel):
         self.list = NoduleList(ui.noduleTable, columns, self._rename)
         self._has_changed_scan = False
         self._stale: set[str] = set()
-        self.scan_cautions = plain_label()
-        self.scan_cautions.styleSheet, self.scan_cautions.visible = CAUTION_STYLE, False
-        layout.insertWidget(1, self.scan_cautions)
+        self._show_scan_cautions([])
         layout.setStretch(layout.count() - 1, 1)
 
         ui.noduleTable.itemSelectionChanged.connect(lambda: self._row_chosen())
@@ -108,7 +105,7 @@ class NodulePanel(Panel):
             self.activity.watch(self.logic.start_preparing(volume), self.unless_left(self._show_scan_cautions))
 
     def _show_scan_cautions(self, cautions: list[str]) -> None:
-        self.scan_cautions.text, self.scan_cautions.visible = "\n".join(cautions), bool(cautions)
+        self.ui.scanCautionLabel.text, self.ui.scanCautionLabel.visible = "\n".join(cautions), bool(cautions)
 
     @reporting
     def _ask_for_packages(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import qt
 
 from lungworkup.schema.prediction import DRIVERS_SHOWN, Prediction
-from LungWorkupLib.widgets.section import CAUTION_STYLE, plain_label
+from LungWorkupLib.widgets.section import plain_label
 
 UP, DOWN = "#c8553d", "#3d7ec8"
 PIXELS_PER_LOG_ODDS, LONGEST_BAR = 30, 70
@@ -18,7 +18,7 @@ class PredictionView:
         self.widget = qt.QWidget()
         self.headline, self.meaning, self.cautions = qt.QLabel(), plain_label(), plain_label()
         self.headline.wordWrap = True
-        self.cautions.styleSheet = CAUTION_STYLE
+        self.cautions.styleSheet = "border-left: 3px solid #e0a000; padding: 3px 5px;"
         self.gauge = qt.QFrame()
         self.gauge.setFixedHeight(10)
         self._drivers = [(qt.QLabel(), qt.QFrame(), qt.QLabel()) for _ in range(DRIVERS_SHOWN)]

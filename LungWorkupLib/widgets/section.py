@@ -11,8 +11,6 @@ import slicer
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 
-CAUTION_STYLE = "border-left: 3px solid #e0a000; padding: 3px 5px;"
-
 
 class Section:
     title: str

@@ -48,7 +48,7 @@ from NoduleRiskLib.sections.subsolid import SubsolidSection
 
 COLUMNS = {"Type": "type", "Side": "side", "Size": "size", "Volume": "volume_mm3"}
 TRAINING_KINDS = ("fusion", "invasiveness", "segmenter", "detector", "predict", "evaluate")
-ADD_HINT = "Click in a nodule, or drag a line across it from edge to edge. Right-click to stop."
+ADD_HINT = "Click in a nodule, or drag a line across it. Right-click to stop."
 INCLUDE_HINT = "Click what the selected outline has missed. Right-click to stop."
 EXCLUDE_HINT = "Click what does not belong in the selected outline. Right-click to stop."
 OFFER_LINE = "There is no nodule at that point. If you see one, drag a line across it from edge to edge."

@@ -18,6 +18,7 @@ def a_line_is_dragged_corrected_and_undone(ct, out):
     panel = open_panel()
     ui = panel.ui
     assert not ui.includeButton.enabled
+    assert "only part of the lungs" in ui.scanCautionLabel.text
     ui.clickButton.click()
     # Its ends lie in plain lung, where a click finds nothing.
     drag(np.add(SOLID_AT, (-10, 0, 0)), np.add(SOLID_AT, (10, 0, 0)))
