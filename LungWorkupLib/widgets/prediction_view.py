@@ -18,7 +18,7 @@ class PredictionView:
         self.widget = qt.QWidget()
         self.headline, self.meaning, self.cautions = qt.QLabel(), plain_label(), plain_label()
         self.headline.wordWrap = True
-        self.cautions.styleSheet = "border-left: 3px solid #e0a000; padding: 3px 5px;"
+        self.cautions.styleSheet = "border: 0; border-left: 3px solid #e0a000; padding: 3px 5px;"
         self.gauge = qt.QFrame()
         self.gauge.setFixedHeight(10)
         self._drivers = [(qt.QLabel(), qt.QFrame(), qt.QLabel()) for _ in range(DRIVERS_SHOWN)]
