@@ -63,6 +63,11 @@ def read_arrays(path: str | Path, kind: str) -> tuple[dict[str, Array], Card]:
     return arrays, card
 
 
+def arrays_under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Take the arrays of one part of a model, whose names start with `prefix`, without that prefix."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
 def kept_until_changed(load: Callable[[Path], Model], *, most: int = 2) -> Callable[[str | Path], Model]:
     """Wrap `load` in a cache that keeps the latest models until their files change."""
     cached = lru_cache(most)(lambda path, _modified: load(path))

@@ -114,6 +114,11 @@ def test_grades_gaps_and_measurements_are_read_for_what_they_are(columns, tmp_pa
         ({}, {"scores": []}, "nothing to evaluate"),
         ({}, {"resamples": 0}, "resamples"),
         ({}, {"agreement": [["size"]]}, "two or more readers"),
+        ({}, {"where": "site=D"}, "No row has the value 'D' in the column 'site', which has A, B, C"),
+        ({}, {"where": "size>big"}, "needs a number"),
+        ({}, {"where": "site"}, "must be a condition"),
+        ({}, {"regression": ["site"], "reference": "site=D"}, "can be one of"),
+        ({}, {"time": "size"}, "one row a patient"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_written(columns, tmp_path, changed, options, message):
@@ -177,3 +182,36 @@ def test_the_radiologists_sign_wins_over_the_proposal_beside_it(columns, theirs,
     frame = pd.DataFrame(columns | signs | {"set_by_reader": ""})
     assert evaluate(frame, tmp_path, label="invasion", scores=["spiculation"])["spiculation"]["auc"]["value"] == 1
     assert evaluate(frame, tmp_path, label=theirs, scores=["spiculation"])["spiculation"]["auc"]["value"] < 0.9
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_filter_and_a_subgroup_give_what_the_table_of_those_rows_gives(columns, tmp_path):
+    frame, options = pd.DataFrame(columns), {"label": "invasion", "scores": ["model"], "resamples": 100}
+    evaluate(frame, tmp_path / "by", by="site", regression=["size"], **options)
+    for where, query in (
+        (["site=b"], "site == 'B'"),
+        (["site=A", "site=C", "size <= 9.5"], "site != 'B' and size <= 9.5"),
+        (["site!=A", "reader=1"], "site != 'A' and reader == 'yes'"),
+    ):
+        assert evaluate(frame, tmp_path / "a", where=where, **options) == evaluate(
+            frame.query(query), tmp_path / "b", **options
+        )
+    found = evaluate(frame, tmp_path / "b", where={"site": "B"}, regression=["size"], **options)
+    subgroup = load(tmp_path / "by" / "subgroups.csv")[1]
+    assert (subgroup["Subgroup"], float(subgroup["AUC"])) == ("site: B", found["model"]["auc"]["value"])
+    ratios = "odds-ratios-prespecified.csv"
+    assert load(tmp_path / "by" / f"by-site-b-{ratios}") == load(tmp_path / "b" / ratios)
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_table_1_has_a_total_stages_in_order_and_each_patients_age_once(columns, tmp_path):
+    patients = np.minimum(np.arange(120), 59)
+    more = {"patient": patients, "age": 30 + patients, "stage": ["T2a", "T2a", "T10", "T1a", "Tis", "T1b"] * 20}
+    evaluate(
+        pd.DataFrame(columns | more), tmp_path, label="invasion", variables=["age", "stage"], reference={"stage": "t1a"}
+    )
+    age, _, *stages = load(tmp_path / "baseline.csv")
+    assert (age["Variable"], age["All (n=120)"].split()[0]) == ("age (per patient)", "59.5")
+    assert [row["Variable"].strip() for row in stages] == ["Tis", "T1a", "T1b", "T2a", "T10"]
+    assert stages[3]["All (n=120)"] == "40 (33.3%)"
+    assert load(tmp_path / "odds-ratios-univariable.csv")[1]["Term"] == "stage: Tis against T1a"

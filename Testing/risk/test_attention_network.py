@@ -11,7 +11,7 @@ from lungworkup.risk.fusion.attention.batches import batch_at
 from lungworkup.risk.fusion.attention.inference import outputs_of
 from lungworkup.risk.fusion.attention.network import AttentionNetwork, attention_loss
 from lungworkup.risk.fusion.attention.presets import PRESETS, Architecture
-from lungworkup.risk.fusion.attention.train import Examples, regime_of, trained_network
+from lungworkup.risk.fusion.attention.train import Examples, config_of, trained_network
 from lungworkup.stats.auc import auc
 
 TINY = replace(
@@ -28,7 +28,7 @@ def balls(count, seed):
 
 
 def train(preset, folder, validation=None, on_step=lambda *_: None):
-    return trained_network(balls(32, 0), validation, preset, seed=0, checkpoints=folder, on_step=on_step)
+    return trained_network(balls(32, 0), validation, preset, seed=0, checkpoints=folder, on_step=on_step)[0]
 
 
 def test_the_papers_network_runs_forward_and_backward_at_full_size():
@@ -39,7 +39,7 @@ def test_the_papers_network_runs_forward_and_backward_at_full_size():
     attention_loss(logits, activation, torch.tensor([1], device=device), masks, preset.attention_weight).backward()
     assert (features.shape, activation.shape) == ((1, 256), (1, 2, 6, 7, 7))
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in network.parameters())
-    rates = [regime_of(preset).lr_schedule((epoch + 0.5) / 1001) for epoch in (49, 50, 100, 1000)]
+    rates = [config_of(preset).lr_schedule((epoch + 0.5) / 1001) for epoch in (49, 50, 100, 1000)]
     assert rates == pytest.approx([1, 0.4, 0.16, 0.4**5])
 
 

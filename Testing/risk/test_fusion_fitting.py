@@ -7,17 +7,21 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import Lasso
 
 from lungworkup.risk.fusion.combat import fitted_sites
+from lungworkup.risk.fusion.features import SIZE
 from lungworkup.risk.fusion.fitting import (
     ALPHAS,
     Sample,
-    calibrated_head,
     discriminant,
     published_head,
     stable_features,
 )
+from lungworkup.risk.fusion.logistic_head import LogisticFitter, agreement_iccs, formula_of
+from lungworkup.risk.fusion.training.comparison import PROOF
 from lungworkup.stats.auc import auc
 from lungworkup.stats.calibration import calibration
 from lungworkup.stats.folds import patient_folds
+from lungworkup.stats.icc import icc
+from lungworkup.stats.logistic import fit_logistic
 
 
 def sample(seed, rows=300, features=30, strength=1.0):
@@ -26,6 +30,10 @@ def sample(seed, rows=300, features=30, strength=1.0):
     table = rng.normal(size=(rows, features))
     labels = rng.random(rows) < expit(strength * table[:, :3] @ [1.5, -1, 1] - 1)
     return Sample([f"f{n}" for n in range(features)], table, labels, np.arange(rows) // 2, np.full(rows, -1))
+
+
+def default_head(rows, prespecified=()):
+    return LogisticFitter(rows, prespecified, 0).fit(prespecified, [rows.columns], proof=PROOF)[0]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -57,7 +65,7 @@ def test_probabilities_are_calibrated_on_new_rows_despite_long_tails_and_gaps(se
     for rows in (training, new):
         rows.table[:] = np.exp(1.5 * rows.table)
         rows.table[::37, 1] = np.nan
-    head, _ = calibrated_head(training, 0)
+    head = default_head(training)
     assert 0.8 < calibration(new.labels, expit(new.log_odds(head))).slope.value < 1.25
     assert auc(new.labels, new.log_odds(head)) > max(0.84, auc(new.labels, new.log_odds(published_head(training, 0))))
 
@@ -69,16 +77,53 @@ def test_twins_that_take_turns_in_the_folds_are_not_all_lost():
     assert auc(labels, rows.log_odds(published_head(rows, 0))) > 0.9
 
 
-def test_noise_is_not_learned():
-    rows = [sample(seed, rows=80, features=300, strength=0) for seed in range(4)]
-    held_out = [auc(own.labels, calibrated_head(own, 0)[1]) for own in rows]
-    assert np.mean(held_out) < 0.58
+def test_noise_seldom_adds_to_size_and_costs_it_little():
+    gains = []
+    for seed in range(10):
+        training, new = (
+            sample(seed + offset, rows, features=400, strength=0) for offset, rows in ((0, 120), (99, 1500))
+        )
+        for rows in (training, new):
+            rows.columns[0], rows.table[:, 0] = SIZE, 20 * np.exp(0.4 * (rows.table[:, 0] + 0.7 * rows.labels))
+        head = default_head(training, [SIZE])
+        assert head.columns[0] == SIZE
+        gains.append(auc(new.labels, new.log_odds(head)) - auc(new.labels, new.table[:, 0]))
+    assert np.median(gains) == 0
+    assert np.mean(gains) > -0.01
+
+
+def test_prespecified_variables_are_fitted_by_maximum_likelihood_and_the_formula_gives_the_log_odds():
+    rows = sample(0, rows=500, features=6)
+    rows.table[:, 1], rows.table[:, 2] = 5 * np.exp(rows.table[:, 1]), 60 + 8 * rows.table[:, 2]
+    constant, terms = formula_of(LogisticFitter(rows, ["f0", "f1", "f2"], 0).fit(["f0", "f1", "f2"])[0])
+    design = np.column_stack([np.ones(500), rows.table[:, 0], np.log(rows.table[:, 1]), rows.table[:, 2]])
+    assert [is_log for _, is_log in terms.values()] == [False, True, False]
+    assert [constant, *(factor for factor, _ in terms.values())] == pytest.approx(
+        fit_logistic(rows.labels, design).coefficients, rel=0.01
+    )
+    head = default_head(rows, ["f0"])
+    (constant, terms), values = formula_of(head), rows.only(head.columns).table.clip(*head.scales.knots[:, [0, -1]].T)
+    total = sum(
+        factor * (np.log(own) if is_log else own)
+        for (factor, is_log), own in zip(terms.values(), values.T, strict=True)
+    )
+    assert len(terms) >= 3
+    assert constant + total == pytest.approx(rows.log_odds(head), abs=0.01)
+
+
+def test_the_iccs_of_many_features_are_those_of_each():
+    rng = np.random.default_rng(0)
+    first = rng.normal(size=(40, 4))
+    second = first + [0, 0.2, 1, 0] + rng.normal(size=(40, 4)) * [0.1, 0.5, 0.3, 3]
+    first[0] = np.nan
+    expected = [icc(np.column_stack([a[1:], b[1:]]))["agreement"].value for a, b in zip(first.T, second.T, strict=True)]
+    assert agreement_iccs(first, second) == pytest.approx(expected)
 
 
 def test_the_drivers_add_up_to_the_log_odds():
     rows = sample(0)
     head = published_head(rows, 0)
-    drivers = head.form.drivers(head.scaled(rows.columns_of(head), rows.sites))
+    drivers = head.form.drivers(head.scaled(rows.only(head.columns).table, rows.sites))
     assert drivers.sum(axis=1) + head.form(np.zeros(len(head.columns))) == pytest.approx(rows.log_odds(head))
 
 

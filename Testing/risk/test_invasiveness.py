@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.risk.invasiveness.training.train import train_invasiveness
 from Testing.stats.study_tables import load, save
 
-QUICK = {"label": "High risk", "jobs": 1, "resamples": 200}
+QUICK = {"label": "High risk", "jobs": 1, "resamples": 200, "repeats": 1}
 
 
 @pytest.fixture
@@ -44,7 +45,18 @@ def trained(tmp_path_factory):
     folder, columns = tmp_path_factory.mktemp("invasiveness"), made_up_cohort(234)
     giveaways = dict.fromkeys(("malignancy_suspicion", "z_mm", "slice_thickness_mm"), columns["High risk"])
     table = save(folder / "nodules.csv", columns | giveaways | {"solid_threshold_hu": [-300] * 234})
-    options = ["--label", "High risk", "--algorithms", "lr", "--jobs", "2", "--out", str(folder / "out")]
+    options = [
+        "--label",
+        "High risk",
+        "--algorithms",
+        "lr",
+        "--test-share",
+        "0.25",
+        "--jobs",
+        "2",
+        "--out",
+        str(folder / "out"),
+    ]
     assert main(["train", "invasiveness", str(table), *options]) == 0
     return table, folder / "out"
 
@@ -170,6 +182,33 @@ def test_training_rows_are_recognised_however_the_table_is_saved_again(columns, 
         assert validated_rows(pd.concat([own[:7], other])) == 60
 
 
+@pytest.mark.usefixtures("untuned")
+def test_each_model_is_scored_in_each_named_set_in_training_and_in_predict(tmp_path):
+    frame = pd.DataFrame(made_up_cohort(160) | {"patient": np.arange(160), "note": "mine"})
+    frame["split"] = np.repeat(["train", "train", "internal test", "北京"], 40)
+    card = train_invasiveness(frame, tmp_path / "model", **QUICK, algorithms=["lr"], by="type")
+    predict(frame, tmp_path / "new", model=tmp_path / "model" / MODEL_FILE)
+    trained, again = (
+        {
+            (row["Set"], row["Model"].replace("Model", card["name"])): row["AUC"]
+            for row in load(tmp_path / name / "comparison.csv")
+        }
+        for name in ("model", "new")
+    )
+    assert again.keys() == set(product(["internal test", "北京"], ["2D-LR", "3D-LR", "Long axis"]))
+    assert again.items() <= trained.items()
+    last = load(tmp_path / "model" / "predictions.csv")[-1]
+    assert (last["split"], last["note"]) == ("北京", "mine")
+
+
+@pytest.mark.usefixtures("untuned")
+def test_without_a_split_every_patient_is_cross_validated_and_learned_from(tmp_path):
+    options = QUICK | {"repeats": 2, "algorithms": ["lr", "svm"], "columns": ["ctr", "mean_hu"]}
+    card = train_invasiveness(pd.DataFrame(made_up_cohort(90)), tmp_path, **options, where="long_axis_mm>10")
+    assert (card["test"], card["out_of_fold"]["cases"]) == (None, sum(made_up_cohort(90)["long_axis_mm"] > 10))
+    assert "repeated 2 times" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_predicting_imports_no_research_package(trained):
     script = (
         "import sys; from lungworkup.risk.invasiveness.model import InvasivenessModel as M; m = M(sys.argv[1]);"
@@ -203,8 +242,8 @@ def test_a_sealed_test_set_stays_unseen_and_a_second_look_is_called_out(trained,
     assert "gives the label away" in page("malignancy_suspicion", "ctr", sealed=True)
     assert not list(tmp_path.glob("*test*"))
     assert {row["LR"] for row in load(tmp_path / "predictions.csv") if row["split"] == "test"} == {""}
-    assert "different test results" not in page("ctr") + page("ctr")
-    assert "2 different test results" in page("ctrv_*")
+    assert "different test results" not in page("ctr", test_share=0.25) + page("ctr", test_share=0.25)
+    assert "2 different test results" in page("ctrv_*", test_share=0.25)
 
 
 @pytest.mark.usefixtures("untuned")
@@ -221,7 +260,7 @@ def test_the_test_patients_are_the_same_whichever_predictors_are_tried(tmp_path)
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"High risk": [1] * 8 + [0] * 92}, {}, r"yes for \d training patients"),
+        ({"High risk": [1] * 8 + [0] * 92}, {}, r"yes in \d training patients"),
         ({"patient": np.arange(100) // 2, "split": ["train", "test"] * 50}, {}, "more than one split"),
         ({"patient": None, "Hospital no.": np.arange(100) // 2}, {}, "`patient`"),
         ({"patient": None, "case": np.arange(100), "HospitalID": np.arange(100) // 2}, {}, "`patient`"),
@@ -254,7 +293,7 @@ def test_the_radiogenomics_table_is_used_as_its_authors_saved_it(data, tmp_path,
     with pytest.raises(InputError, match="`columns`"):
         train_invasiveness(table, tmp_path, label=label)
     columns = ["Age*", "Weight (lbs)", "Gender", "Ethnicity", "Smoking status", "Pack Years", "%GG", "Tumor Location*"]
-    card = train_invasiveness(table, tmp_path, label=label, columns=columns, jobs=1)
+    card = train_invasiveness(table, tmp_path, label=label, columns=columns, jobs=1, test_share=0.25)
     assert card["out_of_fold"]["cases"] + card["test"]["cases"] == 159
     assert "Left out: 52 without a value" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert [row["Model"] for row in load(tmp_path / "algorithms.csv")] == ["LR", "SVM", "RF", "XGB", "LGBM"]

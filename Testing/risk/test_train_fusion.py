@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,8 +20,6 @@ from lungworkup.nodule.segmenter.inference import BUNDLED as SEGMENTER
 from lungworkup.risk.fusion.training.cases import CaseCache
 from lungworkup.risk.models import load_risk_model
 from lungworkup.runtime.pool import map_cases
-
-QUICK = {"epochs": 1, "folds": 2}
 
 
 def rows_of(path):
@@ -46,7 +45,7 @@ def cohort(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(cohort):
     out = cohort.with_name("model")
-    arguments = ["--label", "Indented", "--out", str(out), "--epochs", "1", "--folds", "2"]
+    arguments = ["--label", "Indented", "--out", str(out), "--by", "pleural_relation", "site"]
     assert main(["train", "fusion", str(cohort), *arguments]) == 0
     return out
 
@@ -55,6 +54,7 @@ def trained(cohort):
 def out(trained, tmp_path, monkeypatch):
     """A folder that holds every row's features, so that measuring one again is a failure."""
     shutil.copytree(trained / "cache", tmp_path / "cache")
+    monkeypatch.setattr("lungworkup.report.study.rendered", lambda *_: b"")
     monkeypatch.setattr(CaseCache, "_compute", lambda *_: pytest.fail("a cached row was measured again"))
     return tmp_path
 
@@ -64,14 +64,91 @@ def test_indentation_is_learned_where_size_tells_nothing(trained):
     assert figures["Fusion"]["auc"]["value"] > 0.9
     assert figures["Long axis"]["auc"]["value"] < 0.7
     compared = [row["Model"] for row in rows_of(trained / "test-auc.csv")]
-    assert compared == ["Fusion", "Network", "Radiomics", "CT findings", "Pleural measures", "Long axis"]
+    assert compared == ["Fusion", "Long axis", "Network", "Radiomics", "CT findings", "Pleural measures"]
+    assert {row["Subgroup"] for row in rows_of(trained / "subgroups.csv")} >= {"site: A", "pleural_relation: tag"}
+    iccs = {row["Feature"]: float(row["ICC"] or 0) for row in rows_of(trained / "stability.csv")}
+    assert 0 < sum(icc >= 0.75 for icc in iccs.values()) < len(iccs)
     assert rows_of(trained / "features.csv")[0]["Group"] == "Pleural measures"
     assert "To know a proportion of 50% to within 0.05 takes 385 patients" in (trained / "report.html").read_text()
 
 
-def test_shuffled_labels_are_not_learned(cohort, out):
-    found = train_fusion(cohort, out, label="shuffled", **QUICK)["figures"]["test"]["Fusion"]["auc"]
-    assert found["low"] <= 0.5 <= found["high"]
+def test_without_a_split_all_are_cross_validated_and_shuffled_labels_are_called_chance(cohort, out):
+    table, said = cohort.with_name("cohort.csv"), []
+    card = train_fusion(table, out, label="shuffled", groups=["findings", "pleura"], repeats=2, say=said.append)
+    found = card["figures"]["train"]["Fusion"]
+    assert (list(card["figures"]), found["cases"], card["training"]["nodules"]) == (["train"], 48, 48)
+    assert found["auc"]["low"] <= 0.5
+    for words in ("not shown to be better than chance", "no better than size"):
+        assert words in said[-1]
+        assert words in (out / "report.html").read_text(encoding="utf-8").partition("<h2>")[0]
+    assert "no better than chance" in card["meaning"]
+    shutil.copytree(out / "cache", out / "again" / "cache")
+    renamed = changed(table, "renamed.csv", lambda number, _: {"case": f"X{number}"})
+    predict(renamed, out / "again", model=out / "fusion.safetensors", say=said.append)
+    assert "this very table" in said[-1]
+
+
+def test_clinical_imaging_and_combined_models_are_scored_in_every_named_set(cohort, out):
+    def change(number, row):
+        split = "train" if number < 32 else "Internal test" if number < 40 else "Hospital B"
+        age = 55 + 9 * int(row["shuffled"]) + number % 13
+        return {
+            "split": split,
+            "Age (years)": age,
+            "Gender": "MF"[number % 3 == 0],
+            "CEA": ("<0.5", 2, 3, 4, 30)[number % 5],
+        }
+
+    table, model = changed(cohort, "sets.csv", change), out / "fusion.safetensors"
+    train_fusion(table, out, label="shuffled", clinical=["age", "gender", "CEA"], groups=["findings"])
+    compared = {(row["Set"], row["Model"]): row["AUC"] for row in rows_of(out / "comparison.csv")}
+    models = ["Fusion", "Imaging", "Clinical", "Long axis", "CT findings"]
+    assert list(compared) == list(product(["Training, cross-validated", "Internal test", "Hospital B"], models))
+    shutil.copytree(out / "cache", out / "new" / "cache")
+    predict(table, out / "new", model=model)
+    again = {
+        (row["Set"], row["Model"].replace("Model", "Fusion")): row["AUC"]
+        for row in rows_of(out / "new" / "comparison.csv")
+    }
+    assert again == {key: area for key, area in compared.items() if "Training" not in key[0]}
+
+    row, scan = (
+        rows_of(out / "predictions.csv")[41],
+        {"ct": cohort.with_name("41.nrrd"), "mask": cohort.with_name("41-mask.nrrd")},
+    )
+    assert (row["split"], row["Gender"], row["CEA"]) == ("Hospital B", "M", "2")
+    (nodule,) = measure_nodules(**scan, model=model, facts={"age": row["Age (years)"], "sex": "male", "cea": 2})
+    assert nodule["shuffled"] == pytest.approx(float(row["Fusion"]), abs=1e-4)
+    terms = {"Constant": 1, "Age (years)": float(row["Age (years)"]), "Gender: F": 0, "ln(CEA)": np.log(2)}
+    terms["ln(Long axis, mm)"] = np.log(nodule["long_axis_mm"])
+    formula = {term["Term"]: float(term["Factor"]) for term in rows_of(out / "formula-fusion.csv")}
+    assert sum(factor * terms[term] for term, factor in formula.items()) == pytest.approx(
+        logit(nodule["shuffled"]), abs=0.02
+    )
+    unstated = measure_nodules(**scan, model=model, facts={"age": 60})[0].predictions["shuffled"]
+    assert (unstated.missing, unstated.facts) == ("This model also needs: Gender; CEA.", ["age", "sex", "cea"])
+
+
+def test_a_parameter_file_the_shell_and_a_second_readers_outlines_are_used(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("lungworkup.report.study.rendered", lambda *_: b"")
+    monkeypatch.setattr("lungworkup.risk.fusion.training.cases.SECONDS_EACH", 0)
+    table = changed(cohort, "twice.csv", lambda number, row: {"mask_2": row["mask"], "early": number < 20})
+    params = {"featureClass": {"firstorder": ["Mean"]}}
+    train_fusion(
+        table,
+        tmp_path,
+        label="indented",
+        groups=["radiomics"],
+        params=params,
+        regions=["shell"],
+        where="early=yes",
+        repeats=1,
+    )
+    iccs = {row["Feature"]: float(row["ICC"]) for row in rows_of(tmp_path / "stability.csv")}
+    assert iccs == pytest.approx({"original_firstorder_Mean": 1, "shell_original_firstorder_Mean": 1})
+    assert load_risk_model(tmp_path / "fusion.safetensors").radiomics.shell_columns == [
+        "shell_original_firstorder_Mean"
+    ]
 
 
 def test_nothing_is_fitted_on_held_out_rows(cohort, trained, out):
@@ -81,8 +158,7 @@ def test_nothing_is_fitted_on_held_out_rows(cohort, trained, out):
             {"indented": number // 2 % 2, "ct": f"{other}.nrrd", "mask": f"{other}-mask.nrrd"} if number >= 32 else {}
         )
 
-    shutil.copytree(trained / "checkpoints", out / "checkpoints")
-    card = train_fusion(changed(cohort, "swapped.csv", swapped), out, label="indented", **QUICK)
+    card = train_fusion(changed(cohort, "swapped.csv", swapped), out, label="indented")
     (before, old_card), (after, _) = (read_arrays(folder / "fusion.safetensors", "fusion") for folder in (trained, out))
     assert card["figures"]["test"] != old_card["figures"]["test"]
     assert card["threshold"] == old_card["threshold"]
@@ -90,12 +166,13 @@ def test_nothing_is_fitted_on_held_out_rows(cohort, trained, out):
     assert all(np.array_equal(before[name], after[name]) for name in before)
 
 
-@pytest.mark.parametrize("protocol", ["calibrated", "paper"])
-def test_training_predict_and_nodules_give_one_probability(cohort, out, protocol):
-    groups = ["deep"] if protocol == "paper" else []
-    card = train_fusion(cohort, out, label="large", protocol=protocol, groups=groups, **QUICK)
+@pytest.mark.parametrize(("protocol", "epochs"), [("calibrated", None), ("calibrated", 1), ("paper", 1)])
+def test_training_predict_and_nodules_give_one_probability(cohort, out, protocol, epochs):
+    card = train_fusion(cohort, out, label="large", protocol=protocol, groups=["deep"], epochs=epochs, folds=2)
+    assert (out / "loss.svg").exists() == bool(epochs)
     assert any(name.startswith("deep_") for name in card["columns"]) == (protocol == "paper")
-    expected = next(float(row["Fusion"]) for row in rows_of(out / "predictions.csv") if row["line"] == "42")
+    reported = next(row for row in rows_of(out / "predictions.csv") if row["line"] == "42")
+    expected = float(reported["Fusion"])
     model = out / "fusion.safetensors"
     (nodule,) = measure_nodules(cohort.with_name("40.nrrd"), mask=cohort.with_name("40-mask.nrrd"), model=model)
     assert logit(nodule["large"]) == pytest.approx(logit(expected), abs=0.02, rel=1e-3)
@@ -104,6 +181,8 @@ def test_training_predict_and_nodules_give_one_probability(cohort, out, protocol
     scored = rows_of(out / "new" / "predictions.csv")[40]
     assert scored["large"] == rows_of(cohort)[40]["large"]
     assert float(scored["large_probability"]) == pytest.approx(nodule["large"], abs=1e-4)
+    for name in ("Network", "Long axis"):
+        assert float(scored[name]) == pytest.approx(float(reported[name]), abs=1e-3)
     assert rows_of(out / "new" / "rows.csv")[0]["Rows"] == "16"
 
 

@@ -29,3 +29,19 @@ lasso$lambda.min; coef(lasso, "lambda.min")
 
 wilcox.test(a ~ y, exact = FALSE, correct = FALSE)$p.value
 fisher.test(matrix(c(6, 1, 2, 1, 5, 3), 3))$p.value
+
+# The real clinical table, for the last two tests: Rscript against_r.R nsclc-radiogenomics.csv
+library(survival); library(irr)
+t <- read.csv(commandArgs(TRUE)[1], check.names = FALSE, na.strings = "N/A")
+t$days <- as.numeric(as.Date(t$`Date of Last Known Alive`, "%m/%d/%Y") - as.Date(t$`CT Date`, "%m/%d/%Y"))
+t$dead <- t$`Survival Status` == "Dead"
+t$age <- t$`Age at Histological Diagnosis`
+t$smoking <- relevel(factor(t$`Smoking status`), "Nonsmoker")
+nrow(s <- t[!is.na(t$days) & t$days >= 0, ])
+survfit(Surv(days, dead) ~ 1, s); survdiff(Surv(days, dead) ~ Gender, s)$pvalue
+summary(coxph(Surv(days, dead) ~ age + smoking, s))$conf.int
+harrell <- concordance(Surv(days, dead) ~ age, s, reverse = TRUE); c(harrell$concordance, sqrt(harrell$var))
+
+yes <- sapply(t[c("Adjuvant Treatment", "Chemotherapy", "Radiation")], function(x) match(x, c("No", "Yes")))
+psych::cohen.kappa(na.omit(yes[, c(1, 3)]))$confid; kappam.fleiss(yes)$value
+kappa2(cbind(a %/% 8, b %/% 8), "squared")$value

@@ -1,18 +1,26 @@
-"""Values from R 4.2.2 with pROC 1.18.0, psych 2.2.9 and glmnet 4.1-6. against_r.R prints them."""
+"""Values from R 4.2.2 with pROC 1.18.0, psych 2.2.9 and glmnet 4.1-6. against_r.R prints them.
+
+The last two tests' are from R 4.5.3 with survival 3.8-12, irr 0.84.1 and psych 2.6.1.
+"""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
+from lungworkup import InputError, evaluate
 from lungworkup.stats.auc import delong_auc, delong_covariance, paired_delong
 from lungworkup.stats.bootstrap import bootstrap_auc
 from lungworkup.stats.calibration import calibration
+from lungworkup.stats.estimate import Z
 from lungworkup.stats.groups import compare_counts, mann_whitney
 from lungworkup.stats.icc import icc
-from lungworkup.stats.lasso import lasso_at_lambda_min
+from lungworkup.stats.kappa import cohens_kappa
+from lungworkup.stats.lasso import cross_validated_lasso
 from lungworkup.stats.stepwise import forward_steps, odds_ratios
 from lungworkup.stats.threshold import youden_threshold
 from lungworkup.stats.variables import Variable
+from Testing.stats.study_tables import load
 
 ROW = np.arange(120)
 Y = ROW * 7 % 10 < 4
@@ -69,11 +77,48 @@ def test_odds_ratios_and_the_score_test():
 
 def test_the_lasso_at_lambda_min():
     folds = [(np.flatnonzero(fold != ROW // 3 % 5), np.flatnonzero(fold == ROW // 3 % 5)) for fold in range(5)]
-    coefficients, lambda_min = lasso_at_lambda_min(np.column_stack([A, B, C, A * B]), Y, folds)
-    assert lambda_min == pytest.approx(0.0269165165481)
-    assert tuple(coefficients) == near(0.426945477153, 0.121812725861, 0, 0.262148388629, within=1e-4)
+    fit = cross_validated_lasso(np.column_stack([A, B, C, A * B]), Y, folds)
+    assert fit.lambdas[fit.chosen] == pytest.approx(0.0269165165481)
+    assert tuple(fit.coefficients) == near(0.426945477153, 0.121812725861, 0, 0.262148388629, within=1e-4)
 
 
 def test_mann_whitney_and_fisher():
     assert mann_whitney(A[:, None], Y)[0] == pytest.approx(5.34269129787e-05)
     assert compare_counts(np.array([[6, 1], [1, 5], [2, 3]])).p == pytest.approx(0.0555327025915, abs=0.005)
+
+
+@pytest.fixture
+def clinic(data):
+    table = pd.read_csv(data / "tables" / "nsclc-radiogenomics.csv")
+    last, scanned = (pd.to_datetime(table[name], format="%m/%d/%Y") for name in ("Date of Last Known Alive", "CT Date"))
+    return table.assign(days=(last - scanned).dt.days, age=table["Age at Histological Diagnosis"])
+
+
+def test_survival_on_the_real_clinical_table(clinic, tmp_path):
+    options = {"time": "days", "scores": ["age"], "variables": ["Gender"], "regression": ["age", "Smoking status"]}
+    figures = evaluate(
+        clinic, tmp_path, label="Survival Status", positive=["Dead"], reference="Smoking status=nonsmoker", **options
+    )
+    value, margin = 0.5926233134262, Z * 0.0375275978754
+    assert tuple(figures["age"]["c_index"].values()) == near(value, value - margin, value + margin)
+    everyone, gender, *_ = load(tmp_path / "survival.csv")
+    assert (everyone["Events"], everyone["Median"], float(everyone["Median 95% low"])) == ("63", "", 2408)
+    assert float(gender["P, log-rank"]) == pytest.approx(0.000722507686446)
+    ratios = {row.pop("Term"): tuple(map(float, row.values()))[:3] for row in load(tmp_path / "hazard-ratios.csv")}
+    assert ratios == {
+        "age": near(1.02355788762, 0.993387642495, 1.05464443536, within=1e-5),
+        "Smoking status: Current against Nonsmoker": near(2.78447224507, 1.226068118569, 6.32369895779, within=1e-5),
+        "Smoking status: Former against Nonsmoker": near(1.57853361674, 0.756084709073, 3.29562064842, within=1e-5),
+    }
+    assert (tmp_path / "kaplan-meier-gender.png").stat().st_size > 10_000
+    with pytest.raises(InputError, match="last follow-up"):
+        evaluate(clinic, tmp_path, label="Survival Status", positive=["Dead"], time="Time to Death (days)")
+
+
+def test_kappa_on_the_real_clinical_table(clinic, tmp_path):
+    evaluate(clinic, tmp_path, label="Recurrence", agreement=[["Adjuvant Treatment", "Chemotherapy", "Radiation"]])
+    three, _, outer, _ = load(tmp_path / "kappa.csv")
+    assert float(three["Kappa"]) == pytest.approx(0.646572827417)
+    found = (float(outer[f"Kappa{end}"]) for end in ("", " 95% low", " 95% high"))
+    assert tuple(found) == near(0.426419466976, 0.279247359577, 0.573591574375, within=1e-6)
+    assert cohens_kappa(A // 8, B // 8, "quadratic").value == pytest.approx(0.528795811518)

@@ -1,4 +1,4 @@
-"""The report's parts on how variables go with each other and with the label, and on how readers agree."""
+"""The report's parts on how variables go with each other and with the label."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -6,17 +6,18 @@ from itertools import combinations
 import numpy as np
 
 from lungworkup.cohort import Row
+from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.report.charts import forest_chart
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.stats.estimate import ALPHA, PValue
 from lungworkup.stats.groups import compare_counts, compare_numbers, cross_table, spearman
-from lungworkup.stats.icc import FORMS, icc
-from lungworkup.stats.stepwise import OddsRatio, forward_steps, odds_ratios
+from lungworkup.stats.stepwise import Ratio, forward_steps, odds_ratios
 from lungworkup.stats.variables import Variable, matrix_of
 
 PAIRS_ON_THE_PAGE = 10
 EVENTS_PER_TERM = 10
+ODDS_RATIO = "Odds ratio"
 
 
 def add_correlations(report: StudyReport, variables: Sequence[Variable], values: Array) -> None:
@@ -33,9 +34,10 @@ def add_correlations(report: StudyReport, variables: Sequence[Variable], values:
 
 
 def add_regression(
-    report: StudyReport, truth: Array, variables: Sequence[Variable], values: Array, patients: Array
-) -> None:
-    report.heading("Logistic regression")
+    report: StudyReport, truth: Array, variables: Sequence[Variable], rows: Sequence[Row], prefix: str = ""
+) -> list[Ratio]:
+    """Add each variable's odds ratio, and a model by forward selection, whose ratios are returned."""
+    values, patients = matrix_of(rows, variables), np.array(list(map(patient_of, rows)))
     alone, candidates = [], []
     for index, (variable, column) in enumerate(zip(variables, values.T, strict=True)):
         found = compare_counts(cross_table(column, truth)) if variable.levels else compare_numbers(column, truth)
@@ -44,7 +46,7 @@ def add_regression(
             alone += odds_ratios(truth[known], column[known, None], [variable], patients[known])
             if found.p < ALPHA:
                 candidates.append(index)
-    _add_ratios(report, "odds-ratios-univariable", "Each variable alone", alone)
+    add_ratios(report, f"{prefix}odds-ratios-univariable", "Each variable alone", alone)
     complete = ~np.isnan(values[:, candidates]).any(axis=1)
     if not candidates or len(set(truth[complete])) < 2:
         why = (
@@ -53,7 +55,7 @@ def add_regression(
             else "No variable differs between the outcomes at P < 0.05"
         )
         report.text(f"{why}, so there is no multivariable model.")
-        return
+        return []
     truth, values, variables = truth[complete], values[complete][:, candidates], [variables[i] for i in candidates]
     chosen, steps = forward_steps(truth, values, variables)
     report.text(
@@ -62,42 +64,52 @@ def add_regression(
         "" if chosen else "None entered.",
     )
     if not chosen:
-        return
-    rows: list[list[Cell]] = [
+        return []
+    moves: list[list[Cell]] = [
         [variables[s.variable].title, "entered" if s.entered else "left", PValue(s.p)] for s in steps
     ]
     report.table(
-        "forward-steps",
+        f"{prefix}forward-steps",
         "Steps",
         ["Variable", "Step", "P"],
-        rows,
+        moves,
         "In by the score test at 0.05, out by likelihood ratio at 0.10.",
     )
     ratios = odds_ratios(truth, values[:, chosen], [variables[index] for index in chosen], patients[complete])
-    _add_ratios(report, "odds-ratios", "The multivariable model", ratios)
-    if (events := min(truth.sum(), (~truth).sum())) < EVENTS_PER_TERM * len(ratios):
-        report.caution(f"The rarer outcome has {events} rows for {len(ratios)} terms, so these ratios are unsteady.")
+    add_model(report, f"{prefix}odds-ratios", "The multivariable model", ratios, min(truth.sum(), (~truth).sum()))
+    return ratios
+
+
+def add_prespecified(
+    report: StudyReport, truth: Array, variables: Sequence[Variable], rows: Sequence[Row], prefix: str = ""
+) -> list[Ratio]:
+    """Add one logistic model of all the variables, with no selection, and return its ratios."""
+    values, patients = matrix_of(rows, variables), np.array(list(map(patient_of, rows)))
+    complete = ~np.isnan(values).any(axis=1)
+    if len(set(truth := truth[complete])) < 2:
+        report.caution("Too few rows have all of the prespecified variables, so there is no such model.")
+        return []
+    ratios = odds_ratios(truth, values[complete], variables, patients[complete])
+    caption = f"The prespecified model, on the {len(truth)} rows that have all of its variables"
+    add_model(report, f"{prefix}odds-ratios-prespecified", caption, ratios, min(truth.sum(), (~truth).sum()))
+    return ratios
+
+
+def add_model(
+    report: StudyReport, name: str, caption: str, ratios: list[Ratio], events: int, measure: str = ODDS_RATIO
+) -> None:
+    """Add a multivariable model's ratios as a table and a forest plot."""
+    add_ratios(report, name, caption, ratios, measure)
+    if events < EVENTS_PER_TERM * len(ratios):
+        report.caution(f"There are {events} events for {len(ratios)} terms, so these ratios are unsteady.")
     if drawn := {found.term: found.ratio for found in ratios if 0 < found.ratio.low <= found.ratio.high < np.inf}:
-        report.figure("odds-ratios", "The multivariable model", forest_chart(drawn, "Odds ratio"))
+        report.figure(name, caption, forest_chart(drawn, measure))
 
 
-def add_agreement(report: StudyReport, rows: Sequence[Row], measurements: Sequence[Sequence[str]]) -> None:
-    report.heading("Agreement between readers")
-    table: list[list[Cell]] = []
-    for columns in measurements:
-        ratings = matrix_of(rows, [Variable(column, column) for column in columns])
-        ratings = ratings[~np.isnan(ratings).any(axis=1)]
-        found = icc(ratings)
-        table.append([", ".join(columns), len(ratings), *(found[form] for form in FORMS)])
-    note = "Of single measurements, on the rows that every reader measured. Absolute agreement is the one to report."
-    report.table("icc", "Intraclass correlation", ["Columns", "Rows", *FORMS.values()], table, note)
-
-
-def _add_ratios(report: StudyReport, name: str, caption: str, ratios: list[OddsRatio]) -> None:
-    note = (
-        "For one unit more, or against the level named. Wald's 95% intervals, robust where a patient has several rows."
-    )
+def add_ratios(report: StudyReport, name: str, caption: str, ratios: list[Ratio], measure: str = ODDS_RATIO) -> None:
+    note = "For one unit more, or against the level named. Wald's 95% intervals"
+    note += ", robust where a patient has several rows." if measure == ODDS_RATIO else "."
     if any(np.isnan(found.p) for found in ratios):
-        note += " A term that separates the outcomes, such as a level with one outcome only, has no odds ratio."
+        note += " A term that the data cannot estimate, such as a level with one outcome only, is empty."
     rows: list[list[Cell]] = [[found.term, found.ratio, PValue(found.p)] for found in ratios]
-    report.table(name, caption, ["Term", "Odds ratio", "P"], rows, note)
+    report.table(name, caption, ["Term", measure, "P"], rows, note)

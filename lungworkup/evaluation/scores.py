@@ -8,8 +8,10 @@ from lungworkup.cohort import LABELS, Row
 from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.report.performance import Figures, add_performance
+from lungworkup.report.sets import NO_BETTER_THAN_CHANCE, ScoredSet, add_subgroups
 from lungworkup.report.study import StudyReport
 from lungworkup.schema.errors import InputError
+from lungworkup.stats.estimate import Estimate
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.threshold import youden_threshold
 from lungworkup.stats.variables import KNOWN, number_in
@@ -23,9 +25,10 @@ def add_scores(
     reference: Sequence[Row],
     resamples: int,
     seed: int,
+    by: Sequence[str] = (),
 ) -> Figures:
     """Add the scores' figures, at the `given` thresholds, or else at Youden's on the `reference` rows or on these."""
-    truth, scores = study.outcomes(study.rows), {column: _scores(study.rows, column) for column in columns}
+    truth, scores = study.outcomes(study.rows), {column: scores_in(study.rows, column) for column in columns}
     report.heading("Scores")
     report.text(study.note_on_limits(columns))
     if given:
@@ -35,7 +38,7 @@ def add_scores(
         rows = reference or study.rows
         graded = [column for column in columns if set(scores[column]) - {0, 1}]
         thresholds = dict.fromkeys(columns, 0.5)
-        thresholds |= {column: youden_threshold(study.outcomes(rows), _scores(rows, column)) for column in graded}
+        thresholds |= {column: youden_threshold(study.outcomes(rows), scores_in(rows, column)) for column in graded}
         if graded and reference:
             report.text(f"The thresholds are Youden's on the {len(rows)} {rows[0]['split'] or 'train'} rows.")
         elif graded:
@@ -51,11 +54,16 @@ def add_scores(
     for column in columns:
         if figures[column]["auc"]["value"] < 0.5:
             report.caution(f"'{column}' is lower with the outcome than without it. A score is never turned round.")
-    report.data("metrics", *figures.table())
+    scored = ScoredSet("scores", "Evaluated rows", study.rows, truth, scores)
+    add_subgroups(report, [scored], thresholds, by)
+    for column in columns:
+        area = Estimate.from_json(figures[column]["auc"])
+        verdict = "is better than chance" if area.low > 0.5 else NO_BETTER_THAN_CHANCE
+        report.conclusion.append(f"'{column}' has an AUC of {area:.2f}, and {verdict}.")
     return figures
 
 
-def _scores(rows: Sequence[Row], column: str) -> Array:
+def scores_in(rows: Sequence[Row], column: str) -> Array:
     """Read a column of scores, in which a reader's yes and no are 1 and 0."""
     try:
         return np.array([row.label(column) for row in rows], float)

@@ -1,6 +1,8 @@
 """The figures of a study. Each takes a mapping from a curve's name to its data, and gives a matplotlib Figure."""
 
 import io
+import math
+import textwrap
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -8,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -22,7 +25,7 @@ from lungworkup.stats.estimate import Estimate
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")
 GREY = "#8a94a3"
-SIZE_INCHES = (3.8, 3.6)
+SIZE_INCHES, LINE_INCHES = (3.8, 3.6), 0.18
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -39,13 +42,27 @@ Scores = Mapping[str, ArrayLike]
 
 
 def chart_style() -> AbstractContextManager[None]:
-    """Around the drawing of a figure of your own."""
+    """Apply the reports' style to the figures that are drawn within."""
     return rc_context(STYLE)
 
 
 def new_chart(x_label: str, y_label: str, size: tuple[float, float] = SIZE_INCHES) -> tuple[Figure, Axes]:
     figure = Figure(size, layout="constrained")
     return figure, figure.add_subplot(xlabel=x_label, ylabel=y_label)
+
+
+def add_legend(figure: Figure, keys: Mapping[str, Artist]) -> None:
+    """Put the legend under the axes, where it covers no curve, and make the figure that much taller."""
+    labels = [wrapped(name, 52) for name in keys]
+    longest = max(len(line) for label in labels for line in label.splitlines() or [""])
+    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.55 + 0.062 * longest))))
+    lines = sum(1 + label.count("\n") for label in labels)
+    figure.set_figheight(figure.get_figheight() + LINE_INCHES * math.ceil(lines / columns))
+    figure.legend(keys.values(), labels, loc="outside lower center", ncols=columns, columnspacing=1)
+
+
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.wrap(text, width))
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
@@ -57,7 +74,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
 
 
 def roc_chart(labels: ArrayLike, scores: Scores, points: Mapping[str, tuple[float, float]] | None = None) -> Figure:
-    """`points` are (sensitivity, specificity), such as a reader's. One named as a curve is marked on that curve."""
+    """Draw ROC curves. `points` are (sensitivity, specificity), and one that is named as a curve is marked on it."""
     with chart_style():
         figure, axes = _unit_square("1 − specificity", "Sensitivity")
         keys, lines = {}, {}
@@ -69,7 +86,31 @@ def roc_chart(labels: ArrayLike, scores: Scores, points: Mapping[str, tuple[floa
                 axes.plot(1 - specificity, sensitivity, "o", color=lines[name].get_color())
             else:
                 (keys[name],) = axes.plot(1 - specificity, sensitivity, "D")
-        axes.legend(keys.values(), keys, loc="lower right")
+        add_legend(figure, keys)
+    return figure
+
+
+def roc_panels(panels: Mapping[str, tuple[ArrayLike, Scores]]) -> Figure:
+    """Draw the same models' ROC curves for several sets of labels and scores, side by side, with one legend."""
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    rows = math.ceil(len(panels) / columns)
+    with chart_style():
+        figure, keys = Figure((max(2.6 * columns, 3.8), 2.8 * rows + 0.8 * (columns == 1)), layout="constrained"), {}
+        for number, (title, (labels, scores)) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(rows, columns, number, xlabel="1 − specificity", ylabel="Sensitivity")
+            _add_diagonal(axes)
+            axes.set_title(wrapped(title, 34), fontsize=9)
+            for order, (name, values) in enumerate(scores.items()):
+                curve = roc_curve(np.asarray(labels, bool), values)[:2]
+                (keys[name],) = axes.plot(*curve, lw=1.1 if order else 2.2, zorder=2 if order else 3)
+        add_legend(figure, keys)
+    return figure
+
+
+def line_chart(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], x_label: str, y_label: str) -> Figure:
+    with chart_style():
+        figure, axes = new_chart(x_label, y_label)
+        add_legend(figure, {name: axes.plot(x, y, lw=1.2)[0] for name, (x, y) in curves.items()})
     return figure
 
 
@@ -82,7 +123,7 @@ def calibration_chart(labels: ArrayLike, probabilities: Scores, patients: ArrayL
             lines += axes.plot(predicted, [share.value for share in observed], marker="o", markersize=4)
             ends = [share.low for share in observed], [share.high for share in observed]
             axes.vlines(predicted, *ends, color=lines[-1].get_color(), alpha=0.35, linewidth=1)
-        axes.legend(lines, probabilities, loc="upper left")
+        add_legend(figure, dict(zip(probabilities, lines, strict=True)))
     return figure
 
 
@@ -94,12 +135,12 @@ def decision_chart(labels: ArrayLike, probabilities: Scores) -> Figure:
         lines += axes.plot(DECISION_THRESHOLDS, net_benefit(labels, np.ones(np.shape(labels))), "--", color=GREY, lw=1)
         lines.append(axes.axhline(0, color=GREY, lw=1))
         axes.set(xlim=(0, 1), ylim=(-0.2 * prevalence, 1.15 * prevalence))
-        axes.legend(lines, [*probabilities, "Treat all", "Treat none"], loc="upper right")
+        add_legend(figure, dict(zip([*probabilities, "Treat all", "Treat none"], lines, strict=True)))
     return figure
 
 
 def bar_chart(values: Mapping[str, float | Estimate], axis_label: str) -> Figure:
-    """Horizontal bars from top to bottom. An Estimate has a whisker."""
+    """Draw horizontal bars from top to bottom. An Estimate has a whisker."""
     bars = {name: value if isinstance(value, Estimate) else Estimate(value) for name, value in values.items()}
     with chart_style():
         figure, axes = _whiskers(bars, axis_label, 0)
@@ -108,7 +149,7 @@ def bar_chart(values: Mapping[str, float | Estimate], axis_label: str) -> Figure
 
 
 def forest_chart(ratios: Mapping[str, Estimate], axis_label: str) -> Figure:
-    """Ratios with their intervals, on a logarithmic axis."""
+    """Draw ratios with their intervals, on a logarithmic axis."""
     with chart_style():
         figure, axes = _whiskers(ratios, axis_label, 1)
         axes.plot([ratio.value for ratio in ratios.values()], range(len(ratios)), "s", color=COLOURS[0])
@@ -121,18 +162,33 @@ def forest_chart(ratios: Mapping[str, Estimate], axis_label: str) -> Figure:
     return figure
 
 
+def auc_chart(areas: Mapping[str, Estimate]) -> Figure:
+    """Draw AUCs with their intervals, against chance."""
+    with chart_style():
+        figure, axes = _whiskers(areas, "AUC", 0.5)
+        axes.plot([area.value for area in areas.values()], range(len(areas)), "s", color=COLOURS[0])
+    return figure
+
+
 def _whiskers(estimates: Mapping[str, Estimate], axis_label: str, neutral: float) -> tuple[Figure, Axes]:
-    figure, axes = new_chart(axis_label, "", (5.2, 0.9 + 0.24 * max(len(estimates), 3)))
+    names = [wrapped(name, 48) for name in estimates]
+    row_inches = 0.09 + 0.15 * max((1 + name.count("\n") for name in names), default=1)
+    width = 3.4 + 0.068 * min(max(map(len, names), default=0), 48)
+    figure, axes = new_chart(axis_label, "", (width, 0.9 + row_inches * max(len(estimates), 3)))
     places, ends = range(len(estimates)), np.array([(each.low, each.high) for each in estimates.values()])
     axes.hlines(places, *ends.reshape(-1, 2).T, color=COLOURS[-1], linewidth=1)
     axes.axvline(neutral, color=GREY, lw=1)
-    axes.set_yticks(places, [name if len(name) <= 36 else f"{name[:14]}…{name[-21:]}" for name in estimates])
+    axes.set_yticks(places, names)
     axes.set_ylim(len(estimates) - 0.4, -0.6)
     return figure, axes
 
 
 def _unit_square(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure, axes = new_chart(x_label, y_label)
+    _add_diagonal(axes)
+    return figure, axes
+
+
+def _add_diagonal(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY, lw=1)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    return figure, axes

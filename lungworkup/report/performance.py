@@ -20,8 +20,10 @@ from lungworkup.stats.threshold import MEASURES, mcnemar, threshold_measures
 if TYPE_CHECKING:
     import pandas as pd
 
+MAX_CURVES = 3
 PLAIN = ("cases", "with_outcome", "patients", "threshold", "brier")
 ESTIMATES = ("auc", "auc_bootstrap", *MEASURES, "slope", "intercept")
+SURVIVAL = ("c_index", "hazard_ratio")
 
 
 class Figures(dict[str, dict[str, Any]]):
@@ -30,11 +32,12 @@ class Figures(dict[str, dict[str, Any]]):
     def table(self) -> tuple[list[str], list[list[Cell]]]:
         """Give the header and rows of metrics.csv."""
         ends = {"": "value", "_low": "low", "_high": "high"}
+        names = SURVIVAL if any(SURVIVAL[0] in figures for figures in self.values()) else ESTIMATES
         rows: list[list[Cell]] = []
         for score, figures in self.items():
-            estimates = [figures.get(name, {}).get(part) for name in ESTIMATES for part in ends.values()]
+            estimates = [figures.get(name, {}).get(part) for name in names for part in ends.values()]
             rows.append([score, *estimates, *map(figures.get, PLAIN)])
-        return ["score", *(name + end for name in ESTIMATES for end in ends), *PLAIN], rows
+        return ["score", *(name + end for name in names for end in ends), *PLAIN], rows
 
     def to_dataframe(self) -> "pd.DataFrame":
         """Give the rows and columns of metrics.csv."""
@@ -55,10 +58,12 @@ def add_performance(
     resamples: int = RESAMPLES,
     seed: int = 0,
     not_risks: Collection[str] = (),
+    against_first: bool = False,
 ) -> Figures:
     """Add tables and figures whose files start with `name`, and return the figures. A score may lack a threshold.
 
-    Scores from 0 to 1 are taken for probabilities, unless they are among `not_risks`.
+    Scores from 0 to 1 are taken for probabilities, unless they are among `not_risks`. With `against_first`, the others
+    are only compared with the first, and only a few calibration and decision curves are drawn.
     """
     truth = both_outcomes(labels)
     codes = patient_codes(patients, len(truth))
@@ -104,15 +109,17 @@ def add_performance(
     caption = "ROC curves, with the thresholds" if calls else "ROC curves"
     report.figure(f"{name}-roc", caption, roc_chart(truth, values, points))
     if risks:
-        report.figure(f"{name}-calibration", "Calibration", calibration_chart(truth, risks, codes))
-        report.figure(f"{name}-decision", "Decision curves", decision_chart(truth, risks))
+        shown = dict(list(risks.items())[: MAX_CURVES if against_first else None])
+        report.figure(f"{name}-calibration", "Calibration", calibration_chart(truth, shown, codes))
+        report.figure(f"{name}-decision", "Decision curves", decision_chart(truth, shown))
         benefits = [net_benefit(truth, risk) for risk in (*risks.values(), np.ones(len(truth)))]
         report.data(
             f"{name}-decision", ["Threshold", *risks, "Treat all"], zip(DECISION_THRESHOLDS, *benefits, strict=True)
         )
 
     pairs: list[list[Cell]] = []
-    for first, second in combinations(values, 2):
+    compared = [pair for pair in combinations(values, 2) if not against_first or pair[0] == next(iter(values))]
+    for first, second in compared:
         delong = paired_delong(truth, values[first], values[second], codes)
         drawn = percentile_comparison(areas[first] - areas[second], resampled[first] - resampled[second])
         pairs.append([f"{first} − {second}", delong.difference, PValue(delong.p), drawn.difference, PValue(drawn.p)])
@@ -121,18 +128,20 @@ def add_performance(
         report.table(
             f"{name}-auc-differences", "Differences in AUC", header, pairs, "Paired, and not adjusted for multiplicity."
         )
-    if len(calls) > 1:
-        _add_mcnemar(report, name, truth, calls, codes)
+    if called := [pair for pair in compared if calls.keys() >= set(pair)]:
+        _add_mcnemar(report, name, truth, calls, called, codes)
     for found in figures.values():
         found |= {key: value.for_json() for key, value in found.items() if isinstance(value, Estimate)}
     return figures
 
 
-def _add_mcnemar(report: StudyReport, name: str, truth: Array, calls: dict[str, Array], codes: Array) -> None:
+def _add_mcnemar(
+    report: StudyReport, name: str, truth: Array, calls: dict[str, Array], pairs: list[tuple[str, str]], codes: Array
+) -> None:
     among = {"P, accuracy": np.ones_like(truth), "P, sensitivity": truth, "P, specificity": ~truth}
     right = {model: called == truth for model, called in calls.items()}
     rows: list[list[Cell]] = [
         [f"{a} and {b}", *(PValue(mcnemar(right[a][part], right[b][part], codes[part])) for part in among.values())]
-        for a, b in combinations(calls, 2)
+        for a, b in pairs
     ]
     report.table(f"{name}-mcnemar", "McNemar's test at the thresholds", ["Models", *among], rows)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from lungworkup.cohort import Row
 from lungworkup.cohort.splits import patient_of
+from lungworkup.report.diagrams import flow_chart
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.sample_size import sample_size
@@ -18,6 +19,19 @@ def add_rows_used(report: StudyReport, study: LabelledTable, sets: Mapping[str, 
     report.table("rows", f"Rows by '{study.label}'", ["Set", "Patients", "Rows", "Yes", "No"], counts)
     dropped = sorted((line, reason) for reason, lines in study.left_out.items() for line in lines)
     report.data("left-out", ["Line", "Reason"], dropped)
+    exclusions = [f"{len(lines)} {reason}" for reason, lines in study.left_out.items()]
+    boxes = [
+        f"{name}\n{rows} rows, {patients} patients\n{yes} yes, {no} no" for name, patients, rows, yes, no in counts
+    ]
+    used = (
+        f"{sum(map(len, sets.values()))} rows used"
+        if len(boxes) > 1
+        else boxes.pop().replace("\n", ": ", 1).replace("\n", "; ")
+    )
+    chart = flow_chart(
+        f"{len(study.table)} rows in the table", ["Left out:", *exclusions] if exclusions else [], used, boxes
+    )
+    report.figure("flow-chart", "Flow chart", chart)
 
 
 def add_sample_size(report: StudyReport, study: LabelledTable, rows: Sequence[Row]) -> None:

@@ -27,7 +27,7 @@ class RiskModel(Protocol):
 
 @dataclass(frozen=True)
 class ChosenModels:
-    """None stands for the bundled network."""
+    """The model files in use. None stands for the bundled network."""
 
     segmenter: Path | None
     detector: Path | None
@@ -35,7 +35,7 @@ class ChosenModels:
 
 
 def resolve_models(paths: str | Path | Iterable[str | Path] | None, *, predictions: bool = True) -> ChosenModels:
-    """The bundled risk model comes first, unless one of the files predicts the same."""
+    """Sort model files by their job. The bundled risk model comes first, unless a file predicts the same outcome."""
     by_job: dict[tuple[str, str], Path] = {}
     for path in map(existing, [paths] if isinstance(paths, str | Path) else paths or ()):
         card = read_card(path)

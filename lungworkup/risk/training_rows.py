@@ -5,6 +5,7 @@ A digest holds no identifier, and does not change when a table is saved again, s
 
 import hashlib
 import math
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from scipy.stats import binom
 
 from lungworkup.cohort import LABELS, Row
 from lungworkup.cohort.rows import category_of
+from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card
 from lungworkup.schema.errors import InputError
@@ -32,6 +34,11 @@ def digest_of(values: Iterable[float | str]) -> str:
     """Digest measured values. Numbers count to four digits, since programs write them with more or fewer."""
     text = "|".join(value if isinstance(value, str) else f"{value:z.4g}" for value in values)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def scan_digest(scan: Scan) -> str:
+    """Digest a sample of a scan's voxels, whatever file they came from."""
+    return digest_of([str(zlib.crc32(np.rint(scan.hu.array[::2, ::3, ::3]).astype(np.int32).tobytes()))])
 
 
 def digest_of_cells(row: Row, columns: Sequence[str]) -> str:

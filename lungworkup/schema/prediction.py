@@ -22,9 +22,10 @@ class Attention(TypedDict):
 
 @dataclass(frozen=True)
 class Prediction:
-    """`outcome` is the label that the model was trained on. A `probability` of None has its reason in `missing`.
+    """A model's probability of the `outcome` that it was trained on. One of None has its reason in `missing`.
 
-    `drivers` say by how much each feature moved the log-odds from those of a typical training case.
+    `drivers` say by how much each feature moved the log-odds from those of a typical training case. `facts` names
+    those that the model takes, such as age, so that a panel can ask for them.
     """
 
     outcome: str
@@ -35,6 +36,7 @@ class Prediction:
     missing: str = ""
     meaning: str = ""
     attention: Attention | None = None
+    facts: Sequence[str] = ()
 
     @property
     def label(self) -> str:
@@ -46,9 +48,9 @@ class Prediction:
         if self.probability is None:
             return "–"
         # A model is never certain, however the figure rounds.
-        return (
-            "<0.01" if self.probability < 0.005 else ">0.99" if self.probability > 0.995 else f"{self.probability:.2f}"
-        )
+        if self.probability < 0.005:
+            return "<0.01"
+        return ">0.99" if self.probability > 0.995 else f"{self.probability:.2f}"
 
     @property
     def verdict(self) -> str:
@@ -65,7 +67,9 @@ class Prediction:
 
 
 def feature_label(name: str) -> str:
-    return DECLARED[name].label if name in DECLARED else "The network" if name == NETWORK else name.replace("_", " ")
+    if name == NETWORK:
+        return "The network"
+    return DECLARED[name].label if name in DECLARED else name.replace("_", " ").strip()
 
 
 def usual_meaning(outcome: str) -> str:
@@ -73,6 +77,6 @@ def usual_meaning(outcome: str) -> str:
 
 
 def column_for(outcome: str, taken: Sequence[str] = ()) -> str:
-    """A model's output is named after its label, unless a table already has a column of that name."""
+    """Name a model's output after its label, with a suffix if a table already has a column of that name."""
     own, *others = (re.sub(r"[\W_]", "", name.casefold()) for name in (outcome, *DECLARED, "nodule", *taken))
     return f"{outcome}_probability" if own in others else outcome

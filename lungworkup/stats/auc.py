@@ -54,7 +54,7 @@ def paired_delong(
     labels: ArrayLike, first: ArrayLike, second: ArrayLike, patients: ArrayLike | None = None
 ) -> Comparison:
     """Compare two scores' AUCs on the same cases by DeLong's test."""
-    areas, covariance = delong_covariance(labels, [first, second], patients)
+    areas, covariance = delong_covariance(labels, np.array([first, second]), patients)
     difference = float(areas[0] - areas[1])
     error = float(np.sqrt(np.maximum(covariance[0, 0] + covariance[1, 1] - 2 * covariance[0, 1], 0)))
     p_without_variance = 1.0 if difference == 0 else np.nan

@@ -25,3 +25,8 @@ def patient_folds(truth: Array, patients: Array, count: int = FOLDS, seed: int =
         dealt_patients[fold] += has
         dealt_rows[fold] += rows[patient]
     return [(np.flatnonzero(fold_of[codes] != n), np.flatnonzero(fold_of[codes] == n)) for n in range(count)]
+
+
+def repeated_folds(truth: Array, patients: Array, repeats: int, seed: int) -> Folds:
+    """Give the folds of several cross-validations in a row. Users' seeds are under 2³¹, so no two share one."""
+    return [fold for repeat in range(repeats) for fold in patient_folds(truth, patients, seed=seed + repeat * 2**31)]

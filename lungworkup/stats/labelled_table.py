@@ -1,20 +1,23 @@
 """The rows of a table that have an outcome, each with its patient."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from lungworkup.cohort import Row, Table, TableSource, read_table
-from lungworkup.cohort.numbers import readings
+from lungworkup.cohort.numbers import POINT, readings
 from lungworkup.cohort.rows import Header, category_of
 from lungworkup.cohort.stated import OTHER_NAMES, READABLE, READER_COLUMN, readings_of
 from lungworkup.images.volume import Array
 from lungworkup.schema.batch import REVIEW_COLUMN, UNREVIEWED
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import Value
 from lungworkup.schema.patients import PATIENT_COLUMNS
-from lungworkup.stats.variables import KNOWN, limit_in
+from lungworkup.stats.row_filter import Condition
+from lungworkup.stats.variables import KNOWN, as_list, limit_in
 
 CASE_COLUMNS = ("case", "case_id")
 NO_PATIENTS = "none"
@@ -49,6 +52,11 @@ class LabelledTable:
             self.rows = [row for row in self.rows if row.line not in lines]
         if not self.rows:
             raise InputError(f"{self.table.path} has no row to use ({self._dropped() or 'it is empty'}).")
+
+    def keep_where(self, conditions: Iterable[Condition]) -> None:
+        for condition in conditions:
+            check_condition(self.rows, condition)
+            self.leave_out(f"without {condition}", partial(_fails, condition))
 
     def account(self) -> list[str]:
         """Say in sentences what was read and what was left out."""
@@ -113,13 +121,36 @@ def labelled(
     for written in table:
         row = with_readers_values(without(missing, written), keep=[label, *columns])
         rows.append(replace(row, cells=row.cells | {table.header.key("patient"): _patient(row, patient_column, label)}))
-    study = LabelledTable(table, label, tuple(value.strip() for value in positive), patient_column, rows)
+    study = LabelledTable(table, label, tuple(str(value).strip() for value in as_list(positive)), patient_column, rows)
     study.leave_out(f"without a value of '{label}'", lambda row: row.is_missing(label))
     present = {category_of(row[label]) for row in study.rows}
     if absent := [value for value in study.positive if category_of(value) not in present]:
         raise InputError(f"No row has the value '{absent[0]}' in the column '{label}'.")
     study.outcomes(study.rows)
     return study
+
+
+def check_condition(rows: Sequence[Row], condition: Condition) -> None:
+    """Refuse a condition on a column that the rows lack, or on a value that none has, which is likely mistyped."""
+    check_columns(rows, [condition.column])
+    for value in condition.values if condition.sign in ("=", "!=") else ():
+        if not any(map(Condition(condition.column, "=", (value,)).holds, rows)):
+            present = ", ".join(sorted({row[condition.column][:30] for row in rows} - {""})[:8])
+            raise InputError(f"No row has the value '{value}' in the column '{condition.column}', which has {present}.")
+
+
+def check_columns(rows: Sequence[Row], columns: Iterable[str]) -> None:
+    """Refuse a column that is neither in the table nor measured."""
+    for column in columns:
+        if rows and not any(row.header.key(column) in row.cells for row in rows):
+            raise InputError(f"{rows[0].table} has no column '{column}'.")
+
+
+def with_measured(row: Row, values: Mapping[str, Value]) -> Row:
+    """Add what was measured on a row's scan, as the columns that its table lacks."""
+    added = {name: "" if value is None else str(value) for name, value in values.items() if not row.header.has(name)}
+    row.header.decimal_marks |= dict.fromkeys(added, POINT)
+    return replace(row, cells=added | row.cells)
 
 
 def with_readers_values(row: Row, keep: Sequence[str] = ()) -> Row:
@@ -140,6 +171,7 @@ def with_readers_values(row: Row, keep: Sequence[str] = ()) -> Row:
                 header.graded = {name} if column in row.header.graded else set()
                 if (value := readings_of(Row(row.table, row.line, {name: row[column]}, header)).get(name)) is not None:
                     cells[key(name)] = str(value)
+                    cells[key(READER_COLUMN)] += f" {name}"
                     break
     return replace(row, cells=cells)
 
@@ -151,9 +183,13 @@ def has_fractions(cells: Iterable[str]) -> bool:
 
 def without(missing: Sequence[str], row: Row) -> Row:
     """Empty the cells that hold one of the `missing` texts."""
-    if not (texts := {text.strip().casefold() for text in missing}):
+    if not (texts := {text.strip().casefold() for text in as_list(missing)}):
         return row
     return replace(row, cells={key: "" if cell.casefold() in texts else cell for key, cell in row.cells.items()})
+
+
+def _fails(condition: Condition, row: Row) -> bool:
+    return not condition.holds(row)
 
 
 def _patient(row: Row, column: str, label: str) -> str:

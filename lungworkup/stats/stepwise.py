@@ -10,21 +10,30 @@ from scipy.special import expit
 from scipy.stats import chi2, norm
 
 from lungworkup.images.volume import Array
-from lungworkup.stats.estimate import Estimate
+from lungworkup.stats.estimate import Estimate, Z
 from lungworkup.stats.logistic import SEPARATED_LOG_LIKELIHOOD, LogisticFit, fit_logistic
 from lungworkup.stats.sample import both_outcomes
-from lungworkup.stats.variables import Variable
+from lungworkup.stats.variables import Variable, in_natural_order
 
 P_TO_ENTER, P_TO_LEAVE = 0.05, 0.10
 
 
 @dataclass(frozen=True)
-class OddsRatio:
-    """An odds ratio for one unit more, or for a level against the reference. It is empty if it has no estimate."""
+class Ratio:
+    """An odds or hazard ratio, for one unit more, or for a level against the reference. It may be empty."""
 
     term: str
     ratio: Estimate
     p: float
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column of the design. Numbers are z-scores, since volumes and ratios side by side upset the solver."""
+
+    name: str
+    column: Array
+    unit: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,26 +45,30 @@ class Step:
 
 def odds_ratios(
     truth: Array, values: Array, variables: Sequence[Variable], patients: ArrayLike | None = None
-) -> list[OddsRatio]:
+) -> list[Ratio]:
     """Fit one model of all the variables. `values` has a column for each, and no gaps."""
     truth = both_outcomes(truth)
-    blocks = [_terms(variable, column) for variable, column in zip(variables, values.T, strict=True)]
+    blocks = [terms_of(variable, column) for variable, column in zip(variables, values.T, strict=True)]
     terms = [term for block in blocks for term in block]
-    fit, ratios = _fit(truth, terms, patients), []
-    for index, term in enumerate(terms, 1):
-        log_odds = fit.estimate(index)
-        with np.errstate(over="ignore"):
-            ratio = Estimate(*np.exp(np.array([log_odds.value, log_odds.low, log_odds.high]) / term.unit).tolist())
-        p = 2 * norm.sf(abs(log_odds.value / fit.errors[index])) if fit.estimable[index] else math.nan
-        ratios.append(OddsRatio(term.name, ratio, float(p)))
-    return ratios
+    fit = _fit(truth, terms, patients)
+    errors = np.where(fit.estimable, fit.errors, np.nan)
+    return [ratio_of(term, fit.coefficients[index], errors[index]) for index, term in enumerate(terms, 1)]
+
+
+def ratio_of(term: Term, coefficient: float, error: float) -> Ratio:
+    """Turn a coefficient into a ratio, with Wald's interval and P. An `error` of NaN gives an empty one."""
+    if math.isnan(error):
+        return Ratio(term.name, Estimate(), math.nan)
+    with np.errstate(over="ignore"):
+        ratio = Estimate(*np.exp((coefficient + np.array([0, -Z, Z]) * error) / term.unit).tolist())
+    return Ratio(term.name, ratio, float(2 * norm.sf(abs(coefficient / error))))
 
 
 def forward_steps(truth: Array, values: Array, variables: Sequence[Variable]) -> tuple[list[int], list[Step]]:
     """Select variables, and give the indices of those in the last model, with the steps that led there."""
-    blocks = [_terms(variable, column) for variable, column in zip(variables, values.T, strict=True)]
+    blocks = [terms_of(variable, column) for variable, column in zip(variables, values.T, strict=True)]
 
-    def terms(indices: list[int]) -> list[_Term]:
+    def terms(indices: list[int]) -> list[Term]:
         return [term for index in indices for term in blocks[index]]
 
     chosen: list[int] = []
@@ -83,34 +96,26 @@ def forward_steps(truth: Array, values: Array, variables: Sequence[Variable]) ->
     return chosen, steps
 
 
-@dataclass(frozen=True)
-class _Term:
-    """A column of the design. Numbers are z-scores, since volumes and ratios side by side upset the solver."""
-
-    name: str
-    column: Array
-    unit: float = 1.0
-
-
-def _terms(variable: Variable, values: Array) -> list[_Term]:
+def terms_of(variable: Variable, values: Array) -> list[Term]:
     if not variable.levels:
-        return [_Term(variable.title, (values - values.mean()) / values.std(), values.std())] if np.ptp(values) else []
+        return [Term(variable.title, (values - values.mean()) / values.std(), values.std())] if np.ptp(values) else []
     reference, *others = np.unique(values).astype(int)
+    others = [variable.levels.index(level) for level in in_natural_order(variable.levels[index] for index in others)]
     return [
-        _Term(f"{variable.title}: {variable.levels[level]} against {variable.levels[reference]}", values == level)
+        Term(f"{variable.title}: {variable.levels[level]} against {variable.levels[reference]}", values == level)
         for level in others
     ]
 
 
-def _design(truth: Array, terms: list[_Term]) -> Array:
+def _design(truth: Array, terms: list[Term]) -> Array:
     return np.column_stack([np.ones(len(truth)), *(term.column for term in terms)])
 
 
-def _fit(truth: Array, terms: list[_Term], patients: ArrayLike | None = None) -> LogisticFit:
+def _fit(truth: Array, terms: list[Term], patients: ArrayLike | None = None) -> LogisticFit:
     return fit_logistic(truth, _design(truth, terms), patients)
 
 
-def _score_test(truth: Array, design: Array, fit: LogisticFit, block: list[_Term]) -> float:
+def _score_test(truth: Array, design: Array, fit: LogisticFit, block: list[Term]) -> float:
     risk = expit(design @ fit.coefficients)
     wider = np.column_stack([design, *(term.column for term in block)])
     if np.linalg.matrix_rank(wider) < wider.shape[1]:

@@ -3,22 +3,26 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from lungworkup.cohort import LABELS, Row
 from lungworkup.cohort.numbers import readings
-from lungworkup.cohort.rows import category_of
+from lungworkup.cohort.rows import Header, category_of, key_of
 from lungworkup.images.volume import Array
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.measurements import MEASUREMENTS, PLEURAL_MEASUREMENTS
+from lungworkup.schema.measurements import PLEURAL_MEASUREMENTS, Value
+from lungworkup.schema.prediction import DECLARED
 
 YES_OR_NO = ("no", "yes")
 MAX_LEVELS = 20
 LIMIT = re.compile(r"([<>≤≥\uff1c\uff1e]=?)\s*(.+)")
-KNOWN = MEASUREMENTS | PLEURAL_MEASUREMENTS
+KNOWN = DECLARED
+
+Pairs = str | Sequence[str] | Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,19 @@ class Variable:
         if not self.levels:
             return number_in(row, self.column)
         text = "" if row.is_missing(self.column) else category_of(row[self.column])
-        if self.levels == YES_OR_NO:
-            return float(LABELS.get(text, math.nan))
+        if set(self.levels) == set(YES_OR_NO) and text in LABELS:
+            text = YES_OR_NO[LABELS[text]]
         known = [category_of(level) for level in self.levels]
         return float(known.index(text)) if text in known else math.nan
+
+    def with_reference(self, level: str) -> "Variable":
+        """Put this level first."""
+        index = self.read(as_row({self.column: level})) if self.levels else math.nan
+        if math.isnan(index):
+            choices = f"one of {', '.join(self.levels)}" if self.levels else "none, since it holds numbers"
+            raise InputError(f"The reference of '{self.title}' is '{level}', and can be {choices}.")
+        first = self.levels[int(index)]
+        return replace(self, levels=(first, *(other for other in self.levels if other != first)))
 
 
 def number_in(row: Row, column: str) -> float:
@@ -79,10 +92,65 @@ def variable_in(rows: Sequence[Row], column: str, *, categorical: bool = False) 
     return Variable(column, title, tuple(spellings[level] for level in commonest_first))
 
 
+def variables_in(
+    rows: Sequence[Row], columns: Sequence[str], categorical: Sequence[str] = (), reference: Pairs = ()
+) -> list[Variable]:
+    """Describe several columns. `reference` has the likes of "stage=T1a", which also make a column categorical."""
+    key = rows[0].header.key
+    levels = {key(column): level for column, level in pairs_in(reference)}
+    coded = set(map(key, categorical)) | levels.keys()
+    variables = [variable_in(rows, column, categorical=key(column) in coded) for column in columns]
+    return [one.with_reference(levels[key(one.column)]) if key(one.column) in levels else one for one in variables]
+
+
+def pairs_in(reference: Pairs) -> list[tuple[str, str]]:
+    """Split texts such as "stage=T1a" into a column and its level."""
+    if isinstance(reference, Mapping):
+        return [(column, str(level)) for column, level in reference.items()]
+    if wrong := [text for text in as_list(reference) if "=" not in text]:
+        raise InputError(f"`reference` is '{wrong[0]}', and must be a column and its level, such as stage=T1a.")
+    return [
+        (column.strip(), level.strip()) for column, _, level in (text.rpartition("=") for text in as_list(reference))
+    ]
+
+
+def as_list(names: str | Sequence[str]) -> list[str]:
+    """Take one name as a list of one, and not as its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def groups_by(rows: Sequence[Row], column: str) -> dict[str, Array]:
+    """Give a mask of the rows for each category of a column, in natural order. An empty cell is in no group."""
+    grouping = variable_in(rows, column, categorical=True)
+    codes = matrix_of(rows, [grouping])[:, 0]
+    groups = {level: codes == grouping.levels.index(level) for level in in_natural_order(grouping.levels)}
+    return {level: mask for level, mask in groups.items() if mask.any()}
+
+
+def in_natural_order(levels: Iterable[str]) -> list[str]:
+    """Sort as a reader would: Tis before T1a before T2a, and 9 before 10."""
+
+    def order(level: str) -> list[tuple[float, str]]:
+        parts = re.findall(r"\d+(?:\.\d+)?|\D", re.sub(r"^([cp]?t)is$", r"\g<1>0.5", category_of(level)))
+        return [(float(part), "") if part[0].isdigit() else (-1 if part in "<≤" else math.inf, part) for part in parts]
+
+    return sorted(levels, key=order)
+
+
 def title_of(row: Row, column: str) -> str:
     if known := KNOWN.get(column):
-        return f"{known.label}, {known.unit}" if known.unit else known.label
+        is_vague = column in PLEURAL_MEASUREMENTS and "leura" not in known.label
+        label = f"Pleura: {known.label}" if is_vague else known.label
+        return f"{label}, {known.unit}" if known.unit else label
     return row.header.spellings.get(row.header.key(column), column)
+
+
+def as_row(values: Mapping[str, Value]) -> Row:
+    """Make a row of named values, in whose text a point is the decimal mark."""
+    cells = {key_of(name): "" if value is None else str(value).strip() for name, value in values.items()}
+    header = Header(cells)
+    header.decimal_marks = {name: "." for name, cell in cells.items() if "," not in cell}
+    return Row(Path(), 0, cells, header)
 
 
 def matrix_of(rows: Sequence[Row], variables: Sequence[Variable]) -> Array:

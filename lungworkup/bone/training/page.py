@@ -13,7 +13,7 @@ from lungworkup.bone.training.evaluation import (
 )
 from lungworkup.cohort.splits import TEST, VALIDATION
 from lungworkup.model_file import Card
-from lungworkup.report.charts import chart_style, new_chart, roc_chart
+from lungworkup.report.charts import add_legend, chart_style, new_chart, roc_chart
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.schema.bone import SYNTHETIC_NOTE
 
@@ -32,7 +32,7 @@ FROC_LIMIT = 16
 def training_report(
     card: Card, results: Mapping[str, Mapping[str, HeldOut]], thresholds: Mapping[str, float]
 ) -> StudyReport:
-    """`results` are by split and then by model. Models other than THIS and AT_START are the ablations."""
+    """Build the report. `results` are by split and then by model. Others than THIS and AT_START are ablations."""
     training = card["training"]
     report = StudyReport("Bone lesion model", card["network"])
     report.text(
@@ -122,5 +122,5 @@ def _froc_chart(curves: Mapping[str, list[tuple[float, float, float]]]) -> Figur
             ends = max(FROC_LIMIT, false_positives[-1]), sensitivity[-1]
             axes.step([*false_positives, ends[0]], [*sensitivity, ends[1]], where="post", label=name)
         axes.set(xlim=(-0.2, FROC_LIMIT), ylim=(-0.02, 1.02))
-        axes.legend(loc="best")
+        add_legend(figure, {str(line.get_label()): line for line in axes.lines})
     return figure

@@ -12,14 +12,20 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     add("--label", required=True, metavar="COLUMN", help="the outcome: yes or no, 1 or 0")
     add("--out", type=Path, required=True, metavar="DIR", help="for report.html, with its tables and figures")
     add_label_arguments(parser)
-    add("--categorical", **several("COLUMN"), help="columns whose numbers are codes")
-    add("--missing", **several("TEXT"), help="further texts that mean an empty cell")
+    add_cell_arguments(parser)
     add("--resamples", type=int, default=30_000, metavar="N", help="of the bootstrap; default: 30000")
     add("--seed", type=int, default=0, help="default: 0")
 
 
+def add_cell_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--categorical", **several("COLUMN"), help="columns whose numbers are codes")
+    parser.add_argument("--missing", **several("TEXT"), help="further texts that mean an empty cell")
+
+
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("--by", **several("COLUMN"), help="also report each of this column's subgroups")
+    add("--where", **several("COLUMN=VALUE"), help="use only such rows; also !=, <, <=, > and >=")
     add("--positive", **several("VALUE"), help="the label's values that mean yes; all others mean no")
     add(
         "--patient", metavar="COLUMN", help="default: patient, Patient ID, case or the like; 'none' for a patient a row"
@@ -43,7 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--split", metavar="NAME", help="the rows to evaluate, or 'all'; default: test, if the split column has it")
     add("--variables", **several("COLUMN"), help="for the baseline table, Spearman and logistic regression")
     add("--group", metavar="COLUMN", help="also compare the variables between these groups, such as sites")
-    add("--agreement", **several("COLUMN", "append"), help="one measurement by each reader, for the ICC")
+    add("--agreement", **several("COLUMN", "append"), help="one measurement or sign by each reader: ICC or kappa")
+    add("--regression", **several("COLUMN"), help="the variables of a prespecified model, with no selection")
+    add("--reference", **several("COLUMN=LEVEL"), help="the level that the others are compared with")
+    add("--time", metavar="COLUMN", help="time to the event or to the last follow-up, for survival analysis")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -52,5 +61,6 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.stats.estimate import Estimate
 
     for score, figures in evaluate(**keywords(options), say=print).items():
-        print(f"{score}: AUC {Estimate.from_json(figures['auc'])}")
+        title, key = ("C-index", "c_index") if options.time else ("AUC", "auc")
+        print(f"{score}: {title} {Estimate.from_json(figures[key])}")
     print(f"The report is {options.out / REPORT_FILE}")

@@ -25,24 +25,23 @@ class Scales:
 
 @dataclass(frozen=True, eq=False)
 class Form:
+    """The log-odds as a quadratic function of z-scores. A linear model's `quadratic` is all zeros."""
+
     quadratic: Array
     linear: Array
     constant: Array
 
     def drivers(self, scaled: Array) -> Array:
-        """Each feature's Shapley value against the typical case. They add up to the log-odds less the constant."""
+        """Give each feature's Shapley value against the typical case: with the constant, they make the log-odds."""
         return scaled * (scaled @ self.quadratic + self.linear)
 
     def __call__(self, scaled: Array) -> Array:
         return self.drivers(scaled).sum(axis=-1) + self.constant
 
-    def recalibrated(self, slope: float, intercept: float) -> "Form":
-        return Form(slope * self.quadratic, slope * self.linear, np.asarray(slope * self.constant + intercept))
-
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """`ranges` has the least and the greatest training value of each of `columns`. A site of -1 is left as it is."""
+    """A classifier of `columns`, whose least and greatest training values are `ranges`. A site of -1 is unknown."""
 
     columns: list[str]
     ranges: Array
@@ -62,8 +61,8 @@ class Head:
     def log_odds(self, table: Array, sites: Array) -> Array:
         return self.form(self.scaled(table, sites))
 
-    def recalibrated(self, slope: float, intercept: float) -> "Head":
-        return replace(self, form=self.form.recalibrated(slope, intercept))
+    def shifted(self, log_odds: float) -> "Head":
+        return replace(self, form=replace(self.form, constant=np.asarray(self.form.constant + log_odds)))
 
     def arrays(self) -> dict[str, Array]:
         return {"ranges": self.ranges} | vars(self.scales) | vars(self.sites) | vars(self.form)

@@ -1,9 +1,11 @@
 """A trained fused model: its file, and what it says of a nodule."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 import torch
@@ -11,66 +13,108 @@ from scipy.special import expit
 
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array
-from lungworkup.model_file import Card, read_arrays, refusing_damage, write_arrays
+from lungworkup.model_file import Card, arrays_under, read_arrays, refusing_damage, write_arrays
 from lungworkup.networks.device import best_device
 from lungworkup.networks.weights import as_stored, weights_of
 from lungworkup.nodule.measure import Nodule
-from lungworkup.risk.fusion.attention.inference import outputs_of
+from lungworkup.risk.fusion.attention.inference import ensemble_outputs, network_score
 from lungworkup.risk.fusion.attention.network import AttentionNetwork
 from lungworkup.risk.fusion.attention.presets import Architecture
-from lungworkup.risk.fusion.features import COLUMNS, SIZES, Case, case_of, deep_columns
+from lungworkup.risk.fusion.clinical import clinical_features, feature_names
+from lungworkup.risk.fusion.features import SIZES, Case, case_of, columns_by_group, deep_columns
 from lungworkup.risk.fusion.head import Head
 from lungworkup.risk.fusion.out_of_distribution import cautions_for
 from lungworkup.risk.fusion.preparation import PREPARATIONS
+from lungworkup.risk.fusion.radiomics import RadiomicsChoice
+from lungworkup.risk.stated_facts import facts_taken, values_for
+from lungworkup.schema.errors import InputError
 from lungworkup.schema.prediction import NETWORK, Attention, Prediction
+from lungworkup.stats.variables import Variable, as_row
 
 KIND = "fusion"
+FUSED = "Fusion"
 MODEL_FILE = f"{KIND}.safetensors"
 # Above the paper's, and small enough that a foreign card cannot ask for all the memory.
 MAX_PATCH_MM, MAX_PATCH_VOXELS, MAX_ACTIVATIONS, MAX_LAYERS = 250, 3 * 10**6, 4 * 10**7, 100
-VIEWS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class FusionModel:
+    """`head` gives the prediction, and `comparators` are the simpler models that its study compared it with.
+
+    With a `probe`, the networks were trained on another outcome, and it turns their outputs into a score for this one.
+    """
+
     card: Card
     architecture: Architecture
     networks: list[AttentionNetwork]
     head: Head
+    comparators: Mapping[str, Head] = field(default_factory=dict)
+    probe: Array | None = None
+
+    @cached_property
+    def clinical(self) -> list[Variable]:
+        described = self.card.get("clinical", ())
+        return [Variable(str(one["column"]), str(one["title"]), tuple(map(str, one["levels"]))) for one in described]
+
+    @cached_property
+    def radiomics(self) -> RadiomicsChoice:
+        return RadiomicsChoice(**self.card.get("radiomics", {}))
 
     def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "") -> Prediction:
-        case = case_of(scan, nodule, self.card["preparation"], self.architecture, set(self.head.columns))
-        return self.predict(case, scan.slice_thickness_mm, site)
+        """Predict for a measured nodule. Clinical variables come from its stated facts."""
+        row, facts = as_row(values_for(self.clinical, scan, nodule)), facts_taken(self.clinical)
+        unscored = Prediction(
+            self.card["outcome"], None, self.card["threshold"], meaning=self.card["meaning"], facts=facts
+        )
+        if absent := [variable.title for variable in self.clinical if not row.header.has(variable.column)]:
+            return replace(unscored, missing=f"This model also needs: {'; '.join(absent)}.")
+        try:
+            clinical = clinical_features(self.clinical, row)
+        except InputError:
+            return replace(unscored, missing="This model was trained on number codes for a fact that is a word.")
+        case = case_of(
+            scan, nodule, self.card["preparation"], self.architecture, set(self.head.columns), self.radiomics
+        )
+        case = replace(case, features=case.features | clinical)
+        return replace(self.predict(case, scan.slice_thickness_mm, site), facts=facts)
 
     def predict(self, case: Case, slice_thickness_mm: float, site: str = "") -> Prediction:
-        """Without a `site`, the one that the model was recalibrated for, if any."""
-        features, attention = self.described(case)
-        values = np.array([[features[name] for name in self.head.columns]], float)
+        """Predict from features and a patch. Without a `site`, that of the model's recalibration is used, if any."""
+        uses_networks = any(name == NETWORK or name.startswith("deep_") for name in self.head.columns)
+        case = self.with_network_features(case) if uses_networks else case
         site_number = self.site_number(site)
-        scaled = self.head.scaled(values, np.array([site_number]))[0]
+        scaled = _scaled(self.head, case, site_number)
+        # Near copies of one another share their effect, and so do the levels of a category.
+        shared = dict.fromkeys(SIZES, "Size") | {n: one.title for one in self.clinical for n in feature_names(one)}
         drivers: dict[str, float] = {}
-        for name, change in zip(self.head.columns, self.head.form.drivers(scaled).tolist(), strict=True):
-            # Near copies of one another, which share their effect.
-            name = NETWORK if name.startswith("deep_") else "Size" if name in SIZES else name
+        for column, change in zip(self.head.columns, self.head.form.drivers(scaled).tolist(), strict=True):
+            name = NETWORK if column.startswith("deep_") else shared.get(column, column)
             drivers[name] = drivers.get(name, 0) + change
         return Prediction(
             self.card["outcome"],
             float(expit(self.head.form(scaled))),
             self.card["threshold"],
             drivers,
-            cautions_for(self.card, self.head, features, slice_thickness_mm, is_site_known=site_number >= 0),
+            cautions_for(self.card, self.head, case.features, slice_thickness_mm, is_site_known=site_number >= 0),
             meaning=self.card["meaning"],
-            attention=attention,
+            attention=case.attention if uses_networks else None,
         )
 
-    def described(self, case: Case) -> tuple[dict[str, float], Attention | None]:
-        """The case's features with the networks' own. Deep features are used only where there is one network."""
-        if not (outputs := [outputs_of(network, [case.patch], views=VIEWS) for network in self.networks]):
-            return case.features, None
-        deep = outputs[0].features[0].tolist()
-        features = case.features | dict(zip(deep_columns(len(deep)), deep, strict=True))
-        features[NETWORK] = fmean(output.log_odds[0] for output in outputs)
-        return features, _attention(np.mean([output.attention[0] for output in outputs], axis=0), case)
+    def compare(self, case: Case, site: str = "") -> dict[str, float]:
+        """Give each comparator's probability."""
+        case, number = self.with_network_features(case), self.site_number(site)
+        return {name: float(expit(head.form(_scaled(head, case, number)))) for name, head in self.comparators.items()}
+
+    def with_network_features(self, case: Case) -> Case:
+        """Run the networks on the patch, unless that has been done."""
+        if not self.networks or NETWORK in case.features:
+            return case
+        outputs = ensemble_outputs(self.networks, [case.patch])
+        deep = outputs.features[0].tolist()
+        features = dict(zip(deep_columns(len(deep)), deep, strict=True))
+        features[NETWORK] = float(network_score(outputs, self.probe)[0])
+        return replace(case, features=case.features | features, attention=_attention(outputs.attention[0], case))
 
     def site_number(self, site: str) -> int:
         name = site_key(site) or self.card["site"]
@@ -86,7 +130,12 @@ class FusionModel:
             "architecture": asdict(self.architecture),
             "networks": len(self.networks),
             "columns": self.head.columns,
+            "comparator_columns": {name: head.columns for name, head in self.comparators.items()},
         }
+        for number, head in enumerate(self.comparators.values()):
+            arrays |= {f"comparator{number}.{name}": array for name, array in head.arrays().items()}
+        if self.probe is not None:
+            arrays["probe"] = self.probe
         write_arrays(path, KIND, arrays | self.head.arrays(), self.card | structure)
 
     @classmethod
@@ -96,13 +145,19 @@ class FusionModel:
             architecture = Architecture(**{name: tuple(values) for name, values in card["architecture"].items()})
             _check_size(architecture, card["networks"])
             networks = [_network(architecture, arrays, f"{number}.") for number in range(card["networks"])]
-            model = cls(card, architecture, networks, Head.from_arrays(list(card["columns"]), arrays))
+            comparators = {
+                name: Head.from_arrays(list(columns), arrays_under(f"comparator{number}.", arrays))
+                for number, (name, columns) in enumerate(card.get("comparator_columns", {}).items())
+            }
+            head = Head.from_arrays(list(card["columns"]), arrays)
+            model = cls(card, architecture, networks, head, comparators, arrays.get("probe"))
             model._try_out()
         return model
 
     def _try_out(self) -> None:
-        """A file that cannot score a made-up case is damaged. This also warms the networks up."""
-        features = dict.fromkeys((name for group in COLUMNS.values() for name in group), 1.0)
+        """Score a made-up case, which a damaged file fails to do. This also warms the networks up."""
+        names = chain(*columns_by_group(self.radiomics).values(), *map(feature_names, self.clinical))
+        features = dict.fromkeys(names, 1.0)
         case = Case(features, np.zeros((2, *self.architecture.shape), np.int16), np.eye(4))
         found = self.predict(case, 1.0, *self.card["sites"][-1:])
         is_sound = 0 <= found.threshold <= 1 and 0 <= (found.probability or 0) <= 1 and self.head.is_plausible
@@ -110,6 +165,10 @@ class FusionModel:
             is_sound and found.label.strip() and found.meaning.strip() and self.card["preparation"] in PREPARATIONS
         ):
             raise ValueError("the card does not make a model")
+
+
+def _scaled(head: Head, case: Case, site_number: int) -> Array:
+    return head.scaled(np.array([[case.features[name] for name in head.columns]], float), np.array([site_number]))[0]
 
 
 def site_key(site: str) -> str:
@@ -146,6 +205,6 @@ def _network(architecture: Architecture, arrays: dict[str, Array], prefix: str) 
     # Takes no memory until the file's own weights are found to fit.
     with torch.device("meta"):
         network = AttentionNetwork(architecture)
-    weights = {name.removeprefix(prefix): torch.from_numpy(a) for name, a in arrays.items() if name.startswith(prefix)}
+    weights = {name: torch.from_numpy(array) for name, array in arrays_under(prefix, arrays).items()}
     network.load_state_dict(weights, assign=True)
     return network.float().to(best_device(), memory_format=torch.channels_last_3d).eval()  # type: ignore[call-overload]

@@ -1,4 +1,4 @@
-"""In what a nodule is unlike those that a model was trained on."""
+"""Cautions for a nodule that is unlike those that a model was trained on."""
 
 import math
 from collections.abc import Mapping
@@ -39,4 +39,5 @@ def cautions_for(
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(map(feature_label, names[:NAMED])) + f" and {len(names) - NAMED} more" * (len(names) > NAMED)
+    listed = ", ".join(map(feature_label, names[:NAMED]))
+    return f"{listed} and {len(names) - NAMED} more" if len(names) > NAMED else listed

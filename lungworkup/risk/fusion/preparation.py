@@ -18,7 +18,7 @@ SURROUNDINGS_MM = 22
 
 
 def prepared(scan: Scan, segment: Segment, preparation: str) -> tuple[Scan, Segment]:
-    """Like the crops: clipped, then interpolated to cubic voxels, then quantised. A crop stays as it is."""
+    """Make a scan like the training crops, if asked: clipped, interpolated to cubic voxels, and quantised."""
     if preparation == AS_SCANNED:
         return scan, segment
     near = scan.hu.around(segment.mask, SURROUNDINGS_MM)
@@ -28,7 +28,7 @@ def prepared(scan: Scan, segment: Segment, preparation: str) -> tuple[Scan, Segm
         shape = np.floor((np.array(near.shape) - 1) * stretch + 1.001).astype(int)
         grid = Volume(np.empty(shape), near.affine / [*stretch, 1])
         near = grid.with_array(resampled(near, grid))
-        mask, solid = (_carried(mask, near) for mask in (segment.mask, segment.solid))
+        mask, solid = (_resampled_mask(mask, near) for mask in (segment.mask, segment.solid))
         is_edited = segment.solid_found_as is None
         segment = replace(segment, mask=mask or segment.mask, solid=solid if is_edited else None)
     low, high = CROP_HU_RANGE
@@ -42,13 +42,13 @@ def patch_grid(mask: Volume, architecture: Architecture) -> Volume:
 
 
 def patch_of(ct: Volume, mask: Volume, architecture: Architecture) -> Array:
-    """The image in HU, and then the mask."""
+    """Cut the network's patch, which is the image in HU and then the mask."""
     grid = patch_grid(mask, architecture)
     hu = resampled(ct.around(grid, ct.spacing.max()), grid)
     return np.stack([np.rint(hu), smoothly_painted(mask, grid)]).astype(np.int16)
 
 
-def _carried(mask: Volume | None, ct: Volume) -> Volume | None:
+def _resampled_mask(mask: Volume | None, ct: Volume) -> Volume | None:
     if mask is None or not mask.array.size:
         return mask
     grid = ct.around(mask, mask.spacing.max())

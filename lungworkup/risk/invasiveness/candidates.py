@@ -29,7 +29,7 @@ def feature_sets(
     set_3d: Sequence[str] = (),
     also: Sequence[str] = (),
 ) -> dict[str, list[str]]:
-    """`columns` and `also` join every set, and only `also` keeps the paper's. `reserved` may not be predictors."""
+    """Name each set's columns. `columns` and `also` join every set, and only `also` keeps the paper's own."""
     key = table.header.key
     barred = {key(name) for name in reserved}
     columns, set_2d, set_3d, also = (
@@ -52,7 +52,7 @@ def feature_sets(
 
 
 def _matching(table: Table, name: str, barred: set[str]) -> list[str]:
-    """A name that ends in * stands for every column that starts so."""
+    """Find the column of this name, or with a final * every column that starts so."""
     if table.has(name):
         if table.header.key(name) in barred:
             raise InputError(f"'{name}' is the label, the patient or the split, so it cannot be a predictor.")

@@ -5,27 +5,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungworkup.cohort import Row
-from lungworkup.cohort.splits import TEST, TRAIN, VALIDATION, patient_of, split_by_patient
+from lungworkup.cohort.splits import TEST, TRAIN, patient_of, split_of
 from lungworkup.images.volume import Array
 from lungworkup.risk.invasiveness.sample import Sample
-from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
+from lungworkup.stats.design import Sets, check_events, remaining, sets_of
 from lungworkup.stats.labelled_table import LabelledTable
-from lungworkup.stats.variables import Variable, matrix_of, variable_in
+from lungworkup.stats.variables import Variable, matrix_of, variables_in
 
 # Ten leave eight for the inner folds, so that each of those still holds both outcomes.
 FEWEST_PATIENTS = 10
+SIZE = "long_axis_mm"
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """`rows` and `samples` are by split, without the empty ones. `feature_sets` index the variables."""
+    """`rows` and `samples` are by set, with training first. `feature_sets` and `size` index the variables."""
 
     study: LabelledTable
     variables: list[Variable]
     feature_sets: dict[str, Array]
-    rows: dict[str, list[Row]]
+    size: int | None
+    rows: Sets
     samples: dict[str, Sample]
     split_was_drawn: bool
 
@@ -37,25 +38,17 @@ class Cohort:
 def cohort_of(
     study: LabelledTable, sets: Mapping[str, Sequence[str]], categorical: Sequence[str], test_share: float, seed: int
 ) -> Cohort:
-    if not 0 <= test_share <= 0.9:
-        raise InputError(f"The test share is {test_share:g}, and must be from 0 to 0.9.")
-    columns, key = [*dict.fromkeys(column for names in sets.values() for column in names)], study.table.header.key
-    study.leave_out("that the batch could not measure", lambda row: bool(row[ERROR_COLUMN]))
-    draw = not any(split_by_patient(study.rows, {}, seed)[name] for name in (TEST, VALIDATION))
-    rows = split_by_patient(study.rows, {TEST: test_share} if draw else {}, seed, stratum=study.outcome)
+    columns = [*dict.fromkeys(column for names in sets.values() for column in names)]
+    rows = sets_of(study, {TEST: test_share}, seed)
+    is_drawn = TEST in rows and split_of(rows[TEST][0]) == TRAIN
     # Only now, or each choice of predictors would draw other test patients, and none would stay sealed.
     study.leave_out("that lack most predictors", lambda row: 2 * sum(map(row.is_missing, columns)) > len(columns))
-    used = {row.line for row in study.rows}
-    rows = {name: [row for row in members if row.line in used] for name, members in rows.items()}
-    for outcome, word in ((True, "yes"), (False, "no")):
-        if (count := len({patient_of(row) for row in rows[TRAIN] if study.outcome(row) == outcome})) < FEWEST_PATIENTS:
-            raise InputError(
-                f"'{study.label}' is {word} for {count} training patients, and nested cross-validation needs "
-                f"at least {FEWEST_PATIENTS} of each outcome."
-            )
-    coded = set(map(key, categorical))
-    variables = [variable_in(rows[TRAIN], column, categorical=key(column) in coded) for column in columns]
-    rows = {name: members for name, members in rows.items() if members}
+    rows = remaining(rows, study)
+    check_events(study, rows.get(TRAIN, []), FEWEST_PATIENTS)
+    has_size = all(row.is_number(SIZE) for row in study.rows) and len({row[SIZE] for row in rows[TRAIN]}) > 2
+    variables = variables_in(
+        rows[TRAIN], [*columns, SIZE] if has_size and SIZE not in columns else columns, categorical
+    )
     samples = {
         name: Sample(matrix_of(members, variables), study.outcomes(members), np.array([*map(patient_of, members)]))
         for name, members in rows.items()
@@ -64,4 +57,5 @@ def cohort_of(
     for name, at in indices.items():
         if not any(len(set(column[~np.isnan(column)])) > 1 for column in samples[TRAIN].values[:, at].T):
             raise InputError(f"None of the predictors {', '.join(sets[name][:5])} varies among the training rows.")
-    return Cohort(study, variables, indices, rows, samples, draw)
+    size = next((at for at, one in enumerate(variables) if has_size and one.column == SIZE and not one.levels), None)
+    return Cohort(study, variables, indices, size, rows, samples, is_drawn)

@@ -40,7 +40,7 @@ class Encoding:
         return np.where(np.isnan(values), self.typical, values)
 
     def __call__(self, values: Array) -> Array:
-        """In float32, which is what the trees are grown on."""
+        """Encode rows in float32, which is what the trees are grown on."""
         spread = self.filled(values)[:, self.source]
         encoded = np.where(self.level == NUMBER, (spread - self.centre) / self.scale, spread == self.level)
         return np.ascontiguousarray(encoded.clip(-Z_LIMIT, Z_LIMIT), np.float32)

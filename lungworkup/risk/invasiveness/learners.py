@@ -25,7 +25,7 @@ LIGHTGBM_LEAF_ROWS = 10
 
 
 class Learner:
-    """Each grid runs from the simplest model, which wins a tie. Its last setting varies fastest."""
+    """An algorithm and its grid, which runs from the simplest model, the winner of a tie. The last axis is fastest."""
 
     title: ClassVar[str]
     axes: ClassVar[dict[str, tuple[Any, ...]]]
@@ -38,13 +38,19 @@ class Learner:
         raise NotImplementedError
 
     def scores(self, sample: Sample, held_out: Array, seed: int) -> Array:
-        """For each point of the grid, scores that rank the held-out rows."""
+        """Score the held-out rows at each point of the grid."""
         families = groupby(self.grid, lambda settings: list(settings.values())[:-1])
         return np.array(
-            [scores for _, family in families for scores in self._family(sample, [*family], held_out, seed)]
+            [
+                scores
+                for _, family in families
+                for scores in self._scores_along_last_axis(sample, [*family], held_out, seed)
+            ]
         )
 
-    def _family(self, sample: Sample, family: list[Settings], held_out: Array, seed: int) -> Iterator[Array]:
+    def _scores_along_last_axis(
+        self, sample: Sample, family: list[Settings], held_out: Array, seed: int
+    ) -> Iterator[Array]:
         return (self.fit(sample, settings, seed)(held_out) for settings in family)
 
 
@@ -71,7 +77,9 @@ class SupportVectors(Learner):
         slope, intercept = platt_scaling(margins, sample.truth, may_invert=True)
         return replace(machine, weights=slope * machine.weights, intercept=slope * machine.intercept + intercept)
 
-    def _family(self, sample: Sample, family: list[Settings], held_out: Array, seed: int) -> Iterator[Array]:
+    def _scores_along_last_axis(
+        self, sample: Sample, family: list[Settings], held_out: Array, seed: int
+    ) -> Iterator[Array]:
         return (self._margin(sample, settings)(held_out) for settings in family)
 
     def _margin(self, sample: Sample, settings: Settings) -> Kernel:
@@ -89,7 +97,9 @@ class Forest(Learner):
     def fit(self, sample: Sample, settings: Settings, seed: int) -> Trees:
         return self._grown(sample, settings, seed)[0]
 
-    def _family(self, sample: Sample, family: list[Settings], held_out: Array, seed: int) -> Iterator[Array]:
+    def _scores_along_last_axis(
+        self, sample: Sample, family: list[Settings], held_out: Array, seed: int
+    ) -> Iterator[Array]:
         forest, sizes = self._grown(sample, family[-1], seed)
         for settings in family:
             yield replace(forest, left=np.where(sizes < settings["min_samples_split"], -1, forest.left))(held_out)
@@ -107,7 +117,7 @@ class Forest(Learner):
 
 class Booster(Learner):
     def library(self) -> Any:
-        """Imported only when used, since a Mac without OpenMP can still train the others."""
+        """Import the library only when it is used, since a Mac without OpenMP can still train the others."""
         try:
             return import_module(self.title.lower())
         except (ImportError, OSError, ValueError) as error:
@@ -119,14 +129,16 @@ class Booster(Learner):
     def fit(self, sample: Sample, settings: Settings, seed: int) -> Trees:
         return Trees.joined(self._trees(self._train(sample, settings, seed), sample), is_forest=False)
 
-    def _family(self, sample: Sample, family: list[Settings], held_out: Array, seed: int) -> Iterator[Array]:
+    def _scores_along_last_axis(
+        self, sample: Sample, family: list[Settings], held_out: Array, seed: int
+    ) -> Iterator[Array]:
         booster = self._train(sample, family[-1], seed)
-        return (self._after(booster, settings["rounds"], held_out) for settings in family)
+        return (self._margins_after(booster, settings["rounds"], held_out) for settings in family)
 
     def _train(self, sample: Sample, settings: Settings, seed: int) -> Any:
         raise NotImplementedError
 
-    def _after(self, booster: Any, rounds: int, rows: Array) -> Array:
+    def _margins_after(self, booster: Any, rounds: int, rows: Array) -> Array:
         raise NotImplementedError
 
     def _trees(self, booster: Any, sample: Sample) -> list[list[Array]]:
@@ -143,7 +155,7 @@ class XGBoost(Booster):
         xgboost = self.library()
         return xgboost.train(fixed | tuned, xgboost.DMatrix(sample.values, sample.truth, nthread=1), settings["rounds"])
 
-    def _after(self, booster: Any, rounds: int, rows: Array) -> Array:
+    def _margins_after(self, booster: Any, rounds: int, rows: Array) -> Array:
         return booster.inplace_predict(rows, iteration_range=(0, rounds), predict_type="margin")
 
     def _trees(self, booster: Any, sample: Sample) -> list[list[Array]]:
@@ -171,7 +183,7 @@ class LightGBM(Booster):
         rows = lightgbm.Dataset(sample.values, sample.truth.astype(float))
         return lightgbm.train(fixed | running | tuned, rows, settings["rounds"], keep_training_booster=True)
 
-    def _after(self, booster: Any, rounds: int, rows: Array) -> Array:
+    def _margins_after(self, booster: Any, rounds: int, rows: Array) -> Array:
         return booster.predict(rows, num_iteration=rounds, raw_score=True, num_threads=1)
 
     def _trees(self, booster: Any, sample: Sample) -> list[list[Array]]:

@@ -1,22 +1,22 @@
 """A trained invasiveness model: its file, and what it says of a nodule."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 
 from lungworkup.cohort import Row
-from lungworkup.cohort.rows import Header, key_of
 from lungworkup.cohort.stated import readings_of
 from lungworkup.images.volume import Array
-from lungworkup.model_file import Card, read_arrays, refusing_damage, write_arrays
+from lungworkup.model_file import Card, arrays_under, read_arrays, refusing_damage
 from lungworkup.risk.invasiveness.encoding import Encoding
 from lungworkup.risk.invasiveness.predictors import PREDICTORS, Predictor, Trees, probability_of
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID, Value
 from lungworkup.schema.prediction import Prediction
 from lungworkup.stats.labelled_table import without
-from lungworkup.stats.variables import Variable
+from lungworkup.stats.variables import Variable, as_row
 
 KIND = "invasiveness"
 MODEL_FILE = f"{KIND}.safetensors"
@@ -24,29 +24,25 @@ ORDERS = 8
 MAX_COLUMNS, MAX_WEIGHT = 2000, 1e6
 
 
-def write_model(path: Path, encoding: Encoding, predictor: Predictor, card: Card) -> None:
-    arrays = {
+def arrays_of(encoding: Encoding, predictor: Predictor) -> dict[str, Array]:
+    return {
         f"{part}.{name}": array
         for part, holder in (("encoding", encoding), ("predictor", predictor))
         for name, array in vars(holder).items()
     }
-    form = next(name for name, kind in PREDICTORS.items() if isinstance(predictor, kind))
-    write_arrays(path, KIND, arrays, card | {"predictor": form})
 
 
 class InvasivenessModel:
-    def __init__(self, path: str | Path) -> None:
-        arrays, self.card = read_arrays(path, KIND)
-        with refusing_damage(path):
-            parts: dict[str, dict[str, Array]] = {"encoding": {}, "predictor": {}}
-            for key, array in arrays.items():
-                part, name = key.split(".")
-                parts[part][name] = array
-            self._encoding = Encoding(**parts["encoding"])
-            self._predictor = PREDICTORS[self.card["predictor"]](**parts["predictor"])
+    """A model of a table's columns. Its file also holds the `comparators` that its study compared it with."""
+
+    def __init__(self, source: str | Path | tuple[dict[str, Array], Card]) -> None:
+        arrays, self.card = source if isinstance(source, tuple) else read_arrays(source, KIND)
+        with nullcontext() if isinstance(source, tuple) else refusing_damage(source):
+            self._encoding = Encoding(**arrays_under("encoding.", arrays))
+            self._predictor = PREDICTORS[self.card["predictor"]](**arrays_under("predictor.", arrays))
             self.columns = [str(column) for column in self.card["columns"]]
             described = [(column, self.card["inputs"][column]) for column in self.columns]
-            self._variables = [
+            self.variables = [
                 Variable(c, str(of["title"]), tuple(map(str, of.get("levels", ())))) for c, of in described
             ]
             self._ranges = {c: (float(of["lowest"]), float(of["highest"])) for c, of in described if "levels" not in of}
@@ -54,21 +50,27 @@ class InvasivenessModel:
             self._missing, self._subsolid_only = [*map(str, self.card["missing_texts"])], self.card["subsolid_only"]
             self._solid_thresholds = [*map(float, self.card["solid_thresholds_hu"])]
             self._check()
+            self.comparators = {
+                str(own["name"]): InvasivenessModel(
+                    (arrays_under(f"comparator{number}.", arrays), self.card | own | {"comparators": []})
+                )
+                for number, own in enumerate(self.card.get("comparators", ()))
+            }
 
     def predict(self, values: Mapping[str, Value] | Row) -> Prediction:
         """Predict from a table's row, or from a mapping of columns, in whose text a point is the decimal mark."""
         row = without(self._missing, values if isinstance(values, Row) else as_row(values))
         if self._subsolid_only and type_of(row) == SOLID:
             return self._unscored("This model was trained on subsolid nodules only, and this one is solid.")
-        if absent := [v.title for v in self._variables if row.header.key(v.column) not in row.cells]:
+        if absent := [v.title for v in self.variables if row.header.key(v.column) not in row.cells]:
             return self._unscored(f"This model also needs: {'; '.join(absent)}.")
         case = np.empty(len(self.columns))
-        for index, variable in enumerate(self._variables):
+        for index, variable in enumerate(self.variables):
             try:
                 case[index] = variable.read(row)
             except InputError:
                 return self._unscored(f"'{row[variable.column]}' cannot be read as a number for {variable.title}.")
-        gaps = [variable for variable, value in zip(self._variables, case, strict=True) if np.isnan(value)]
+        gaps = [variable for variable, value in zip(self.variables, case, strict=True) if np.isnan(value)]
         if 2 * len(gaps) > len(case):
             return self._unscored(f"Too much is unknown: {'; '.join(variable.title for variable in gaps)}.")
         probability = float(probability_of(self._log_odds(case[None]))[0])
@@ -92,7 +94,7 @@ class InvasivenessModel:
 
     def _cautions(self, row: Row, case: Array) -> tuple[str, ...]:
         cautions = []
-        for variable, value in zip(self._variables, case, strict=True):
+        for variable, value in zip(self.variables, case, strict=True):
             lowest, highest = self._ranges.get(variable.column, (-np.inf, np.inf))
             if row.is_missing(variable.column):
                 cautions.append(f"{variable.title} is empty, so a typical training value stands in.")
@@ -139,10 +141,3 @@ class InvasivenessModel:
 def type_of(row: Row) -> str:
     """Give the row's type in LungWorkup's spelling, whether it is the reader's or was measured."""
     return str(readings_of(row).get("type", row["type"].lower()))
-
-
-def as_row(values: Mapping[str, Value]) -> Row:
-    cells = {key_of(name): "" if value is None else str(value).strip() for name, value in values.items()}
-    header = Header(cells)
-    header.decimal_marks = {name: "." for name, cell in cells.items() if "," not in cell}
-    return Row(Path(), 0, cells, header)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lungworkup.images.volume import Array
-from lungworkup.stats.folds import Folds, patient_folds
+from lungworkup.stats.folds import Folds, patient_folds, repeated_folds
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,6 @@ class Sample:
 
     def folds(self, seed: int) -> Folds:
         return patient_folds(self.truth, self.patients, seed=seed)
+
+    def repeated_folds(self, repeats: int, seed: int) -> Folds:
+        return repeated_folds(self.truth, self.patients, repeats, seed)

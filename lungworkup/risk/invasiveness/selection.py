@@ -9,18 +9,18 @@ from lungworkup.risk.invasiveness.encoding import Encoding
 from lungworkup.risk.invasiveness.sample import Sample
 from lungworkup.stats.estimate import ALPHA
 from lungworkup.stats.groups import compare_counts, cross_table, mann_whitney
-from lungworkup.stats.lasso import lasso_at_lambda_min
+from lungworkup.stats.lasso import LassoFit, cross_validated_lasso
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`coefficients` and `screen_p` have an entry per candidate. If none is kept, that with the least P stands in."""
+    """The `chosen` candidates, each of which has a P and a coefficient. If none is kept, the least P stands in."""
 
     chosen: Array
     encoding: Encoding
     screen_p: Array
     coefficients: Array
-    lambda_min: float | None
+    lasso: LassoFit | None
     is_a_fallback: bool
 
     def encoded(self, sample: Sample) -> Sample:
@@ -36,15 +36,18 @@ def screen(sample: Sample, is_categorical: Array) -> Array:
     return p
 
 
-def select(sample: Sample, is_categorical: Array, seed: int, screen_p: Array | None = None) -> Selection:
-    """`screen_p` is from an earlier screen. Without it, these rows are screened."""
+def select(
+    sample: Sample, is_categorical: Array, seed: int, screen_p: Array | None = None, *, whole_path: bool = False
+) -> Selection:
+    """Select variables. These rows are screened, unless `screen_p` gives the P values of an earlier screen."""
     p = screen(sample, is_categorical) if screen_p is None else screen_p
-    numbers, coefficients, lambda_min = (p < ALPHA) & ~is_categorical, np.zeros(len(p)), None
+    numbers, coefficients, lasso = (p < ALPHA) & ~is_categorical, np.zeros(len(p)), None
     if numbers.any():
         values = sample.values[:, numbers]
         filled = Encoding.learned_from(values, is_categorical[numbers].tolist()).filled(values)
-        coefficients[numbers], lambda_min = lasso_at_lambda_min(filled, sample.truth, sample.folds(seed))
+        lasso = cross_validated_lasso(filled, sample.truth, sample.folds(seed), whole_path=whole_path)
+        coefficients[numbers] = lasso.coefficients
     kept = np.flatnonzero((coefficients != 0) | ((p < ALPHA) & is_categorical))
     chosen = kept if kept.size else np.argsort(p, kind="stable")[:1]
     encoding = Encoding.learned_from(sample.values[:, chosen], is_categorical[chosen].tolist())
-    return Selection(chosen, encoding, p, coefficients, lambda_min, is_a_fallback=not kept.size)
+    return Selection(chosen, encoding, p, coefficients, lasso, is_a_fallback=not kept.size)

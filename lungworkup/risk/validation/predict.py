@@ -1,38 +1,38 @@
 """`lungworkup predict`: a frozen model on a new cohort, with its performance where the cohort has the label."""
 
-import codecs
-import hashlib
 import io
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from lungworkup.cohort import Table, TableSource
+from lungworkup.cohort import Row, Table, TableSource
 from lungworkup.cohort.cases import names_a_scan
 from lungworkup.cohort.portable import carried, portable_cells
 from lungworkup.cohort.rows import category_of
-from lungworkup.cohort.splits import TRAIN, VALIDATION, patient_of, split_of
 from lungworkup.model_file import Card
-from lungworkup.report.performance import add_performance
 from lungworkup.report.study import Cell, StudyReport
-from lungworkup.report.study_rows import add_rows_used
 from lungworkup.risk.models import BUNDLED, load_risk_model
-from lungworkup.risk.validation.scoring import Scored, score_rows, table_for
+from lungworkup.risk.validation.page import add_validation
+from lungworkup.risk.validation.predictions_table import PREDICTIONS
+from lungworkup.risk.validation.scoring import Scored, comparator_thresholds, score_rows, table_for
 from lungworkup.runtime.csv_file import csv_bytes
 from lungworkup.runtime.output_folder import PREDICTION, check_folder
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.patients import PATIENT_COLUMNS
-from lungworkup.schema.prediction import Prediction, column_for, usual_meaning
-from lungworkup.stats.estimate import Estimate
-from lungworkup.stats.labelled_table import LabelledTable, has_fractions, labelled
+from lungworkup.schema.prediction import DECLARED, Prediction, column_for, usual_meaning
+from lungworkup.stats.labelled_table import (
+    LabelledTable,
+    check_columns,
+    check_condition,
+    has_fractions,
+    labelled,
+    with_measured,
+)
+from lungworkup.stats.row_filter import Condition, conditions_in
+from lungworkup.stats.variables import Pairs, as_list
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PREDICTIONS = "predictions"
-ITS_OWN_TABLE = "The model was trained from this very table, so take its figures from the training report."
 
 
 class Predictions(list[Prediction]):
@@ -58,6 +58,8 @@ def predict(
     label: str | None = None,
     positive: Sequence[str] = (),
     patient: str | None = None,
+    by: str | Sequence[str] = (),
+    where: Pairs = (),
     say: Callable[[str], None] = lambda sentence: None,
 ) -> Predictions:
     """Score each row, and write predictions.csv and report.html. Without `model`, the bundled one is used.
@@ -66,31 +68,46 @@ def predict(
     """
     out, frozen = Path(out), load_risk_model(model or BUNDLED)
     check_folder(out, PREDICTION)
-    card, rows = frozen.card, table_for(frozen, table)
-    study = _labelled(rows, card, label, positive, patient, say)
-    given = list(portable_cells(rows, has_scans=any(map(names_a_scan, rows))))
-    scored = score_rows(frozen, rows, out)
-    predictions = {line: one.prediction for line, one in scored.items()}
-    count = sum(prediction.probability is not None for prediction in predictions.values())
-    if not count:
-        first = next(iter(predictions.values()), None)
-        raise InputError(f"No row of {rows.path} can be scored. {first.missing if first else 'It has none.'}")
+    card, source, conditions = frozen.card, table_for(frozen, table), conditions_in(where)
+    named = [*as_list(by), *(condition.column for condition in conditions)]
+    check_columns(source, (column for column in named if column.lower() not in DECLARED))
+    on_measured = [condition for condition in conditions if not source.has(condition.column)]
+    rows = _meeting([condition for condition in conditions if condition not in on_measured], source)
+    study = _labelled(source, card, label, positive, patient, say)
+    cells_by_line = zip(source, portable_cells(source, has_scans=any(map(names_a_scan, source))), strict=True)
+    given = {row.line: cells for row, cells in cells_by_line}
+    scored = score_rows(frozen, source, rows, out)
+    rows = _meeting(on_measured, [with_measured(row, scored[row.line].measured) for row in rows])
+    check_columns(rows, named)
+    predictions = [scored[row.line].prediction for row in rows]
+    if not (count := sum(prediction.probability is not None for prediction in predictions)):
+        raise InputError(f"No row of {source.path} can be scored. {predictions[0].missing if rows else 'It has none.'}")
 
-    column = column_for(card["outcome"], rows.columns)
-    report = StudyReport(f"Predictions of '{card['outcome']}'", rows.path.name)
+    column, thresholds = column_for(card["outcome"], source.columns), comparator_thresholds(frozen)
+    report = StudyReport(f"Predictions of '{card['outcome']}'", source.path.name)
     say(summary := f"{count} of {len(rows)} rows are scored, in the column '{column}' of {PREDICTIONS}.csv.")
     report.text(card.get("meaning") or usual_meaning(card["outcome"]), summary)
     report.text(f"Training data: {card.get('training_data')}. Labelled by: {card.get('labelled_by')}.")
-    if flagged := sum(bool(prediction.cautions) for prediction in predictions.values()):
+    if flagged := sum(bool(prediction.cautions) for prediction in predictions):
         report.caution(f"{flagged} rows are unlike the training data; their cautions say how.")
-    added = [column, *(f"{column}_{part}" for part in ("call", "cautions", "not_scored"))]
-    cells = [[*own.values(), *_cells(predictions[row.line])] for row, own in zip(rows, given, strict=True)]
-    header = [*carried(rows.columns, added).values(), *added]
+    added = [column, *(f"{column}_{part}" for part in ("call", "cautions", "not_scored")), *thresholds]
+    cells = [[*given[row.line].values(), *_cells(scored[row.line], thresholds)] for row in rows]
+    header = [*carried(source.columns, added).values(), *added]
     report.data(PREDICTIONS, header, cells)
     if study:
-        _validate(report, study, scored, card, say)
-    report.write(out, PREDICTION, [rows.path])
-    return Predictions(predictions.values(), csv_bytes(header, cells))
+        study.rows = [
+            with_measured(row, scored[row.line].measured) if row.line in scored else row for row in study.rows
+        ]
+        chosen = {row.line for row in rows}
+        add_validation(report, study, {line: scored[line] for line in chosen}, card, thresholds, as_list(by), say)
+    report.write(out, PREDICTION, [source.path])
+    return Predictions(predictions, csv_bytes(header, cells))
+
+
+def _meeting(conditions: Sequence[Condition], rows: Sequence[Row]) -> list[Row]:
+    for condition in conditions:
+        check_condition(rows, condition)
+    return [row for row in rows if all(condition.holds(row) for condition in conditions)]
 
 
 def _labelled(
@@ -114,56 +131,9 @@ def _labelled(
     return labelled(rows, column, patient=patient, positive=positive, missing=card.get("missing_texts", ()))
 
 
-def _cells(prediction: Prediction) -> list[Cell]:
-    call = None if prediction.probability is None else "yes" if prediction.probability >= prediction.threshold else "no"
-    return [prediction.probability, call, " ".join(prediction.cautions), prediction.missing]
-
-
-def _validate(
-    report: StudyReport,
-    study: LabelledTable,
-    scored: dict[int, Scored],
-    card: Card,
-    say: Callable[[str], None],
-) -> None:
-    report.heading(f"Against '{study.label}'")
-    # A table that a model was trained from still has its training rows, which would flatter it.
-    splits = set(map(split_of, study.rows))
-    if TRAIN in splits and len(splits) > 1:
-        seen = {TRAIN, VALIDATION} if splits - {TRAIN, VALIDATION} else {TRAIN}
-        study.leave_out(f"in the split {' or '.join(sorted(seen))}", lambda row: split_of(row) in seen)
-    predictions = {line: one.prediction for line, one in scored.items()}
-    seen_patients = {patient_of(row) for row in study.rows if scored[row.line].was_seen}
-    unseen = [row for row in study.rows if patient_of(row) not in seen_patients]
-    if (seen_patients and len(set(study.outcomes(unseen))) < 2) or (
-        len(splits) == 1 and _is_training_file(card, study.table.path)
-    ):
-        report.caution(ITS_OWN_TABLE)
-        say(ITS_OWN_TABLE)
-        return
-    if seen_patients:
-        say(f"{len(study.rows) - len(unseen)} rows are of training patients, and are not validated.")
-        study.leave_out("of patients that the model was trained on", lambda row: patient_of(row) in seen_patients)
-    rows = [row for row in study.rows if predictions[row.line].probability is not None]
-    if len(set(labels := study.outcomes(rows))) < 2:
-        report.caution("The scored rows do not have both outcomes, so there is nothing to compare.")
-        return
-    study.leave_out("not scored", lambda row: predictions[row.line].probability is None)
-    add_rows_used(report, study, {"Scored": rows})
-    report.text(
-        "The model and its threshold are frozen. These figures validate it only if it never saw these patients."
-    )
-    scores = {"Model": np.array([predictions[row.line].probability for row in rows], float)}
-    thresholds = {"Model": card["threshold"]}
-    figures = add_performance(report, "validation", labels, scores, thresholds, list(map(patient_of, rows)))
-    say(f"AUC against '{study.label}' on {len(rows)} rows: {Estimate.from_json(figures['Model']['auc'])}")
-
-
-def _is_training_file(card: Card, path: Path) -> bool:
-    """A model of format 1 knows only the digest of its table's file, which is tried with each way to end a line."""
-    if "table_digest" not in card or not path.is_file():
-        return False
-    content = path.read_bytes()
-    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
-    saved = (mark + end.join(lines) + end for mark in (b"", codecs.BOM_UTF8) for end in (b"\n", b"\r\n"))
-    return any(hashlib.sha256(one).hexdigest() == card["table_digest"] for one in (content, *saved))
+def _cells(scored: Scored, comparators: Iterable[str]) -> list[Cell]:
+    prediction, call = scored.prediction, None
+    if prediction.probability is not None:
+        call = "yes" if prediction.probability >= prediction.threshold else "no"
+    others = map(scored.comparators.get, comparators)
+    return [prediction.probability, call, " ".join(prediction.cautions), prediction.missing, *others]

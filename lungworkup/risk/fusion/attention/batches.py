@@ -11,13 +11,13 @@ from lungworkup.risk.fusion.attention.inference import Patches
 from lungworkup.risk.fusion.attention.presets import Preset
 
 CHANCE = 0.5
-SCALES, MOST_TILT_DEGREES = (0.8, 1.2), 10
+SCALES, MAX_TILT_DEGREES = (0.8, 1.2), 10
 
 
 def batch_at(
     patches: Patches, labels: Array, preset: Preset, rng: np.random.Generator, device: torch.device
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Images, masks and labels."""
+    """Draw a balanced, augmented batch of images, masks and labels."""
     half = preset.batch_size // 2
     chosen = np.concatenate([rng.choice(np.flatnonzero(labels == label), half) for label in (False, True)])
     stacked = torch.from_numpy(np.stack([patches[index] for index in chosen])).to(device).float()
@@ -28,12 +28,12 @@ def batch_at(
 
 
 def _warp(preset: Preset, rng: np.random.Generator) -> Array:
-    """In torch's frame, where x comes first and the patch spans -1 to 1."""
+    """Draw a random affine matrix in torch's frame, where x comes first and the patch spans -1 to 1."""
     matrix = np.diag(np.where(rng.random(3) < CHANCE, -1.0, 1.0))
     if rng.random() < CHANCE:
         matrix *= rng.uniform(*SCALES)
     if rng.random() < CHANCE:
-        tilt = np.eye(3)[rng.integers(3)] * np.radians(rng.uniform(-MOST_TILT_DEGREES, MOST_TILT_DEGREES))
+        tilt = np.eye(3)[rng.integers(3)] * np.radians(rng.uniform(-MAX_TILT_DEGREES, MAX_TILT_DEGREES))
         matrix = matrix @ Rotation.from_rotvec(tilt).as_matrix()
     if preset.turns and rng.random() < CHANCE:
         matrix = matrix[[1, 0, 2]]

@@ -25,7 +25,7 @@ class AttentionNetwork(nn.Module):
                 nn.init.kaiming_normal_(module.weight, nonlinearity="relu")
 
     def forward(self, hu: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """From patches in HU: both classes' logits, the deep features, and both classes' activation maps."""
+        """Give both classes' logits, the deep features and both classes' activation maps, from patches in HU."""
         image = ((hu[:, None] - MEAN_HU) / SPREAD_HU).clamp(-1, 1)
         maps = self.body(image.contiguous(memory_format=torch.channels_last_3d))
         # In bfloat16, a probability would move in steps.

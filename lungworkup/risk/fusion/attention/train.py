@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from lungworkup.risk.fusion.attention.batches import batch_at
 from lungworkup.risk.fusion.attention.inference import Patches, outputs_of
 from lungworkup.risk.fusion.attention.network import AttentionNetwork, attention_loss
 from lungworkup.risk.fusion.attention.presets import Preset
+from lungworkup.schema.errors import InputError
 
-RATE_DROP, WEIGHT_DECAY = 0.4, 0.01
+RATE_DROP, WEIGHT_DECAY, FINE_TUNING_RATE = 0.4, 0.01, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +38,15 @@ def trained_network(
     seed: int,
     checkpoints: Path,
     on_step: Callable[[int, int], None],
-) -> AttentionNetwork:
-    """`validation` only picks the epoch, and only for a preset with patience. Each run has a checkpoint of its own."""
+    start: AttentionNetwork | None = None,
+) -> tuple[AttentionNetwork, Array]:
+    """Train a network, from scratch or from a copy of `start`, and return it with each epoch's mean loss.
+
+    `validation` only picks the epoch, and only for a preset with patience. Each run has a checkpoint of its own.
+    """
     torch.manual_seed(seed)
     device = best_device()
-    network = AttentionNetwork(preset.architecture)
+    network = deepcopy(start) if start else AttentionNetwork(preset.architecture)
     network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     per_epoch = math.ceil(len(training.labels) / preset.batch_size)
 
@@ -58,23 +64,34 @@ def trained_network(
     content = [
         (bool(label), zlib.crc32(own.patches[n].tobytes())) for own in seen for n, label in enumerate(own.labels)
     ]
-    run_id = f"{zlib.crc32(repr((preset, seed, content)).encode()):08x}"
+    run_id = f"{zlib.crc32(repr((preset, seed, content, start and start.head.weight.tolist())).encode()):08x}"
     checkpoints.mkdir(parents=True, exist_ok=True)
+    # Beside the checkpoint, so that a run that is resumed has its whole curve.
+    loss_file, shape = checkpoints / f"{run_id}.losses", (preset.epochs, per_epoch)
+    is_whole = loss_file.exists() and loss_file.stat().st_size == 4 * math.prod(shape)
+    losses = np.memmap(loss_file, np.float32, "r+" if is_whole else "w+", shape=shape)
+
+    def record(done: int, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise InputError(f"The network's training broke down at step {done}, so try another `seed`.")
+        losses.flat[done - 1] = loss
+        on_step(done, losses.size)
+
     fit(
         network,
         loss_at,
         steps=preset.epochs * per_epoch,
-        learning_rate=preset.learning_rate,
+        learning_rate=preset.learning_rate * (FINE_TUNING_RATE if start else 1),
         checkpoint=checkpoints / f"{run_id}.pt",
         run_id=run_id,
-        on_step=lambda done, _loss: on_step(done, preset.epochs * per_epoch),
-        config=regime_of(preset),
+        on_step=record,
+        config=config_of(preset),
         stopping=stopping,
     )
-    return network
+    return network, np.array(losses[losses.all(axis=1)].mean(axis=1))
 
 
-def regime_of(preset: Preset) -> TrainConfig:
+def config_of(preset: Preset) -> TrainConfig:
     if not preset.milestones:
         return DEFAULT_CONFIG
     return TrainConfig(
@@ -86,5 +103,5 @@ def regime_of(preset: Preset) -> TrainConfig:
 
 
 def _mean_rank_of_events(network: AttentionNetwork, examples: Examples) -> float:
-    """It rises and falls with the AUC."""
+    """Give a number that rises and falls with the AUC."""
     return float(rankdata(outputs_of(network, examples.patches, views=1).log_odds)[examples.labels].mean())

@@ -1,6 +1,7 @@
 """A fused model carried to another site: to its prevalence, and to its scanners."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,12 @@ from scipy.special import expit, logit
 
 from lungworkup.cohort import TableSource, read_table, table_path
 from lungworkup.cohort.cases import has_no_nodule
-from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_card
-from lungworkup.risk.fusion.model import MODEL_FILE, FusionModel, site_key
+from lungworkup.risk.fusion.clinical import feature_names
+from lungworkup.risk.fusion.features import SIZE
+from lungworkup.risk.fusion.model import FUSED, MODEL_FILE, FusionModel, site_key
 from lungworkup.risk.fusion.training.cases import CaseCache, check_points_at_nodules
+from lungworkup.risk.fusion.training.options import CALIBRATED
 from lungworkup.runtime.output_folder import check_folder
 from lungworkup.runtime.staging import is_an_input, staged
 from lungworkup.schema.errors import InputError
@@ -40,14 +43,20 @@ def recalibrate(
     if is_an_input(out / MODEL_FILE, [Path(model)]):
         raise InputError(f"This would overwrite the model {model}, so choose another output folder.")
     check_folder(out)
-    card, head = dict(fusion.card), fusion.head
+    card, heads = dict(fusion.card), {FUSED: fusion.head, **fusion.comparators}
     card["training_prevalence"] = card.get("training_prevalence", card["prevalence"])
     new_prevalence = prevalence or card["prevalence"]
     if cohort is not None:
         if not site_key(site) or site_key(site) in card["sites"]:
             raise InputError("A cohort needs the name of its site, and one that the model does not have yet.")
-        scaled = _scaled_features(fusion, cohort, out)
-        head = replace(head, sites=head.sites.with_site(scaled, new_prevalence - card["training_prevalence"]))
+        features, excess = _features(fusion, cohort, out), new_prevalence - card["training_prevalence"]
+        # Models of format 1 have no prespecified features.
+        is_calibrated = fusion.comparators and card["training"]["protocol"] == CALIBRATED
+        spared = [SIZE, *chain(*map(feature_names, fusion.clinical))] if is_calibrated else []
+        for name, head in heads.items():
+            table = np.array([[own.get(column, np.nan) for column in head.columns] for own in features], float)
+            sites = head.sites.with_site(head.scales(table), excess)
+            heads[name] = replace(head, sites=sites.sparing(np.isin(head.columns, spared)))
         card["sites"] = [*card["sites"], site_key(site)]
     if site and site_key(site) not in card["sites"]:
         raise InputError(f"The model does not know the site '{site}', so give a cohort from there.")
@@ -55,23 +64,25 @@ def recalibrate(
     card |= {
         "prevalence": new_prevalence,
         "threshold": float(expit(logit(card["threshold"]) + shift)),
+        "comparator_thresholds": {
+            name: float(expit(logit(own) + shift)) for name, own in card.get("comparator_thresholds", {}).items()
+        },
         "site": site_key(site) or card["site"],
     }
     with staged(out) as folder:
-        replace(fusion, card=card, head=head.recalibrated(1, shift)).write(folder / MODEL_FILE)
+        heads = {name: head.shifted(shift) for name, head in heads.items()}
+        replace(fusion, card=card, head=heads.pop(FUSED), comparators=heads).write(folder / MODEL_FILE)
     return read_card(out / MODEL_FILE)
 
 
-def _scaled_features(model: FusionModel, table: TableSource, out: Path) -> Array:
+def _features(model: FusionModel, table: TableSource, out: Path) -> list[dict[str, float]]:
     rows = [row for row in read_table(table, ["case", "ct"]) if not has_no_nodule(row)]
     check_points_at_nodules(rows)
-    cache = CaseCache(out / "cache", model.card["preparation"], model.architecture)
+    cache = CaseCache(out / "cache", model.card["preparation"], model.architecture, model.radiomics)
     failures = cache.fill(rows) if len(rows) >= FEWEST_NODULES else {}
     if len(rows := [row for row in rows if row.line not in failures]) < FEWEST_NODULES:
         raise InputError(
             f"A site takes {FEWEST_NODULES} measured nodules or more, and {table_path(table)} gives {len(rows)}."
         )
     cases = cache.cases(rows)
-    described = (model.described(cases.case(index))[0] for index in range(len(cases)))
-    values = [[features[name] for name in model.head.columns] for features in described]
-    return model.head.scales(np.array(values, float))
+    return [model.with_network_features(cases.case(index)).features for index in range(len(cases))]

@@ -2,29 +2,33 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lungworkup.cohort import TableSource
-from lungworkup.cohort.splits import TRAIN, split_of
+from lungworkup.cohort.splits import TRAIN, VALIDATION, split_of
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_card
-from lungworkup.risk.fusion.features import DEEP
-from lungworkup.risk.fusion.model import KIND, MODEL_FILE, FusionModel
+from lungworkup.report.sets import SIZE_ALONE, meaning_with_warning
+from lungworkup.risk.fusion.features import DEEP, RADIOMICS, SIZE
+from lungworkup.risk.fusion.model import FUSED, KIND, MODEL_FILE, FusionModel
 from lungworkup.risk.fusion.training.cases import CaseCache
-from lungworkup.risk.fusion.training.cohort import measured_cohort
-from lungworkup.risk.fusion.training.comparison import FUSED, SIZE_ALONE, compared
-from lungworkup.risk.fusion.training.deep import trained_deep
-from lungworkup.risk.fusion.training.options import Options
-from lungworkup.risk.fusion.training.page import NOTHING_KEPT, write_up
+from lungworkup.risk.fusion.training.cohort import Cohort, measured_cohort
+from lungworkup.risk.fusion.training.comparison import Comparison, compared
+from lungworkup.risk.fusion.training.deep import DeepTrainer, starting_networks
+from lungworkup.risk.fusion.training.options import CALIBRATED, Options
+from lungworkup.risk.fusion.training.page import scored_sets, write_up
 from lungworkup.risk.training_rows import for_card
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.schema.prediction import usual_meaning
 from lungworkup.schema.version import __version__
 from lungworkup.stats.estimate import Estimate
 from lungworkup.stats.labelled_table import read_labelled
+from lungworkup.stats.row_filter import conditions_in
+from lungworkup.stats.variables import Pairs, as_list
 
 
 def train_fusion(
@@ -34,6 +38,9 @@ def train_fusion(
     label: str,
     positive: Sequence[str] = (),
     patient: str | None = None,
+    missing: Sequence[str] = (),
+    by: str | Sequence[str] = (),
+    where: Pairs = (),
     meaning: str = "",
     data_note: str = "",
     labelled_by: str = "",
@@ -44,57 +51,83 @@ def train_fusion(
 
     Called again, it measures only new or changed rows, and its networks go on from their checkpoints.
     """
-    out, options = Path(out), Options(**chosen)
+    out, options, conditions = Path(out), Options(**chosen), conditions_in(where)
     check_folder(out, training_of(KIND))
-    study = read_labelled(table, label, ["case", "ct"], patient=patient, positive=positive)
-    architecture = options.network.architecture
-    cache = CaseCache(out / "cache", options.preparation, architecture)
-    cohort = measured_cohort(study, options, cache)
+    study = read_labelled(table, label, ["case", "ct"], patient=patient, positive=positive, missing=missing)
+    start = starting_networks(options)
+    architecture, needs_iccs = (
+        options.network.architecture,
+        options.protocol == CALIBRATED and RADIOMICS in options.used_groups,
+    )
+    cache = CaseCache(out / "cache", options.preparation, architecture, options.radiomics, second_outlines=needs_iccs)
+    cohort = measured_cohort(study, options, cache, conditions, as_list(by))
     say(" ".join(study.account()))
-    deep = trained_deep(cohort, options, out / "checkpoints") if DEEP in options.used_groups else None
-    comparison = compared(cohort, deep, options)
-    report, figures = write_up(cohort, comparison, options)
+    trainer = (
+        DeepTrainer(options, start, out / "checkpoints", cohort.parts.get(VALIDATION))
+        if DEEP in options.used_groups
+        else None
+    )
+    comparison = compared(cohort, trainer, options)
+    sets = scored_sets(cohort, comparison, options)
+    report, figures = write_up(cohort, comparison, sets, options, as_list(by))
 
-    training, outcome = cohort.parts[TRAIN], study.table.spelling(label)
+    outcome = study.table.spelling(label)
+    meaning, honest = meaning.strip() or usual_meaning(outcome), sets.get(TRAIN if comparison.folds else VALIDATION)
     card: Card = {
         "outcome": outcome,
-        "meaning": meaning.strip() or usual_meaning(outcome),
+        "meaning": meaning_with_warning(meaning, honest) if honest and honest.has_both_outcomes else meaning,
         "positive_values": list(study.positive),
+        "missing_texts": as_list(missing),
         "training_data": data_note or "not stated",
         "labelled_by": labelled_by or "not stated",
+        "figures": {name: {model: found[model] for model in (FUSED, SIZE_ALONE)} for name, found in figures.items()},
+        **_description(cohort, comparison, options),
+    }
+    deep, comparators = comparison.final.deep, dict(comparison.final.heads)
+    head = comparators.pop(FUSED)
+    model = FusionModel(
+        card, architecture, deep.networks if deep else [], head, comparators, deep.probe if deep else None
+    )
+    with report.writing(out, training_of(KIND), [study.table.path]) as folder:
+        model.write(folder / MODEL_FILE)
+    for name, found in figures.items():
+        areas = (f"{model} {Estimate.from_json(own['auc'])}" for model, own in found.items())
+        say(f"AUC, {name}: {'; '.join(areas)}")
+    say(" ".join(report.conclusion))
+    return read_card(out / MODEL_FILE)
+
+
+def _description(cohort: Cohort, comparison: Comparison, options: Options) -> Card:
+    """Give the part of the card that says what the model takes, and what it was trained on."""
+    training, thresholds = cohort.parts[TRAIN], dict(comparison.thresholds)
+    # Patients who were drawn for a held-out set are not marked in the table.
+    digests = [part.cases.digests() for part in cohort.parts.values() if split_of(part.rows[0]) == TRAIN]
+    return {
         "preparation": options.preparation,
-        "threshold": comparison.thresholds[FUSED],
-        "prevalence": float(training.labels.mean()),
-        "long_axis_mm": _span(training.cases.columns(["long_axis_mm"])),
-        "slice_thickness_mm": _span(training.cases.slice_thickness_mm),
+        "radiomics": asdict(options.radiomics),
+        "clinical": list(map(asdict, cohort.clinical)),
+        "threshold": thresholds.pop(FUSED),
+        "comparator_thresholds": thresholds,
+        "prevalence": float(training.sample.labels.mean()),
+        "long_axis_mm": _span(training.cases.columns([SIZE])),
+        "slice_thickness_mm": _span(np.array([values["slice_thickness_mm"] for values in training.cases.values])),
         "sites": cohort.sites,
         "site": "",
         "training": {
-            **vars(options),
+            **{
+                name: getattr(options, name)
+                for name in ("preset", "protocol", "preparation", "combat", "folds", "seed")
+            },
             "groups": options.used_groups,
-            "epochs": options.network.epochs,
-            "patients": len(set(training.patients)),
+            "epochs": options.network.epochs if options.trains_networks else 0,
+            "started_from": None if options.starts_from_scratch else Path(options.start_from or "").name,
+            "repeats": comparison.repeats,
+            "patients": len(set(training.sample.patients)),
             "nodules": len(training.rows),
             "lungworkup": __version__,
         },
-        "figures": {split: {name: found[name] for name in (FUSED, SIZE_ALONE)} for split, found in figures.items()},
-        **for_card(
-            cache.cases(
-                [row for part in cohort.parts.values() for row in part.rows if split_of(row) == TRAIN]
-            ).digests()
-        ),
+        **for_card({kind: [digest for own in digests for digest in own[kind]] for kind in digests[0]}),
     }
-    uses_networks = deep and set(deep.columns) & set(comparison.head.columns)
-    model = FusionModel(card, architecture, deep.networks if deep and uses_networks else [], comparison.head)
-    with report.writing(out, training_of(KIND), [study.table.path]) as folder:
-        model.write(folder / MODEL_FILE)
-    for split, found in figures.items():
-        say(f"AUC, {split}: " + "; ".join(f"{name} {Estimate.from_json(own['auc'])}" for name, own in found.items()))
-    if not comparison.head.columns:
-        say(NOTHING_KEPT)
-    elif not Estimate.from_json(next(iter(figures.values()))[FUSED]["auc"]).low > 0.5:
-        say("The fusion is not shown to be better than chance.")
-    return read_card(out / MODEL_FILE)
 
 
 def _span(millimetres: Array) -> list[float]:
