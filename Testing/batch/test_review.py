@@ -1,14 +1,17 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from lungworkup import InputError
 from lungworkup.batch.cases import nodules_of
-from lungworkup.batch.review import open_case, review_case
+from lungworkup.batch.review import open_case, review_case, solid_threshold_of
 from lungworkup.cohort import read_table
 from lungworkup.cohort.cases import read_scan
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
+from lungworkup.pleura.examine import with_lobe_boundary
+from lungworkup.pleura.proposal import propose
 from Testing.batch.cohorts import ABOVE, LEFT, ball, lines_of, redone, run, write_cohort, write_scan, write_table
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -149,3 +152,50 @@ def test_a_review_keeps_the_readers_cancer_mark_and_not_the_batchs(tmp_path):
     assert [bool(line["clinical_t"]) for line in lines_of(out)] == [True, True]
     run(table)
     assert [bool(line["clinical_t"]) for line in lines_of(out)] == [True, False]
+
+
+def test_a_nodule_that_the_reader_unmarked_is_no_cancer_whatever_the_batch_says(tmp_path):
+    table, out = write_cohort(tmp_path, 2), tmp_path / "out"
+    run(table, cancer=True)
+    _, (segment,) = open_case(out, "c0")
+    review_case(out, "c0", [replace(segment, annotations={"cancer": False})])
+    run(table, cancer=True, solid_threshold_hu=-400)
+    assert [bool(line["clinical_t"]) for line in lines_of(out)] == [False, True]
+
+
+def test_a_solid_threshold_chosen_in_a_review_stays_with_its_case(tmp_path):
+    table, out = write_cohort(tmp_path, 2), tmp_path / "out"
+    run(table)
+    review_case(out, "c0", open_case(out, "c0")[1], solid_threshold_hu=-160)
+    review_case(out, "c0", open_case(out, "c0")[1])
+    review_case(out, "c1", open_case(out, "c1")[1], solid_threshold_hu=solid_threshold_of(out, "c1"))
+    run(table, solid_threshold_hu=-400)
+    assert [float(line["solid_threshold_hu"]) for line in lines_of(out)] == [-160, -400]
+    assert solid_threshold_of(out, "c0") == -160
+
+
+def test_lobes_chosen_in_a_review_keep_giving_its_fissure(tmp_path):
+    table, out = write_cohort(tmp_path, 1), tmp_path / "out"
+    run(table)
+    scan, (segment,) = open_case(out, "c0")
+    heights = scan.hu.to_physical(np.argwhere(np.ones(scan.hu.shape)))[:, 2].reshape(scan.hu.shape)
+    lobes = [scan.hu.with_array(heights > -2.5), scan.hu.with_array(heights <= -2.5)]
+    assert shown(out, "pleural_relation") != [("fissure",)]
+    review_case(out, "c0", [with_lobe_boundary(scan, segment, lobes)])
+    run(table, cancer=True)
+    assert shown(out, "pleural_relation") == [("fissure",)]
+    assert propose(scan, open_case(out, "c0")[1][0]).traces == propose(scan, segment, lobes).traces
+
+
+def test_rows_that_share_a_mask_get_the_nodules_at_their_points(tmp_path):
+    write_scan(tmp_path, "a")
+    header, lines = (
+        "case,ct,segmentation,coordX,coordY,coordZ",
+        ["a,a.nrrd,a_mask.nrrd,9,0,0", "a,a.nrrd,a_mask.nrrd,-9,0,0"],
+    )
+    run(write_table(tmp_path, header, *lines))
+    out = tmp_path / "out"
+    assert shown(out, "coordX", "segment") == [("9", "Label 2"), ("-9", "Label 1")]
+    review_case(out, "a", open_case(out, "a")[1])
+    run(write_table(tmp_path, header, *reversed(lines)))
+    assert shown(out, "coordX", "segment") == [("-9", "Label 1"), ("9", "Label 2")]

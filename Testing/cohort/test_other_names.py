@@ -29,6 +29,8 @@ def read(tmp_path):
         ("l,p,s", "1.5,-2,3"),
         ("r,a,s", "-1.5,2,3"),
         ("x_ras,y_ras,z_ras", "-1.5,2,3"),
+        ("centroid", '"(1.5, -2, 3)"'),
+        ("point_ras", '"-1.5,2,3"'),
     ],
 )
 def test_points_are_found_under_their_usual_names(read, names, cells):
@@ -41,6 +43,8 @@ def test_points_are_found_under_their_usual_names(read, names, cells):
     [
         ("voxel_x,voxel_y,voxel_z", "1,2,3", "positions in voxels"),
         ("i,j,k", "1,2,3", "positions in voxels"),
+        ("cx,cy,cz", "1,2,3", "cx, cy, cz"),
+        ("seed", '"1,2,3;4,5,6"', "not one point"),
         ("mask_reader1,mask_reader2", "m.nii,n.nii", "mask_reader1, mask_reader2"),
         ("seed_x,seed_y,seed_z,center_x,center_y,center_z", "1,2,3,4,5,6", "name the right ones"),
     ],

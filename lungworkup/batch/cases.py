@@ -25,8 +25,10 @@ from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.schema.batch import ERROR_COLUMN
 from lungworkup.schema.errors import InputError
 from lungworkup.workup.api import measure_nodules
-from lungworkup.workup.outlines import outlines_of
+from lungworkup.workup.outlines import distance_mm, outlines_of
 from lungworkup.workup.prompts import Click, Correction, Line, Mask, Prompt
+
+POINT_TOLERANCE_MM = 5
 
 
 def measure_rows(rows: Sequence[Row], **options: Any) -> tuple[Scan, list[Outcome[Row, list[Nodule]]]]:
@@ -55,9 +57,18 @@ def outlines_for(row: Row, scan: Scan, models: ChosenModels) -> list[Segment]:
     with worded_for_a_table():
         segments = outlines_of(scan, _prompts(row, scan), models, corrections)
     if mask_of(row):
+        segments = _at_the_point(segments, point_of(row))
         _refuse_organs(segments)
     stated = annotations_of(row) if len(segments) == 1 else of_the_patient_only(annotations_of(row))
     return [replace(segment, annotations=merged(segment.annotations, stated)) for segment in segments]
+
+
+def _at_the_point(segments: list[Segment], point: list[float] | None) -> list[Segment]:
+    """Of a mask's nodules, keep the one that the row's point lies in. A point that is in none chooses nothing."""
+    if point is None or len(segments) < 2:
+        return segments
+    distances = [distance_mm(segment.mask, point) for segment in segments]
+    return [segments[distances.index(min(distances))]] if min(distances) <= POINT_TOLERANCE_MM else segments
 
 
 def _prompts(row: Row, scan: Scan) -> list[Prompt]:

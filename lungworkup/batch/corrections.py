@@ -31,13 +31,14 @@ class Review:
     """The keys of the scan and rows that the reader saw, and by each nodule's name the key of its row, if any.
 
     `batch_marks` names the nodules whose cancer mark came from the batch's setting, and not from the reader. Format 1
-    did not say.
+    did not say. `solid_threshold_hu` is set if the reader chose another than the batch's.
     """
 
     scan: str
     rows: list[str]
     nodules: dict[str, str | None]
     batch_marks: list[str] | None = None
+    solid_threshold_hu: float | None = None
 
 
 def read_review(folder: Path) -> Review | None:
@@ -49,14 +50,24 @@ def read_review(folder: Path) -> Review | None:
         raise DamagedError(f"{folder / REVIEW_FILE} is damaged.") from error
 
 
-def write_review(segments: Iterable[Segment], scan: Scan, record: Record, folder: Path) -> None:
+def reviewed_threshold(folder: Path, scan: str) -> float | None:
+    """Give the solid threshold that the reader chose for this case, if its review is of the scan with that key."""
+    review = read_review(folder)
+    return review.solid_threshold_hu if review and review.scan == scan else None
+
+
+def write_review(
+    segments: Iterable[Segment], scan: Scan, record: Record, folder: Path, solid_threshold_hu: float | None
+) -> None:
     """Store `segments` as all of the case's nodules, as the reader left those of `record`."""
     parts = named_apart([part for whole in segments if whole.mask.array.any() for part in nodules_in(whole, scan.hu)])
     findings = [measure(scan, part, SOLID_THRESHOLD_HU).findings for part in parts]
     rows = _rows_for([(found.centre, found["max_3d_diameter_mm"] / 2) for found in findings], record)
     keys = {part.name: None if row is None else record.rows[row].key for part, row in zip(parts, rows, strict=True)}
     parts = [_without_what_was_stated(part, row, record) for part, row in zip(parts, rows, strict=True)]
-    review = Review(record.scan, [row.key for row in record.rows], keys, _batch_marks(parts, record))
+    review = Review(
+        record.scan, [row.key for row in record.rows], keys, _batch_marks(parts, record), solid_threshold_hu
+    )
     with staged(folder) as staging:
         write_seg_nrrd(parts, scan.hu, staging / REVIEWED_OUTLINES_FILE)
         write_json(staging / REVIEW_FILE, vars(review))

@@ -67,6 +67,13 @@ def row_keys(rows: Sequence[Row], scan: Scan) -> list[str]:
     """Digest which nodules of which scan each row asks for. A review holds for as long as these stay the same."""
     of_scan = scan_key(scan)
     requests = [_request(row, scan) for row in rows]
+    # Rows that share a mask are told apart by their points.
+    requests = [
+        (request, [row[axis] for axis in "xyz"])
+        if mask_of(row) and row["x"] and requests.count(request) > 1
+        else request
+        for row, request in zip(rows, requests, strict=True)
+    ]
     return [digest([of_scan, request, requests[:n].count(request)]) for n, request in enumerate(requests)]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lungworkup.batch.cohort import rows_of
-from lungworkup.batch.corrections import named_apart, outlines_in, write_review
+from lungworkup.batch.corrections import named_apart, outlines_in, reviewed_threshold, write_review
 from lungworkup.batch.extras import bone_cells, models_of, radiomics_cells
 from lungworkup.batch.fingerprints import scan_key, scan_stamp
 from lungworkup.batch.outlining import outline_case
@@ -62,7 +62,9 @@ def _update(rows: list[Row], read: Reader, settings: Settings, folder: Path) -> 
     if earlier and earlier.has_edited_outlines(folder):
         if earlier.scan != scan_key(scan):
             raise InputError(f"{folder / SEGMENTS_FILE} was edited, and the CT has changed since, so move it away.")
-        write_review(outlines_in(folder / SEGMENTS_FILE), scan, earlier, folder)
+        write_review(
+            outlines_in(folder / SEGMENTS_FILE), scan, earlier, folder, reviewed_threshold(folder, earlier.scan)
+        )
     if earlier and earlier.content == content:
         bone = earlier.bone
     else:
@@ -75,15 +77,16 @@ def write_case(rows: list[Row], scan: Scan, settings: Settings, folder: Path, re
     scan = with_stated_thickness(scan, rows)
     models = resolve_models(models_of(settings, bone=False), predictions=settings.predictions)
     results, outlines = outline_case(rows, scan, models, folder)
+    own_settings = settings_of_case(settings, folder, record)
     options = WorkupOptions(
-        solid_threshold_hu=settings.solid_threshold_hu,
+        solid_threshold_hu=own_settings.solid_threshold_hu,
         risk_models=models.risk,
         site=rows[0]["site"],
         cancer=settings.cancer,
     )
     workup = work_up(scan, named_apart([outline.segment for outline in outlines]), options)
     lines = [
-        line | radiomics_cells(scan, nodule, settings)
+        line | radiomics_cells(scan, nodule, own_settings)
         for nodule, line in zip(workup, rows_with_cautions(workup), strict=True)
     ]
     columns = list(dict.fromkeys([*columns_of(workup), *(column for line in lines for column in line)]))
@@ -99,6 +102,12 @@ def write_case(rows: list[Row], scan: Scan, settings: Settings, folder: Path, re
         # An input was replaced while it was in use, so the next run must not take these results for its own.
         record = replace(record, stamp="", content="")
     write_record(replace(record, cautions=workup.cautions, cancer=settings.cancer), folder)
+
+
+def settings_of_case(settings: Settings, folder: Path, record: Record) -> Settings:
+    """Give the batch's settings, with any solid threshold that the reader chose for this case."""
+    chosen = reviewed_threshold(folder, record.scan)
+    return settings if chosen is None else replace(settings, solid_threshold_hu=chosen)
 
 
 def _write_files(scan: Scan, workup: Workup, folder: Path, title: str) -> None:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from lungworkup.batch.cohort import rows_of
-from lungworkup.batch.corrections import outlines_in, remove_review, write_review
+from lungworkup.batch.corrections import outlines_in, remove_review, reviewed_threshold, write_review
 from lungworkup.batch.fingerprints import scan_key
 from lungworkup.batch.folder import holding, write_overview
-from lungworkup.batch.measuring import write_case
+from lungworkup.batch.measuring import settings_of_case, write_case
 from lungworkup.batch.record import Record, inputs_of, read_record
 from lungworkup.batch.result import FinishedBatch
 from lungworkup.cohort.cases import read_scan, with_stated_thickness
@@ -16,6 +16,7 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.schema.batch import Batch, Case, finished_batch
 from lungworkup.schema.errors import InputError
+from lungworkup.schema.measurements import check_solid_threshold
 from lungworkup.schema.results import SEGMENTS_FILE
 
 
@@ -28,12 +29,26 @@ def open_case(out: str | Path, name: str) -> tuple[Scan, list[Segment]]:
     return scan, outlines_in(Path(out, case.folder, SEGMENTS_FILE))
 
 
+def solid_threshold_of(out: str | Path, name: str) -> float:
+    """Give the solid threshold at which a case was measured: the reader's, or else the batch's."""
+    batch = finished_batch(out)
+    folder = Path(out, batch.case(name).folder)
+    record = read_record(folder)
+    return (settings_of_case(batch.settings, folder, record) if record else batch.settings).solid_threshold_hu
+
+
 def review_case(
-    out: str | Path, name: str, segments: Iterable[Segment] | None, *, scan: Scan | None = None
+    out: str | Path,
+    name: str,
+    segments: Iterable[Segment] | None,
+    *,
+    scan: Scan | None = None,
+    solid_threshold_hu: float | None = None,
 ) -> FinishedBatch:
     """Take `segments` as all of the case's nodules from now on, and update its files and the batch's table.
 
-    None discards the review. `scan` saves reading the case's scan again.
+    None discards the review. `scan` saves reading the case's scan again. A `solid_threshold_hu` other than the
+    batch's holds for this case in every later run.
     """
     finished_batch(out)
     with holding(out := Path(out).resolve()):
@@ -43,7 +58,14 @@ def review_case(
         if segments is None:
             remove_review(out / case.folder)
         else:
-            write_review(segments, scan, replace(record, cancer=batch.settings.cancer), out / case.folder)
+            if solid_threshold_hu is None:
+                solid_threshold_hu = reviewed_threshold(out / case.folder, record.scan)
+            elif solid_threshold_hu == batch.settings.solid_threshold_hu:
+                solid_threshold_hu = None
+            else:
+                check_solid_threshold(solid_threshold_hu)
+            record = replace(record, cancer=batch.settings.cancer)
+            write_review(segments, scan, record, out / case.folder, solid_threshold_hu)
         rows = rows_of(case, batch.source)
         stamp = inputs_of(rows, batch.settings)
         if record.stamp != stamp and record.content == inputs_of(rows, batch.settings, by_content=True):

@@ -20,23 +20,26 @@ MASK_NAME = re.compile(r"mask|^seg|seg$|segmentation|label|^[rv]oi|contour|struc
 OTHER_MASK_NAME = re.compile(r"^(lungs?|lobes?|body|organs?|airways?)(mask|seg|label)|^given|pred|model")
 IMAGE_FILE = re.compile(r"(?i)\.(nii|nii\.gz|nrrd|nhdr|mha|mhd|hdr|dcm)\"?$")
 IN_MILLIMETRES = re.compile(
-    r"(nodule|lesion|tumou?r|coord(inate)?s?|cent(er|re|roid)|pos(ition)?|point|seed|click|world|lps|ras|mm)+"
+    r"(nodule|lesion|tumou?r|target|coord(inate)?s?|cent(er|re|roid)|pos(ition)?|point|seed|click|world|physical"
+    r"|lps|ras|mm)+"
 )
-IN_VOXELS = re.compile(r"vox|pix|px|index|idx|loc")
+NO_POSITION = re.compile(r"spac|size|dim|shape|matrix|origin|res|fov|diam|extent|len|width|axis|thick|rad|^d$")
 
 
 def add_standard_columns(table: Table) -> None:
     """Add case, ct, mask, segment, x, y and z where the table has them under other names, which it keeps too."""
     _copy(table, "ct", _first(table, CT_COLUMNS))
     _copy(table, "case", _first(table, CASE_COLUMNS) or _first(table, ("image",)))
-    if not any(map(table.has, ("x", "y", "z"))):
-        _add_points(table)
     if not any(map(table.has, ("mask", "x", "across"))):
         _copy(table, "mask", _mask_column(table))
+    if not any(map(table.has, ("x", "y", "z"))):
+        _add_points(table)
     if table.has("mask"):
         _copy(table, "segment", _first(table, SEGMENT_COLUMNS) or _label_column(table))
     elif not any(map(table.has, ("x", "across"))):
-        _refuse_voxel_positions(table)
+        _add_written_points(table)
+        if not table.has("x"):
+            _refuse_other_positions(table)
 
 
 def _first(table: Table, names: tuple[str, ...]) -> str | None:
@@ -106,14 +109,31 @@ def _add_points(table: Table) -> None:
                 _copy(table, axis, column)
 
 
-def _refuse_voxel_positions(table: Table) -> None:
+def _add_written_points(table: Table) -> None:
+    """Take x, y and z from the one column such as `centroid` whose cells are points such as (-47.5, 30, 12)."""
+    named = [name for name in table.columns if name.lower() == "at" or IN_MILLIMETRES.fullmatch(loose_key_of(name))]
+    found = [name for name in named if any(row.points(name) for row in table)]
+    if len(found) > 1:
+        raise InputError(f"{table.path} has points in {' and in '.join(found)}, so give the right ones as x, y and z.")
+    for column in found:
+        points = [row.points(column) for row in table]
+        for row, own in zip(table, points, strict=True):
+            if len(own) != 1 and not row.is_missing(column):
+                raise row.error(f"'{row[column]}' in the column '{column}' is not one point such as -47.5,30,12.")
+        signs = (-1, -1, 1) if "ras" in column.lower() else (1, 1, 1)
+        for index, axis in enumerate("xyz"):
+            table.add_column(
+                axis, [f"{signs[index] * own[0][index]:.6f}" if own else "" for own in points], source=column
+            )
+
+
+def _refuse_other_positions(table: Table) -> None:
     """Searching the scans instead would give each row's labels to nodules that it does not mean."""
-    found = [columns for rest, columns in _triples(table).items() if IN_VOXELS.search(rest) and "size" not in rest]
-    found = [columns for columns in found if "spacing" not in columns[0].lower()]
+    found = [columns for rest, columns in _triples(table).items() if not NO_POSITION.search(rest)]
     if all(map(table.has, "ijk")):
         found.append(list(map(table.spelling, "ijk")))
     if found:
         raise InputError(
-            f"The columns {', '.join(found[0])} of {table.path} look like positions in voxels. Give each point in LPS "
+            f"The columns {', '.join(found[0])} of {table.path} may be positions in voxels. Give each point in LPS "
             "millimetres in columns named x, y and z, or leave those empty to search the scans."
         )

@@ -1,12 +1,13 @@
 """Everything that is found about one nodule's pleura, as geometry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.anatomy.sheet import Sheet
+from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.contact import Contact, contact_with
@@ -17,7 +18,7 @@ from lungworkup.pleura.strands import find_strands
 from lungworkup.pleura.tags import Tag, tags_from
 from lungworkup.pleura.tent import Tent, tent_at
 from lungworkup.pleura.wall import WallSheet, nearest_walls
-from lungworkup.schema.pleura import Trace
+from lungworkup.schema.annotations import Annotations
 
 MOST_TAGS = 6
 SHOULDER_MM = 2.5
@@ -47,13 +48,15 @@ class Examination:
         return np.concatenate([np.empty((0, 3)), *(sheet.points[sheet.seen] for sheet in sheets), *tips])
 
 
-def examine(scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), fissure_points: Trace = ()) -> Examination:
+def examine(
+    scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), annotations: Annotations | None = None
+) -> Examination:
     around = Neighbourhood(scan.hu, lungs_of(scan), mask)
     if not around.borders_lung:
         return Examination(around, [], [], [], None, None, None, NO_LUNG_BESIDE)
     walls = nearest_walls(around)
     touched = list(filter(None, (_contact_and_tent(wall, mask) for wall in walls)))
-    fissure, why_no_fissures = _fissure(scan, around, lobes, fissure_points)
+    fissure, why_no_fissures = _fissure(scan, around, lobes, annotations or {})
     tags = tags_from(find_strands(around, fissure)[:MOST_TAGS], around, walls)
     tags = [tag for tag in tags if not any(_is_shoulder(tag, contact, around) for contact, _ in touched)]
     tents = [tent for _, tent in touched] + [tag.tent for tag in tags]
@@ -69,6 +72,14 @@ def examine(scan: Scan, mask: Volume, lobes: Sequence[Volume] = (), fissure_poin
         relate(around, fissure) if fissure else None,
         why_no_fissures,
     )
+
+
+def with_lobe_boundary(scan: Scan, nodule: Segment, lobes: Sequence[Volume]) -> Segment:
+    """Note where the lobes meet near the nodule, so that its pleura can be examined again without them."""
+    if not lobes or not nodule.mask.array.any():
+        return nodule
+    boundary = lobe_boundary(Neighbourhood(scan.hu, lungs_of(scan), nodule.mask), lobes)
+    return replace(nodule, annotations=nodule.annotations | {"lobe_boundary": boundary.tolist()})
 
 
 def _contact_and_tent(wall: WallSheet, mask: Volume) -> tuple[Contact, Tent | None] | None:
@@ -88,12 +99,14 @@ def _is_shoulder(tag: Tag, contact: Contact, around: Neighbourhood) -> bool:
 
 
 def _fissure(
-    scan: Scan, around: Neighbourhood, lobes: Sequence[Volume], points: Trace
+    scan: Scan, around: Neighbourhood, lobes: Sequence[Volume], annotations: Annotations
 ) -> tuple[Sheet | None, str | None]:
-    if fissure := fissure_through(around, np.reshape(points, (-1, 3)).astype(float)):
+    if fissure := fissure_through(around, np.reshape(annotations.get("fissure_points", ()), (-1, 3)).astype(float)):
         return fissure, None
     if lobes:
         return fissure_through(around, lobe_boundary(around, lobes)), None
+    if "lobe_boundary" in annotations:
+        return fissure_through(around, np.reshape(annotations["lobe_boundary"], (-1, 3)).astype(float)), None
     if max(scan.slice_thickness_mm, scan.hu.spacing.max()) > THICKEST_SLICE_MM:
         return None, f"the slices are thicker than {THICKEST_SLICE_MM} mm"
     fissure = find_fissure(around)

@@ -26,6 +26,7 @@ FAINTEST_RIDGE_HU, PLAIN_RIDGE_HU = 13, 32
 # Noise is shared within a slice, so an axial sheet has more to prove.
 LEAST_EVENNESS, AXIAL_EVENNESS = 0.14, 0.35
 LEAST_AREA_MM2 = 300
+FITTED_WITHIN_MM, MOST_FITTED_POINTS = 2.5 * REACH_MM, 400
 
 
 def find_fissure(around: Neighbourhood) -> Sheet | None:
@@ -47,14 +48,14 @@ def find_fissure(around: Neighbourhood) -> Sheet | None:
 
 def fissure_through(around: Neighbourhood, points: Array) -> Sheet | None:
     """Fit a fissure through points that the user placed, or that part two lobes."""
-    points = points[around.from_nodule(points) <= 2.5 * REACH_MM]
+    points = points[around.from_nodule(points) <= FITTED_WITHIN_MM]
     if len(points) < 3:
         return None
     _, spread, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     if spread[1] < 1:
         return None
     sheet = _sheet_through(around, points, axes[2])
-    points = points[np.linspace(0, len(points) - 1, min(len(points), 400)).astype(int)]
+    points = _thinned(points)
     local = sheet.local(points)
     rise = local[:, 2] - sheet.at(sheet.contour, local[:, :2])
     spline = RBFInterpolator(local[:, :2], rise, smoothing=len(points) / 40)
@@ -79,7 +80,14 @@ def lobe_boundary(around: Neighbourhood, lobes: Sequence[Volume]) -> Array:
         points.append(near.to_physical(np.argwhere(between) + np.eye(3)[axis] / 2))
         pairs.append((np.minimum(first, second) * 1000 + np.maximum(first, second))[between])
     boundary, pair = np.concatenate(points), np.concatenate(pairs)
-    return boundary[pair == pair[around.from_nodule(boundary).argmin()]] if len(boundary) else boundary
+    if not len(boundary):
+        return boundary
+    distances = around.from_nodule(boundary)
+    return _thinned(boundary[(pair == pair[distances.argmin()]) & (distances <= FITTED_WITHIN_MM)]).round(3)
+
+
+def _thinned(points: Array) -> Array:
+    return points[np.linspace(0, len(points) - 1, min(len(points), MOST_FITTED_POINTS)).astype(int)]
 
 
 def _is_off_the_wall(around: Neighbourhood, sheet: Sheet) -> Array:

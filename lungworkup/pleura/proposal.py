@@ -30,7 +30,7 @@ SMALLEST_OTHER_CONTACT_MM2 = 150
 
 def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> PleuralFindings:
     """Find a measured nodule's pleural signs and traces. `corrections.corrected` adds the traces' lengths."""
-    found = examine(scan, nodule.mask, lobes, nodule.annotations.get("fissure_points", ()))
+    found = examine(scan, nodule.mask, lobes, nodule.annotations)
     at_fissure, main_tag = found.fissure_relation, next(iter(found.tags), None)
     relation = relation_from(at_fissure.name if at_fissure else NONE, bool(found.contacts), bool(found.tags))
     contacts = [at_fissure.contact] if relation == FISSURE and at_fissure and at_fissure.contact else found.contacts

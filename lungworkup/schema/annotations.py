@@ -16,6 +16,7 @@ class Annotations(TypedDict, total=False):
     """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS.
 
     `corrections` are the clicks on the outline, in order: x, y, z, and 1 to include or 0 to exclude.
+    `lobe_boundary` stands in for a lobe segmentation: the points near this nodule at which two lobes meet.
     `most_suspicious_of` is the number of findings among which this one was chosen as the cancer.
     `outlined_as` is the fingerprint of the mask as the segmenter drew it.
     """
@@ -28,6 +29,7 @@ class Annotations(TypedDict, total=False):
     most_suspicious_of: int
     detection_score: float
     fissure_points: Trace
+    lobe_boundary: Trace
     facts: Facts
     prior: Prior
     bone: Review
@@ -63,7 +65,8 @@ def check_annotations(annotations: Annotations) -> None:
             if name not in CT_SIGNS or value not in (YES, NO):
                 raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
         traces = list(annotations.get("traces", {}).values())
-        points = [point for trace in [*traces, annotations.get("fissure_points", ())] for point in trace]
+        fissures = annotations.get("fissure_points", ()), annotations.get("lobe_boundary", ())
+        points = [point for trace in [*traces, *fissures] for point in trace]
         is_sound = all(len(trace) > 1 for trace in traces) and all(map(_is_point, points))
     except (AttributeError, TypeError):
         is_sound = False

@@ -74,7 +74,7 @@ def with_corrections(
     for correction in corrections:
         if not segments:
             raise InputError("There is no outline to correct, so give a line across the tumour with `across`.")
-        nearest = int(np.argmin([_distance_mm(segment.mask, correction.point) for segment in segments]))
+        nearest = int(np.argmin([distance_mm(segment.mask, correction.point) for segment in segments]))
         segments[nearest] = corrected_segment(scan, segments[nearest], correction, model)
     return segments
 
@@ -126,5 +126,5 @@ def _check_in_the_chest(scan: Scan, prompt: Click | Line) -> None:
     lungs_of(scan).require_lung(middle)
 
 
-def _distance_mm(mask: Volume, point: Point) -> float:
+def distance_mm(mask: Volume, point: Point) -> float:
     return float(np.linalg.norm(mask.to_physical(np.argwhere(mask.array)) - point, axis=1).min())
