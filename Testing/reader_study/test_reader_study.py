@@ -13,11 +13,13 @@ from lungworkup.images.files import write_volume
 from lungworkup.images.read import read_ct
 from lungworkup.images.volume import Volume, axial_affine
 from lungworkup.reader_study.analysis import analyse_reader_study
+from lungworkup.reader_study.assistance import ModelOutput
 from lungworkup.reader_study.collect import collect
 from lungworkup.reader_study.create import create_reader_study
 from lungworkup.reader_study.key import read_key
 from lungworkup.reader_study.long_table import read_long_table
 from lungworkup.reader_study.measures import measures_of
+from lungworkup.risk.training_rows import for_card, scan_digest
 from lungworkup.schema.demo import PART_SOLID_AT
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_answers import answers_in, standing, worklist
@@ -251,3 +253,15 @@ def test_an_answer_that_cannot_be_trusted_is_refused_by_name(study, change, mess
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(InputError, match=f"{file.name} .*{message}"):
         standing(study, "A", Clock().now())
+
+
+def test_a_study_says_which_of_its_scans_trained_the_model(rows, create, tmp_path, monkeypatch, caplog):
+    card = {"kind": "fusion", **for_card({"scan": [scan_digest(read_ct(tmp_path / row["ct"])) for row in rows[:3]]})}
+    for module in ("plan", "assistance"):
+        monkeypatch.setattr(f"lungworkup.reader_study.{module}.read_card", lambda _: card)
+    monkeypatch.setattr("lungworkup.reader_study.create.model_output", lambda *_: ModelOutput([], [], 0.5, True))
+    study = create(rows, label="vpi", model="mine.safetensors")
+    assert {one.case for one in read_key(study) if one.was_in_training} == {row["case"] for row in rows[:3]}
+    read_round(study, "Ann", plain)
+    assert "3 of the 12 cases" in caplog.text
+    assert "3 of the 12 cases" in collect(study).cautions[-1]

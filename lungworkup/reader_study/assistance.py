@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungworkup.batch.cases import nodules_of
+from lungworkup.bone.training.training_set import voxel_digest
 from lungworkup.cohort import Row
 from lungworkup.cohort.cases import NO_NODULE, names_a_nodule, says_no_nodule
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
+from lungworkup.model_file import read_card
 from lungworkup.reader_study.plan import Plan
 from lungworkup.risk.models import BUNDLED, load_risk_model
+from lungworkup.risk.training_rows import CARD_KEY, scan_digest
 from lungworkup.schema.reader_study import LESIONS, as_point
 from lungworkup.schema.results import Point
 
@@ -32,6 +35,16 @@ def model_output(plan: Plan, row: Row, scan: Scan) -> ModelOutput:
     if not plan.model:
         return _of_columns(plan, row, scan)
     return _of_bone_model(plan, scan) if plan.task == LESIONS else _of_nodule_model(plan, row, scan)
+
+
+def was_trained_on(plan: Plan, scan: Scan) -> bool:
+    """Tell whether the card of the user's model lists this scan among those that it was developed on."""
+    if not plan.model_file:
+        return False
+    card = read_card(plan.model_file)
+    if plan.task == LESIONS:
+        return voxel_digest(scan) in card.get("training", {}).get("scan_digests", ())
+    return scan_digest(scan) in card.get(CARD_KEY, {}).get("scan", "").split()
 
 
 def _of_bone_model(plan: Plan, scan: Scan) -> ModelOutput:

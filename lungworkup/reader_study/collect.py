@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lungworkup.images.read import read_segments
-from lungworkup.reader_study.key import Solution, lesions_file, read_key
+from lungworkup.reader_study.key import Solution, lesions_file, read_key, training_cautions
 from lungworkup.reader_study.marks import REACH_MM, Lesions
 from lungworkup.reader_study.readings import Readings, Series
 from lungworkup.schema.errors import InputError
@@ -56,7 +56,7 @@ def collect(study: Study, *, positive_from: float | None = None) -> Readings:
         _model(solutions),
         np.array([solution.lesions for solution in solutions]) if lesions else None,
         notes,
-        cautions,
+        [*cautions, *training_cautions(solutions)],
     )
 
 

@@ -1,6 +1,7 @@
 """Makes a study's folder from a cohort table."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -17,8 +18,8 @@ from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, nodules_in
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.outline import check_inside
-from lungworkup.reader_study.assistance import model_output, point_in
-from lungworkup.reader_study.key import Solution, lesions_file, write_key
+from lungworkup.reader_study.assistance import model_output, point_in, was_trained_on
+from lungworkup.reader_study.key import Solution, lesions_file, training_cautions, write_key
 from lungworkup.reader_study.plan import Plan, check_outcomes
 from lungworkup.runtime.pool import map_cases
 from lungworkup.runtime.progress import Progress
@@ -75,6 +76,8 @@ def create_reader_study(cohort: TableSource, out: str | Path, **options: Any) ->
         }
         write_key(root, str(content["id"]), solutions)
         stored.store(root / stored.READERS_FOLDER / stored.STUDY_FILE, content)
+    for caution in training_cautions(solutions):
+        logging.getLogger(__name__).warning(caution)
     return stored.open_study(out), left_out
 
 
@@ -121,7 +124,9 @@ def _prepare_case(work: _Work, number: int, row: Row, scan: Scan) -> tuple[store
         places = {segment.name: point_in(segment.mask) for segment in output.outlines}
         stored.store(stored.assistance_file(folder, number), asdict(stored.Assistance(tuple(output.lines), places)))
         _write_outlines(output.outlines, scan, stored.outlines_file(folder, number))
-        solution = replace(solution, model_score=output.score, model_call=output.call)
+        solution = replace(
+            solution, model_score=output.score, model_call=output.call, was_in_training=was_trained_on(plan, scan)
+        )
     if len(work.rows) > 1:
         if target is None:
             raise row.error("this scan has several cases, so each needs a mask or a point that says which nodule.")

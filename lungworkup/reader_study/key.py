@@ -21,6 +21,7 @@ class Solution:
     lesions: int | None
     model_score: float | None
     model_call: bool | None
+    was_in_training: bool = False
 
 
 def lesions_file(root: Path, case: int) -> Path:
@@ -28,7 +29,19 @@ def lesions_file(root: Path, case: int) -> Path:
 
 
 def write_key(root: Path, study_id: str, solutions: Sequence[Solution]) -> None:
-    store(root / KEY_FOLDER / KEY_FILE, {"study": study_id, "cases": list(map(asdict, solutions))})
+    cases = list(map(asdict, solutions))
+    in_training = [case["number"] for case in cases if case.pop("was_in_training")]
+    store(root / KEY_FOLDER / KEY_FILE, {"study": study_id, "cases": cases, "in_training": in_training})
+
+
+def training_cautions(solutions: Sequence[Solution]) -> list[str]:
+    """Say how many cases the assisting model was developed on, if any."""
+    if not (count := sum(solution.was_in_training for solution in solutions)):
+        return []
+    return [
+        f"The model was developed on the scans of {count} of the {len(solutions)} cases, so it does better there than "
+        "it would on new patients. Mark unseen cases as 'test' in a column 'split'."
+    ]
 
 
 def read_key(study: Study) -> list[Solution]:
@@ -38,4 +51,5 @@ def read_key(study: Study) -> list[Solution]:
     with stored(path) as content:
         if content["study"] != study.id:
             raise InputError(f"{path} is the key to another study.")
-        return [Solution(**case) for case in content["cases"]]
+        in_training = content.get("in_training", ())
+        return [Solution(**case, was_in_training=case["number"] in in_training) for case in content["cases"]]
