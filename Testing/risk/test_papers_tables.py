@@ -10,7 +10,7 @@ from benchmarks.indented_cohort import write_indented_cohort
 from benchmarks.invasiveness import made_up_cohort
 from lungworkup.cli import main
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "guides" / "evaluation.md").read_text(encoding="utf-8")
+MANUAL = "\n## ".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[2].glob("docs/**/*.md"))
 SECTION = MANUAL.partition("## The papers' tables and figures")[2].partition("\n## ")[0]
 QUICK = {"fusion": "--epochs 1 --groups deep findings", "subsolid": "--algorithms lr --jobs 1 --resamples 100"}
 

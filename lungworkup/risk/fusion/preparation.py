@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from lungworkup.images.grids import centred_grid, smoothly_painted
+from lungworkup.images.grids import centred_grid, interpolate_mask
 from lungworkup.images.masks import Segment, crop_to_bbox
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.risk.fusion.attention.presets import Architecture
 
-PREPARATIONS = AS_SCANNED, LIKE_CROPS = "none", "crops"
+AS_SCANNED = "none"
+PREPARATIONS = AS_SCANNED, "crops"
 CROP_HU_RANGE, CROP_LEVELS = (-1024, 300), 255
 # Enough for the patch, the signs and the widest filter.
 SURROUNDINGS_MM = 22
@@ -45,11 +46,11 @@ def patch_of(ct: Volume, mask: Volume, architecture: Architecture) -> Array:
     """Cut the network's patch, which is the image in HU and then the mask."""
     grid = patch_grid(mask, architecture)
     hu = resampled(ct.around(grid, ct.spacing.max()), grid)
-    return np.stack([np.rint(hu), smoothly_painted(mask, grid)]).astype(np.int16)
+    return np.stack([np.rint(hu), interpolate_mask(mask, grid)]).astype(np.int16)
 
 
 def _resampled_mask(mask: Volume | None, ct: Volume) -> Volume | None:
     if mask is None or not mask.array.size:
         return mask
     grid = ct.around(mask, mask.spacing.max())
-    return crop_to_bbox(grid.with_array(smoothly_painted(mask, grid)))
+    return crop_to_bbox(grid.with_array(interpolate_mask(mask, grid)))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungworkup.images.files import to_sitk
-from lungworkup.images.grids import grid_around, smoothly_painted
+from lungworkup.images.grids import grid_around, interpolate_mask
 from lungworkup.images.masks import Segment, crop_to_bbox, resample_mask
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
@@ -103,7 +103,7 @@ def _on_centred_grid(ct: Volume, mask: Volume, settings: Settings) -> dict[str, 
     if not settings.columns:
         return {}
     grid = grid_around(mask, SPACING_MM, FILTER_MARGIN_MM)
-    inside = crop_to_bbox(grid.with_array(smoothly_painted(mask, grid)))
+    inside = crop_to_bbox(grid.with_array(interpolate_mask(mask, grid)))
     image = to_sitk(resampled(ct.around(grid, ct.spacing.max()), grid), grid.affine)
     try:
         values = Engine(image, settings).extract(grid.box_around(inside), inside.array).values
