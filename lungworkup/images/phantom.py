@@ -10,6 +10,7 @@ from scipy import ndimage
 from lungworkup.images.volume import Array, Volume, axial_affine
 
 LUNG_HU, FAT_HU, TISSUE_HU, MARROW_HU, BONE_HU = -860, -90, 40, 200, 600
+SHORTEST_VESSEL_MM = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,10 @@ def chest(nodules: Sequence[Ellipsoid], *, seed: int = 0) -> Volume:
                 np.linalg.norm(path - np.asarray(n.centre), axis=1).min() - np.max(n.diameters) / 2 for n in nodules
             )
             if all(clearance > 3 for clearance in clearances):
-                shapes.append(vessel(start, tip, rng.uniform(1.2, 3.2)))
+                width = rng.uniform(1.2, 3.2)
+                # A stub that lies free in the lung would be a micronodule.
+                if np.linalg.norm(tip - start) > SHORTEST_VESSEL_MM:
+                    shapes.append(vessel(start, tip, width))
     spine = [Ellipsoid((0, 62, 0), (32, 30, 900), BONE_HU), Ellipsoid((0, 62, 0), (28, 26, 900), MARROW_HU)]
     shapes += [Ellipsoid((10, -32, -35), (92, 84, 110)), *spine, *nodules]
     return scanned(shapes, size_mm=(120, 224, 304), spacing=(1.25, 0.8, 0.8), background_hu=-1000, seed=seed)

@@ -34,6 +34,7 @@ FAR_LOOK_SMALLEST_MM, LARGE_NODULE_MM = 10, 18
 # Likewise for the look at a mass. A smaller image, such as a crop, does not get it.
 MASS_MM, MASS_IMAGE_MM = 34, 80
 LEAST_PEAK_LOGIT = 1.5
+MASS_TOLERANCE_MM = 6
 SHORTEST_LINE_MM, LONGEST_LINE_MM = 1, 300
 # A line through one section is a little shorter than the whole tumour.
 LINE_TO_EXTENT = 1.1
@@ -101,12 +102,15 @@ def as_typed(point: ArrayLike) -> str:
 
 
 def _outline_from(ct: Volume, click: Array, network: Network) -> Volume | None:
-    located = _locate_mass(ct, click, network) or _locate_nodule(ct, click, network)
-    sighting = located and _close_up(ct, located, network)
-    if sighting is None or sighting.logits.max() <= LEAST_PEAK_LOGIT:
-        return None
-    mask = sighting.on_scan(ct)
-    return mask if mask.array.size else None
+    for locate in (_locate_mass, _locate_nodule):
+        located = locate(ct, click, network)
+        sighting = located and _close_up(ct, located, network)
+        # From afar, a satellite and its neighbour look like one mass, which close up leaves the click out.
+        if sighting is None or (locate is _locate_mass and sighting.distance_mm(click) > MASS_TOLERANCE_MM):
+            continue
+        if sighting.logits.max() > LEAST_PEAK_LOGIT and (mask := sighting.on_scan(ct)).array.size:
+            return mask
+    return None
 
 
 def _locate_mass(ct: Volume, click: Array, network: Network) -> Sighting | None:

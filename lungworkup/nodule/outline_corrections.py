@@ -14,7 +14,8 @@ from lungworkup.nodule.segmenter.windows import Window, distance_from, fitted_wi
 from lungworkup.schema.errors import InputError
 
 # Chosen on the validation patients.
-CHANGE_LOGIT = -0.2
+# The further from the click, the surer the network has to be.
+CHANGE_LOGIT, DOUBT_PER_VOXEL = -0.2, 0.05
 # A click always changes a ball of this many of the window's voxels in radius, whatever the network sees.
 BRUSH_VOXELS = 1.2
 FARTHEST_MM = 100
@@ -71,7 +72,9 @@ def _proposed_change(
     prompt = Prompt(core, correction=Correction(outline, click, include))
     logits = network.logits(window.cut(ct.array), window.voxel_mm, prompt, views=min(VIEWS[window.size], 2))
     logits, side = (logits, ~outline) if include else (-logits, outline)
-    near_click = distance_from(click, window.size) <= 1.8
+    from_click = distance_from(click, window.size)
+    near_click = from_click <= 1.8
+    logits = logits - DOUBT_PER_VOXEL * from_click
     labels, _ = ndimage.label((side & (logits > CHANGE_LOGIT)) | near_click, CORNER_CONNECTED)
     change = (labels == labels[near_click][0]) & side & (logits > CHANGE_LOGIT)
     # The network says nothing of the other side, so the change is carried a voxel into it to leave no sliver.

@@ -25,6 +25,7 @@ MIXES = {
     LARGE: {"nodule": ["click or line", "correction"], "chest": ["click or line", "correction", "none"]},
 }
 LARGE_EVERY = 5
+SATELLITE_SHARE = 0.3
 CERTAIN_LOGIT = 20
 # A correction starts from an outline that is mostly right, so its loss is small.
 CORRECTION_WEIGHT = 2.0
@@ -56,7 +57,10 @@ class Batches:
             return self._nodules.draw(size, rng, close_up=is_close_up)
         assert self._chests
         draw = {"look": self._chests.first_look, "miss": self._chests.miss, "none": self._chests.unprompted}
-        return draw.get(kind, self._chests.close_up)(size, rng)
+        sample = draw.get(kind, self._chests.close_up)(size, rng)
+        if self._nodules and kind != "none" and sample.mask.any() and rng.random() < SATELLITE_SHARE:
+            return self._nodules.with_neighbour(sample, rng)
+        return sample
 
 
 def _first_prompt(kind: str, sample: Sample, rng: Generator) -> Prompt:

@@ -51,7 +51,7 @@ class NoduleSamples:
         else:
             sample = self._hit(size, rng, close_up)
         if rng.random() < 0.1:
-            sample = self._with_neighbour(sample, rng)
+            sample = self.with_neighbour(sample, rng)
         hu, mask = sample.hu, sample.mask
         if rng.random() < 0.07:
             hu = augment.cavitate(hu, mask, rng)
@@ -126,10 +126,10 @@ class NoduleSamples:
         hu = window.cut(ct.array)
         return Sample(hu, np.zeros(hu.shape, bool), window.window_index(click), voxel_mm)
 
-    def _with_neighbour(self, sample: Sample, rng: Generator) -> Sample:
-        """Adds a second nodule close by, which must be left out unless it is the one clicked."""
+    def with_neighbour(self, sample: Sample, rng: Generator) -> Sample:
+        """Add a second nodule close by, which must be left out unless it is the one clicked."""
         assert sample.click is not None
-        size, donor = len(sample.hu), self._nodule(SMALL, rng)
+        size, donor = len(sample.hu), self._nodule(LARGE if sample.voxel_mm > 1.2 else SMALL, rng)
         span = min(donor.extent_mm / sample.voxel_mm, size / 2)
         taken = sample.mask | (distance_from(sample.click, size) < 2)
         direction = rng.normal(size=3)

@@ -60,6 +60,10 @@ class Sighting:
     def is_cut_off(self) -> bool:
         return bool(self.voxels.min() <= 0 or self.voxels.max() >= self.window.size - 1)
 
+    def distance_mm(self, scan_index: Array) -> float:
+        offsets = self.voxels - self.window.window_index(scan_index)
+        return float(np.linalg.norm(offsets, axis=1).min()) * self.window.voxel_mm
+
     def holds(self, scan_index: Array) -> bool:
         return bool((self.voxels == np.rint(self.window.window_index(scan_index))).all(axis=1).any())
 
@@ -79,7 +83,7 @@ def look(ct: Volume, window: Window, points: Array, network: Network, views: int
     # Beyond the scan, a window only repeats the scan's edge.
     in_scan = window.scan_index(voxels)
     voxels = voxels[np.all((in_scan > -0.5) & (in_scan < np.array(ct.shape) - 0.5), axis=1)]
-    distances = np.linalg.norm(voxels - prompt.click, axis=1)
+    distances = np.linalg.norm(voxels - points.mean(axis=0), axis=1)
     reach = max(CLICK_TOLERANCE_MM / window.voxel_mm, 1.5, float(np.linalg.norm(points[-1] - points[0])) / 2)
     if distances.min(initial=np.inf) > reach:
         return None
