@@ -25,6 +25,3 @@ def interpolate_mask(mask: Volume, grid: Volume) -> Array:
     cover = resampled(padded(mask.with_array(mask.array.astype(np.float32))), grid, outside=0)
     # Just under a half, so that rounding never decides a voxel that lies midway.
     return (cover >= min(0.495, cover.max())) & (cover > 0)
-
-
-smoothly_painted = interpolate_mask
