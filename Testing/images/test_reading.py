@@ -10,7 +10,7 @@ from pydicom.sr.codedict import codes
 from scipy import ndimage
 
 from lungworkup import InputError, measure_nodules, read_ct
-from lungworkup.images.files import to_sitk, write_volume
+from lungworkup.images.files import to_sitk, voxel_files, write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, resample_mask
 from lungworkup.images.phantom import Ellipsoid, scanned
@@ -350,3 +350,8 @@ def test_a_scan_clipped_below_calcium_is_refused(ct):
     with pytest.raises(InputError, match="clipped to a window that ends at 150 HU"):
         read_ct(to_sitk(hu.clip(-1350, 150), ct.affine))
     assert read_ct(to_sitk(hu.clip(-1000, 400), ct.affine)).hu.array.max() == 400
+
+
+def test_a_header_names_its_data_file_without_a_last_line_ending(tmp_path):
+    (header := tmp_path / "ct.mhd").write_text("NDims = 3\nElementDataFile = other.raw")
+    assert voxel_files(header) == [tmp_path / "other.raw"]

@@ -20,7 +20,7 @@ ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tar.gz", ".tgz")
 ENDINGS = (".nii", ".nii.gz", ".hdr", ".img", ".nrrd", ".nhdr", ".mha", ".mhd")
 # Set on an image whose file does not say where it lies.
 UNPLACED = "LungWorkup.Unplaced"
-DATA_FILE = re.compile(rb"(?im)^(?:ElementDataFile *=|data ?file:) *([^\r\n]+?) *\r?\n")
+DATA_FILE = re.compile(rb"(?im)^(?:ElementDataFile *=|data ?file:) *([^\r\n]+?) *(?:\r?\n|\Z)")
 NRRD_UNIT = re.compile(rb'(?m)^space ?units: *"(cm|m|um)"')
 MM_PER_UNIT = {b"cm": 10, b"m": 1000, b"um": 0.001}
 
