@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from lungworkup.risk.validation.predict import predict
     from lungworkup.runtime.progress import progress_to
     from lungworkup.workup.api import measure_nodules
+    from lungworkup.workup.patient import full_workup
 
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "extract_radiomics",
     "find_bone_lesions",
     "find_nodules",
+    "full_workup",
     "measure_nodules",
     "predict",
     "progress_to",
@@ -70,6 +72,7 @@ _HOMES = {
     "extract_radiomics": "radiomics.extract",
     "find_bone_lesions": "bone.search",
     "find_nodules": "nodule.search",
+    "full_workup": "workup.patient",
     "measure_nodules": "workup.api",
     "predict": "risk.validation.predict",
     "progress_to": "runtime.progress",

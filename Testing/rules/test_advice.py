@@ -41,7 +41,7 @@ def test_the_dominant_nodule_keeps_its_advice_and_the_other_points_to_it():
     assert large["fleischner"] == "consider CT at 3 months, PET/CT or tissue sampling"
     assert small["fleischner"] == "no routine follow-up; the most suspicious nodule guides management"
     assert small["fleischner"] in small["advice"]
-    assert small["advice"] in paragraph([large, small])
+    assert f"IMPRESSION\n{large['advice']}\nIt is decided by A" in paragraph([small, large])
 
 
 @pytest.mark.parametrize(

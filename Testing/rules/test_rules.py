@@ -284,7 +284,8 @@ def test_facts_reach_the_table_and_the_report_and_come_back_with_the_outlines(ch
     assert "mayo_probability: does not apply: the nodule is not solitary" in rows[0]["not_measured"]
     assert "lobe: the image does not show the whole lung" in rows[0]["not_measured"]
     page = (first / "report.html").read_text(encoding="utf-8")
-    assert all(rule.citation in page for rule in RULES.values())
+    assert RULES["clinical_t"].citation in page
+    assert "does not apply" not in page.replace("The paper does not apply", "")
     assert "part-solid nodule in the left upper lobe" in page
     assert main([*command, str(first / "nodules.seg.nrrd"), "--out", str(second)]) == 0
     assert (second / "nodules.csv").read_bytes() == (first / "nodules.csv").read_bytes()

@@ -16,6 +16,7 @@ BETWEEN_HILA_MM = 75
 # After a pneumonectomy there is only one, which is followed this far to the side.
 FARTHEST_HILUM_MM = 55
 MOST_GROWTH_STEPS, LEAK_MM3 = 30, 8000
+LEAST_CARINA_RISE_MM = 2
 HILA_FROM_CARINA_MM = np.array([[-32.0, 3, -18], [35, 5, -18]])
 HILUM_SEMI_AXES_MM = np.array([22.0, 22.0, 28.0])
 
@@ -74,6 +75,22 @@ def hila_of(airways: Volume) -> Array:
         return points[:0] if airways.array[:2].any() else carina + HILA_FROM_CARINA_MM
     reach = [side * points[:, 0] - 0.8 * points[:, 2] for side in (-1, 1)]
     return np.array([points[along >= along.max() - 10].mean(axis=0) for along in reach])
+
+
+def carina_of(airways: Volume) -> Array | None:
+    """The ridge between the main bronchi, in LPS: the highest point of the airways' underside between the hila."""
+    points = airways.to_physical(np.argwhere(airways.array))
+    if not len(points) or np.ptp(points[:, 0]) < BETWEEN_HILA_MM / 2:
+        return None
+    right, left = hila_of(airways)
+    between = points[(points[:, 0] > right[0]) & (points[:, 0] < left[0])]
+    columns = np.rint((between[:, 0] - right[0]) / airways.spacing[2])
+    lowest = [between[columns == column][:, 2].min() for column in np.unique(columns)]
+    # With only one bronchus, the underside rises all the way to one end.
+    if not lowest or max(lowest) < max(lowest[0], lowest[-1]) + LEAST_CARINA_RISE_MM:
+        return None
+    ridge = between[np.isin(columns, np.unique(columns)[np.isclose(lowest, max(lowest), atol=0.5)])]
+    return np.asarray(ridge[ridge[:, 2] < max(lowest) + 0.5].mean(axis=0) - [0, 0, airways.spacing[0] / 2])
 
 
 def is_hilar(points: Array, hila: Array) -> Array:

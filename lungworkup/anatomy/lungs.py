@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from lungworkup.anatomy.airways import central_airways, hila_of, is_hilar
+from lungworkup.anatomy.airways import carina_of, central_airways, hila_of, is_hilar
 from lungworkup.anatomy.lung_air import body_of, crop_shows_lung, enclosed_by, lung_cores, room_in_crop
 from lungworkup.anatomy.morphology import dilated
 from lungworkup.images.masks import crop_to_bbox, edge_points
@@ -42,6 +42,7 @@ class Lungs:
     other_air: Volume
     from_wall: Volume
     hila: Array
+    carina: Array | None
     pleura: Array
     is_whole_chest: bool
     has_lung: bool
@@ -99,7 +100,7 @@ def _find_lungs(ct: Volume) -> Lungs:
         # Some scanners fill the corners outside the field of view with air's own value.
         is_padding |= highest.max(axis=0) <= -1000
     air = (cells.array < AIR_HU) & ~is_padding
-    hila, midline_x = np.empty((0, 3)), None
+    hila, carina, midline_x = np.empty((0, 3)), None, None
     if is_whole_chest:
         body = body_of(cells)
         enclosed = enclosed_by(body)
@@ -110,6 +111,7 @@ def _find_lungs(ct: Volume) -> Lungs:
             # The cores get their rim back, and their thin edges.
             usable = air & ~dilated(airways) & (lung | ~dilated(other_cores))
             lung, hila = dilated(lung & usable, steps=4, within=usable), hila_of(cells.with_array(airways))
+            carina = carina_of(cells.with_array(airways))
         has_lung, cut_off = bool(lung.any()), _cut_off(lung, is_padding, cells.spacing)
     else:
         lung = air & ~dilated(room_in_crop(cells, air, is_padding), steps=2)
@@ -129,6 +131,7 @@ def _find_lungs(ct: Volume) -> Lungs:
         other_air=grid.with_array((air | is_padding) & ~dilated(lung)),
         from_wall=grid.with_array(from_wall),
         hila=hila,
+        carina=carina,
         pleura=pleura[~is_hilar(pleura, hila)],
         is_whole_chest=is_whole_chest,
         has_lung=has_lung,

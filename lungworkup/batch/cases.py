@@ -19,7 +19,7 @@ from lungworkup.cohort.cases import (
 from lungworkup.cohort.stated import annotations_of, merged, of_the_patient_only
 from lungworkup.images.masks import Segment
 from lungworkup.images.scan import Scan
-from lungworkup.nodule.measure import MAX_NODULE_MM, Nodule
+from lungworkup.nodule.measure import Nodule
 from lungworkup.risk.models import ChosenModels, resolve_models
 from lungworkup.runtime.outcome import Outcome, attempt
 from lungworkup.schema.batch import ERROR_COLUMN
@@ -58,7 +58,6 @@ def outlines_for(row: Row, scan: Scan, models: ChosenModels) -> list[Segment]:
         segments = outlines_of(scan, _prompts(row, scan), models, corrections)
     if mask_of(row):
         segments = _at_the_point(segments, point_of(row))
-        _refuse_organs(segments)
     stated = annotations_of(row) if len(segments) == 1 else of_the_patient_only(annotations_of(row))
     return [replace(segment, annotations=merged(segment.annotations, stated)) for segment in segments]
 
@@ -77,11 +76,3 @@ def _prompts(row: Row, scan: Scan) -> list[Prompt]:
     if line := line_of(row):
         return [Line(line[0], line[1])]
     return [Click(point)] if (point := point_of(row)) else []
-
-
-def _refuse_organs(segments: Sequence[Segment]) -> None:
-    for segment in segments:
-        if (extent := (segment.mask.size_mm - 2 * segment.mask.spacing).max()) > MAX_NODULE_MM:
-            raise InputError(
-                f"'{segment.name}' spans over {extent:.0f} mm, which is no nodule, so name another in the column 'segment'."
-            )

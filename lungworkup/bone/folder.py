@@ -23,10 +23,15 @@ def write_results(
 ) -> None:
     """Write the tables, outlines and report. Once `reviewed`, the totals count only the accepted lesions."""
     status = bone.ACCEPTED if reviewed else bone.CANDIDATE
-    by_site = [[total.site, status, total.count, total.volume_mm3] for total in totals(lesions, status)]
-    outlines = [lesion.segment for lesion in lesions if lesion["status"] != bone.REJECTED]
     with staged_report(out, LESIONS) as folder:
-        write_rows(folder / bone.TABLE_FILE, TABLE_HEADER, [lesion.to_row() for lesion in lesions])
-        write_rows(folder / bone.TOTALS_FILE, ["site", "status", "count", "volume_mm3"], by_site)
-        write_seg_nrrd(outlines, scan.hu, folder / bone.SEGMENTS_FILE, noun="Lesion")
+        write_lesions(scan, lesions, folder, status)
         (folder / results.REPORT_FILE).write_text(report_html(scan, lesions, search, title, status), encoding="utf-8")
+
+
+def write_lesions(scan: Scan, lesions: Sequence[Lesion], folder: Path, counted: str) -> None:
+    """Write the table, the outlines, and the totals of the lesions whose status is `counted`."""
+    by_site = [[total.site, counted, total.count, total.volume_mm3] for total in totals(lesions, counted)]
+    outlines = [lesion.segment for lesion in lesions if lesion["status"] != bone.REJECTED]
+    write_rows(folder / bone.TABLE_FILE, TABLE_HEADER, [lesion.to_row() for lesion in lesions])
+    write_rows(folder / bone.TOTALS_FILE, ["site", "status", "count", "volume_mm3"], by_site)
+    write_seg_nrrd(outlines, scan.hu, folder / bone.SEGMENTS_FILE, noun="Lesion")

@@ -39,7 +39,9 @@ from lungworkup.schema.prediction import Prediction
 from lungworkup.schema.results import PLAIN_LUNG, Findings
 from lungworkup.schema.rules import Assessment
 
-MAX_NODULE_MM = 150
+# An outline over the first size is measured with a caution, unless it is an organ. No chest holds one over the second.
+LARGE_MASS_MM, LARGEST_MASS_MM = 150, 350
+AERATED_HU = -700
 SMALL_NODULE_MM = 10
 SLICES_FOR_A_VOLUME = 4
 WHY_MISSING = {
@@ -131,12 +133,9 @@ class Nodule:
 def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     """Measure a segment's size, density and position, and find its solid part."""
     mask = on_grid(segment, scan.hu)
-    # The outline of the largest mass may run a voxel over at each end.
-    if (mask.size_mm - 2 * mask.spacing).max() > MAX_NODULE_MM:
-        extent = mask.size_mm.max()
-        raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a nodule is {MAX_NODULE_MM} mm.")
     ct = scan.hu.around(mask, SURROUNDINGS_MM)
     inside, edited = _placed(mask, ct), _edited_solid_part(segment, ct)
+    _refuse_an_organ(segment, mask, ct.array[inside])
     stated_type = segment.annotations.get("type")
     thickness_mm = max(scan.slice_thickness_mm, float(ct.spacing.max()))
     content = composition_of(
@@ -199,6 +198,17 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     return Nodule(replace(segment, mask=mask, solid=solid, solid_found_as=found_as), findings, grid)
 
 
+def _refuse_an_organ(segment: Segment, mask: Volume, hu: Array) -> None:
+    """Refuse a given outline of a lung or a body. What the segmenter drew is always measured."""
+    extent = float(mask.size_mm.max())
+    if extent <= LARGE_MASS_MM or "outlined_as" in segment.annotations:
+        return
+    if extent > LARGEST_MASS_MM:
+        raise InputError(f"'{segment.name}' spans {extent:.0f} mm, and the limit for a mass is {LARGEST_MASS_MM} mm.")
+    if np.median(hu) < AERATED_HU:
+        raise InputError(f"'{segment.name}' spans {extent:.0f} mm and is mostly air, so it is a lung and no tumour.")
+
+
 def _placed(mask: Volume, ct: Volume) -> Array:
     """Pad a mask that is already on the CT's voxels to the CT's shape."""
     placed = np.zeros(ct.shape, bool)
@@ -253,6 +263,10 @@ def _cautions(scan: Scan, mask: Volume, too_thick_for: list[str], strays: int) -
         cautions.append("The outline reaches the edge of the image, so the nodule may be larger.")
     if caution := scan.interpolation_caution(mask):
         cautions.append(caution)
+    if mask.size_mm.max() > LARGE_MASS_MM:
+        cautions.append(
+            f"The outline spans over {LARGE_MASS_MM} mm, so check that it holds no collapse, fluid or organ."
+        )
     if strays:
         cautions.append(f"The outline is in {strays + 1} pieces; the diameters are those of the largest.")
     return cautions

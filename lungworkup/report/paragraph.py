@@ -1,104 +1,54 @@
-"""The findings in plain words, to paste into a radiology report."""
+"""An exam's findings and impression, to paste into a radiology report."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from lungworkup.nodule.measure import Nodule
-from lungworkup.rules.fleischner import MASS_OVER_MM
+from lungworkup.report.impression import impression, limits
+from lungworkup.report.wording import described, listed, place_of, why_not_compared
+from lungworkup.rules.exam import SMALL_UNDER_MM, Exam, by_importance, is_among, is_small, key_findings
 from lungworkup.rules.given import rounded
-from lungworkup.schema import pleura
-from lungworkup.schema.change import GROWN, NEW, NOT_COMPARED, SHRUNK, STABLE, VANISHED, Change
-from lungworkup.schema.facts import LOBES
-from lungworkup.schema.measurements import PART_SOLID, SOLID
-from lungworkup.schema.rules import OUTSIDE_THE_LUNGS
-
-SMALLEST_MEASURED_MM, BOTH_AXES_FROM_MM = 3, 10
-MILLILITRES_FROM_MM3 = 10_000
-AT_FISSURE = {pleura.PUSHING: "displaces", pleura.CROSSING: "crosses"}
+from lungworkup.schema.change import STABLE, VANISHED, Change
 
 
 def paragraph(nodules: Sequence[Nodule], only_on_prior: Sequence[tuple[str, Change]] = ()) -> str:
-    """Write a line for each nodule, and for each prior nodule that has no match, by its name."""
-    lines = [" ".join(filter(None, _sentences(nodule))) for nodule in nodules] or ["No lung nodule is outlined."]
-    for name, change in only_on_prior:
-        was = f"{change.before['type']}, {rounded(change.before['mean_diameter_mm']):.0f} mm"
-        fate = "is no longer seen" if change["change"] == VANISHED else f"was not compared: {_why_not(change)}"
-        lines.append(f"{name} of the prior scan ({was}) {fate}.")
-    return "\n".join(lines)
+    """Write the findings, the impression and its limits. `only_on_prior` names the prior nodules without a match."""
+    exam = nodules if isinstance(nodules, Exam) else Exam(nodules)
+    parts = {
+        "FINDINGS": [*_findings(exam), *(_only_on_prior(name, change) for name, change in only_on_prior)],
+        "IMPRESSION": impression(exam),
+        "LIMITS": limits(exam),
+    }
+    return "\n\n".join("\n".join([heading, *lines]) for heading, lines in parts.items() if lines)
 
 
-def _sentences(nodule: Nodule) -> list[str]:
-    assessment = nodule.assessment
-    if nodule.findings.is_plain_lung:
-        return [f"{nodule.name}: the outline holds only aerated lung."]
-    return [
-        _description(nodule),
-        _pleura(nodule),
-        _change(assessment.change) if assessment and assessment.change else "",
-        nodule.why_staged,
-        assessment.advice if assessment else "",
-    ]
+def _findings(exam: Exam) -> list[str]:
+    key = key_findings(exam)
+    small = [nodule for nodule in exam if is_small(nodule) and not is_among(nodule, key)]
+    if len(small) < 2:
+        return [described(nodule) for nodule in by_importance(exam)] or ["No lung nodule is outlined."]
+    return [*(described(nodule) for nodule in by_importance(exam) if not is_among(nodule, small)), _together(small)]
 
 
-def _description(nodule: Nodule) -> str:
-    """Describe the nodule, with sizes as the Fleischner Society asks: whole millimetres, and both axes from 10."""
-    mean, long, short, solid = (
-        int(rounded(nodule[f"{name}_mm"])) for name in ("mean_diameter", "long_axis", "short_axis", "solid_long_axis")
-    )
-    is_spiculated, has_calcium = (nodule.values.get(sign) == pleura.YES for sign in ("spiculation", "calcification"))
-    noun = "micronodule" if mean < SMALLEST_MEASURED_MM else "mass" if long > MASS_OVER_MM else "nodule"
-    text = f"{nodule.name}: {'spiculated ' if is_spiculated else ''}{nodule['type']} {noun}"
-    if has_calcium:
-        text += " with calcification"
-    if nodule.missing.get("lobe") == OUTSIDE_THE_LUNGS:
-        text += " outside the aerated lung"
-    elif place := LOBES.get(str(nodule.values.get("lobe"))) or (nodule["side"] and f"{nodule['side']} lung"):
-        text += f" in the {place}"
-    if nodule["image_number"] is not None:
-        text += f" (image {nodule['image_number']})"
-    if mean >= SMALLEST_MEASURED_MM:
-        text += f", {long} x {short} mm" if mean >= BOTH_AXES_FROM_MM else f", mean diameter {mean} mm"
-        text += "" if nodule["long_axis_plane"] == "axial" else f" in the {nodule['long_axis_plane']} plane"
-        mm3 = nodule["volume_mm3"]
-        text += f", volume {mm3:.0f} mm³" if mm3 < MILLILITRES_FROM_MM3 else f", volume {mm3 / 1000:.0f} mL"
-    if nodule["type"] == PART_SOLID:
-        text += f", with a solid part of {solid if solid > SMALLEST_MEASURED_MM else 'up to 3'} mm"
-    return f"{text}."
+def _together(small: Sequence[Nodule]) -> str:
+    """Put the small nodules into one sentence, with their images by lobe."""
+    types = Counter(nodule["type"] for nodule in small)
+    kinds = f"all {small[0]['type']}" if len(types) == 1 else listed(f"{n} {kind}" for kind, n in types.items())
+    if all(nodule.values.get("change") == STABLE for nodule in small):
+        kinds += ", and stable"
+    by_place: dict[str, list[int | None]] = {}
+    for nodule in small:
+        by_place.setdefault(place_of(nodule), []).append(nodule["image_number"])
+    places = []
+    for place, numbers in by_place.items():
+        images = sorted({number for number in numbers if number is not None})
+        shown = images and f"({'image' if len(images) == 1 else 'images'} {', '.join(map(str, images))})"
+        places.append(" ".join(filter(None, [place and f"{len(numbers)} {place}", shown or ""])))
+    where = listed(filter(None, places))
+    return f"There are {len(small)} other nodules under {SMALL_UNDER_MM} mm, {kinds}{where and ': '}{where}."
 
 
-def _pleura(nodule: Nodule) -> str:
-    relation = nodule.values.get("pleural_relation")
-    if relation in (None, pleura.NONE):
-        return ""
-    surface = " ".join(filter(None, ["the", nodule["pleural_surface"], "pleura"]))
-    if relation == pleura.ATTACHED:
-        length = nodule[pleura.ARC]
-        text = f"abuts {surface}" + (f" over {rounded(length):.0f} mm" if length else "")
-    elif relation == pleura.TAG:
-        text = f"is joined to {surface} by {'a tag' if nodule['tag_count'] == 1 else 'tags'}"
-    else:
-        text = f"{AT_FISSURE.get(nodule['fissure_relation'], 'touches')} a fissure"
-    return f"It {text}{', with pleural indentation' if nodule['pleural_indentation'] == pleura.YES else ''}."
-
-
-def _change(change: Change) -> str:
-    verdict, since = change["change"], f"the CT {change['interval_days']:.0f} days earlier"
-    if verdict == NOT_COMPARED:
-        return f"It was not compared with {since}: {_why_not(change)}."
-    if verdict in (NEW, STABLE):
-        return f"It is {verdict} since {since}."
-    before, after, verdicts = change.before, change.after, change.verdicts
-    is_solid = before["type"] == after["type"] == SOLID
-    lengths = {"mean diameter": "mean_diameter_mm"} | ({} if is_solid else {"solid part": "solid_long_axis_mm"})
-    parts = [f"{label} {before[name]:.1f} to {after[name]:.1f} mm" for label, name in lengths.items()]
-    for label, name in ({"volume": "volume_mm3"} | ({} if is_solid else {"mass": "mass_mg"})).items():
-        if verdicts[name] in (GROWN, SHRUNK):
-            days = change[f"{label}_doubling_days"]
-            parts.append(
-                f"{label} {change[f'{label}_change_percent']:+.0f}%"
-                + (f" (doubling in {days:.0f} days)" if days else "")
-            )
-    return f"It has {verdict} since {since}: {', '.join(parts)}."
-
-
-def _why_not(change: Change) -> str:
-    return change.missing["diameter_change_mm"]
+def _only_on_prior(name: str, change: Change) -> str:
+    was = f"{change.before['type']}, {rounded(change.before['mean_diameter_mm']):.0f} mm"
+    fate = "is no longer seen" if change["change"] == VANISHED else f"was not compared: {why_not_compared(change)}"
+    return f"{name} of the prior scan ({was}) {fate}."

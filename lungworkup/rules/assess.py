@@ -10,7 +10,7 @@ from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.rules import cancer, probability
 from lungworkup.rules.fleischner import fleischner
-from lungworkup.rules.given import answer
+from lungworkup.rules.given import answer, answer_with_margin
 from lungworkup.rules.growth import bts_growth
 from lungworkup.rules.lung_rads import lung_rads
 from lungworkup.rules.primary import suspicion_rank
@@ -18,7 +18,7 @@ from lungworkup.schema.change import NOT_COMPARED, Change
 from lungworkup.schema.facts import Facts, checked_facts, of_the_patient
 from lungworkup.schema.measurements import SOLID
 from lungworkup.schema.pleura import NO, YES
-from lungworkup.schema.rules import OUTSIDE_THE_LUNGS, RULES, Answer, Assessment
+from lungworkup.schema.rules import NEAR_A_FISSURE, OUTSIDE_THE_LUNGS, RULES, Answer, Assessment
 
 APPLY = {
     "fleischner": fleischner,
@@ -33,6 +33,7 @@ APPLY = {
     "imai_arch": cancer.imai_arch,
 }
 FOLLOW_UP_RULES = ("fleischner", "lung_rads", "bts_growth")
+CATEGORY_RULES = ("lung_rads", "clinical_t")
 NEAR_FISSURE_MM, PERIPHERAL_MM = 10, 10
 
 
@@ -55,7 +56,11 @@ def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change |
 
 def answers_for(values: dict[str, Any]) -> dict[str, Answer]:
     """Apply every rule to measurements and facts by name. What is absent or None is a missing input."""
-    return {name: answer(APPLY[name], values) for name in RULES}
+    return {name: _applied(name, values) for name in RULES}
+
+
+def _applied(name: str, values: dict[str, Any]) -> Answer:
+    return (answer_with_margin if name in CATEGORY_RULES else answer)(APPLY[name], values)
 
 
 def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, counted: list[Nodule]) -> Assessment:
@@ -66,7 +71,7 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
     }
     proposed = {"lobe": lobe, "nodule_count": max(len(counted), 1), **_following_from(values | facts)}
     values |= proposed | facts
-    values["nodule_count"] = max(values["nodule_count"], len(counted))
+    values["nodule_count"] = max(values["nodule_count"], len(counted), 1)
     followed = [other for other in counted if not _is_lymph_node(other)]
     alike = sum((other["type"] == SOLID) == (nodule["type"] == SOLID) for other in followed)
     # Nodules that are counted but not outlined are taken to be of this one's kind.
@@ -82,7 +87,7 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
         answers = dict.fromkeys(RULES, Answer(None, f"does not apply: {reason}", {}))
     elif change and change.is_density_doubted:
         steady = _with_one_density(values, by_reader=_is_density_the_readers(nodule))
-        answers |= {name: answer(APPLY[name], steady) for name in FOLLOW_UP_RULES}
+        answers |= {name: _applied(name, steady) for name in FOLLOW_UP_RULES}
     if "lobe" in facts:
         return Assessment(values["lobe"], "set by the reader", proposed, answers, ["lobe"], change)
     return Assessment(lobe, lobe_note, proposed, answers, [], change)
@@ -118,7 +123,7 @@ def _proposed_lobe(scan: Scan, nodule: Nodule) -> tuple[str | None, str]:
     if not (found := nodule["side"] and lobe_at(scan, nodule.findings.centre, nodule["side"])):
         return None, "the image does not show the whole lung"
     lobe, from_fissure_mm = found
-    return lobe, "proposed; near a fissure, so check it" if from_fissure_mm < NEAR_FISSURE_MM else "proposed"
+    return lobe, NEAR_A_FISSURE if from_fissure_mm < NEAR_FISSURE_MM else "proposed"
 
 
 def _following_from(values: dict[str, Any]) -> Facts:

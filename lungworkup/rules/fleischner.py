@@ -12,6 +12,7 @@ GROWTH_MM, LARGEST_LYMPH_NODE_MM, MASS_OVER_MM = 2, 12, 30
 PERSISTENT_DAYS, SMALL_SOLID_END_DAYS, SOLID_END_DAYS, SUBSOLID_END_DAYS = 75, 335, 530, 1780
 DAYS_IN_A_MONTH = 30.44
 NO_FOLLOW_UP = "no routine follow-up"
+DEFERS = "; the most suspicious nodule guides management"
 WORK_UP = "consider PET/CT, biopsy or resection"
 
 
@@ -29,7 +30,7 @@ def fleischner(given: Given) -> Result:
     else:
         advice = _since_the_prior(given, kind, diameter, count > 1)
     if given.peek("is_dominant") is False and "most suspicious" not in advice:
-        advice += "; the most suspicious nodule guides management"
+        advice += DEFERS
     return advice, advice
 
 

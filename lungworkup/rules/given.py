@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from lungworkup.schema.facts import FACTS
@@ -11,6 +12,7 @@ from lungworkup.schema.rules import Answer
 # A rule's value for the table, and the same in words.
 Result = tuple[Value, str]
 
+_LENGTHS = ("long_axis_mm", "mean_diameter_mm", "solid_long_axis_mm", "solid_mean_diameter_mm")
 _DECLARED = MEASUREMENTS | PLEURAL_MEASUREMENTS
 _SHOWN_AS = {
     **_DECLARED,
@@ -84,6 +86,17 @@ def answer(rule: Callable[[Given], Result], values: Mapping[str, Any]) -> Answer
             return Answer(None, f"does not apply: {reason}", given.inputs)
         return Answer(None, f"needs: {', '.join(_LABELS[name] for name in given.needs)}", given.inputs, given.needs)
     return Answer(value, text, given.inputs, notes=given.notes)
+
+
+def answer_with_margin(rule: Callable[[Given], Result], values: Mapping[str, Any]) -> Answer:
+    """Apply a rule that gives a category, and note the others that a millimetre more or less would give."""
+    found = answer(rule, values)
+    if found.value is None:
+        return found
+    lengths = {name: values[name] for name in _LENGTHS if values.get(name)}
+    moved = [{name: max(mm + step, 0.1) for name, mm in lengths.items()} for step in (-1, 1)]
+    others = [answer(rule, {**values, **sizes}).value for sizes in moved]
+    return replace(found, within_a_millimetre=[str(other) for other in others if other not in (None, found.value)])
 
 
 def rounded(value: float, decimals: int = 0) -> float:

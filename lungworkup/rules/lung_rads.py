@@ -93,7 +93,7 @@ def _alternatives(given: Given, category: str) -> list[str]:
     if is_small and is_at_pleura and given.peek("juxtapleural") is None and given.peek("prior") != GROWN:
         alternatives.append("category 2 if it is smooth, and oval, lentiform or triangular")
     if given.peek("spiculation") == YES and given.peek("suspicious_features") is None:
-        alternatives.append("4X if its spiculation counts as further suspicion")
+        alternatives.append("4X if spiculation is confirmed as further suspicion")
     return alternatives
 
 

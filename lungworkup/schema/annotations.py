@@ -19,6 +19,7 @@ class Annotations(TypedDict, total=False):
     `lobe_boundary` stands in for a lobe segmentation: the points near this nodule at which two lobes meet.
     `most_suspicious_of` is the number of findings among which this one was chosen as the cancer.
     `outlined_as` is the fingerprint of the mask as the segmenter drew it.
+    `reviewed` says that a reader has had the finding in a panel, and kept it.
     """
 
     signs: dict[str, Value]
@@ -35,6 +36,7 @@ class Annotations(TypedDict, total=False):
     bone: Review
     corrections: list[list[float]]
     outlined_as: str
+    reviewed: bool
 
 
 def with_facts(annotations: Annotations, stated: Facts) -> Annotations:

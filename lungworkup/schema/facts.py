@@ -86,7 +86,9 @@ PATIENT_FACTS = _by_name(
     Fact("high_risk", "High risk", "Your judgement for the Fleischner guideline, from smoking and other risks."),
     Fact("positive_nodes", "Positive nodes", "Clinically positive lymph nodes."),
     Fact("cea", "CEA", "Carcinoembryonic antigen in serum.", (), (0, 100_000), "ng/mL"),
-    Fact("nodule_count", "Nodules in the scan", "State it if there are more than are outlined.", (), (1, 1000)),
+    Fact(
+        "nodule_count", "Nodules in the scan", "If more than are outlined. 0 confirms a negative scan.", (), (0, 1000)
+    ),
 )
 NODULE_FACTS = _by_name(
     Fact("lobe", "Lobe", "Corrects the proposed lobe. The lingula is LUL.", tuple(LOBES)),

@@ -8,6 +8,7 @@ from lungworkup.schema.change import Change
 from lungworkup.schema.measurements import Value
 
 OUTSIDE_THE_LUNGS = "no aerated lung borders the outline"
+NEAR_A_FISSURE = "proposed; near a fissure, so check it"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class Answer:
     """What a rule says of a nodule. `text` has all that changes management, and `notes` only background.
 
     A `value` of None either `needs` inputs, given by name, or does not apply. `inputs` are
-    those that the rule read, as labels and displayed values.
+    those that the rule read, as labels and displayed values. `within_a_millimetre` has the other categories
+    that a millimetre more or less would give.
     """
 
     value: Value
@@ -91,6 +93,7 @@ class Answer:
     inputs: Mapping[str, str]
     needs: Sequence[str] = ()
     notes: Sequence[str] = ()
+    within_a_millimetre: Sequence[str] = ()
 
     @property
     def shown_inputs(self) -> str:
@@ -117,7 +120,7 @@ class Assessment:
 
     @property
     def advice(self) -> str:
-        """The results as sentences, alike in the table, the paragraph and the SR."""
+        """The results as sentences, alike in the table and the SR."""
         results = ((name, answer) for name, answer in self.answers.items() if answer.value is not None)
         return " ".join(f"{RULES[name].label}: {answer.text}." for name, answer in results)
 

@@ -109,7 +109,7 @@ def segments_of(job: Job) -> list[Segment]:
 
 def options_of(job: Job, *, predictions: bool = True) -> WorkupOptions:
     risk_models = resolve_models(job.get("risk_models")).risk if predictions else []
-    return WorkupOptions(solid_threshold_hu=job["solid_threshold_hu"], risk_models=risk_models)
+    return WorkupOptions(solid_threshold_hu=job["solid_threshold_hu"], risk_models=risk_models, is_reviewed=True)
 
 
 def proposers_of(scan: Scan, job: Job) -> list[PleuraProposer]:

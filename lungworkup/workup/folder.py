@@ -37,10 +37,10 @@ def write_results(scan: Scan, workup: Workup, out: Path, *, title: str, dicom: b
 
 
 @contextmanager
-def staged_results(scan: Scan, workup: Workup, out: Path, *, dicom: bool) -> Iterator[Path]:
+def staged_results(scan: Scan, workup: Workup, out: Path, *, dicom: bool, writer: str = NODULES) -> Iterator[Path]:
     """Write the table, the outlines and any DICOM, and give the folder in which the caller adds the report."""
     dicom_problem = None
-    with staged_report(out, NODULES) as folder:
+    with staged_report(out, writer) as folder:
         write_csv(workup, folder / TABLE_FILE)
         write_seg_nrrd([nodule.as_stored for nodule in workup], scan.hu, folder / SEGMENTS_FILE)
         yield folder

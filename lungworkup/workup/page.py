@@ -8,9 +8,9 @@ from lungworkup.nodule.measure import Nodule
 from lungworkup.report.html import render
 from lungworkup.report.pictures import MEDIASTINAL_WINDOW, attention_svg, mediastinal_svg, pleura_svg, slice_svg
 from lungworkup.report.table import overview
-from lungworkup.rules.fleischner import MASS_OVER_MM
+from lungworkup.report.wording import noun_of
+from lungworkup.rules.exam import by_importance, is_among, is_small, key_findings
 from lungworkup.schema.appearance import css, trace_colour
-from lungworkup.schema.facts import LOBES
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
     GROUPS,
@@ -26,6 +26,7 @@ from lungworkup.schema.rules import RULES
 from lungworkup.workup.result import Workup
 
 MEDIASTINAL_FROM_MM = 15
+MOST_DETAILED = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def report_html(scan: Scan, workup: Workup, title: str) -> str:
 
 def page_context(scan: Scan, workup: Workup, title: str) -> dict[str, Any]:
     """Gather the values that nodules.html needs, and so also a page that extends it."""
+    numbered, detailed = list(enumerate(workup, 1)), _detailed(workup)
     return {
         "heading": "Lung nodules",
         "title": title,
@@ -48,11 +50,14 @@ def page_context(scan: Scan, workup: Workup, title: str) -> dict[str, Any]:
         "workup": workup,
         "overview": overview(workup),
         "paragraph": workup.paragraph(),
-        "sections": [_section(scan, nodule) for nodule in workup],
+        "sections": [_section(scan, nodule, number) for number, nodule in numbered if is_among(nodule, detailed)],
+        "thumbnails": [
+            (number, plane_figure(scan, nodule, "axial", nodule.name))
+            for number, nodule in numbered
+            if not is_among(nodule, detailed)
+        ],
         "groups": GROUPS | SIGN_GROUPS | PLEURAL_GROUPS,
         "mediastinal_window": MEDIASTINAL_WINDOW,
-        "lobes": LOBES,
-        "rules": RULES,
     }
 
 
@@ -64,7 +69,7 @@ def plane_figure(scan: Scan, nodule: Nodule, plane: str, caption: str, side_mm: 
 
 
 def _counts(workup: Workup) -> list[str]:
-    masses = sum(nodule["long_axis_mm"] > MASS_OVER_MM for nodule in workup)
+    masses = sum(noun_of(nodule) == "mass" for nodule in workup)
     nodules = len(workup) - masses
     counts = [f"{masses} {'mass' if masses == 1 else 'masses'}"] if masses else []
     if nodules or not masses:
@@ -72,11 +77,28 @@ def _counts(workup: Workup) -> list[str]:
     return counts
 
 
-def _section(scan: Scan, nodule: Nodule) -> dict[str, Any]:
+def _detailed(workup: Workup) -> list[Nodule]:
+    """Choose the findings that get every value: all of a few, and of many the key ones and the largest others."""
+    if len(workup) <= MOST_DETAILED:
+        return workup
+    return key_findings(workup) + [nodule for nodule in by_importance(workup)[:MOST_DETAILED] if not is_small(nodule)]
+
+
+def _section(scan: Scan, nodule: Nodule, number: int) -> dict[str, Any]:
+    assessment = nodule.assessment
+    answers = [(RULES[name], answer) for name, answer in (assessment.answers if assessment else {}).items()]
+    # Whoever has stated a fact wants the rules, and is told what they still need.
+    waiting = [
+        f"{rule.label} {answer.text}." for rule, answer in answers if answer.needs and "prior" not in answer.needs
+    ]
     # A model's cautions stand beside its prediction.
     of_models = {f"{found.label}: {text}" for found in nodule.predictions.values() for text in found.cautions}
     return {
         "nodule": nodule,
+        "number": number,
+        "lobe": f"{assessment.lobe} ({assessment.lobe_note})" if assessment and assessment.lobe else "",
+        "answers": [(rule, answer) for rule, answer in answers if answer.value is not None],
+        "waiting": " ".join(waiting) if nodule.segment.annotations.get("facts") else "",
         "cautions": [caution for caution in nodule.cautions if caution not in of_models],
         "figure_rows": list(filter(None, [_figures(scan, nodule), _mediastinal_figures(scan, nodule)])),
         "thresholds": _thresholds(nodule.findings),

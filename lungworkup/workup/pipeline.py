@@ -16,10 +16,11 @@ from lungworkup.pleura.corrections import corrected
 from lungworkup.pleura.proposal import propose
 from lungworkup.risk.models import with_predictions
 from lungworkup.rules.assess import with_rules
+from lungworkup.rules.exam import Reading, is_unreviewed
 from lungworkup.rules.primary import with_most_suspicious_marked
 from lungworkup.schema.annotations import Annotations, check_annotations, with_facts
 from lungworkup.schema.change import kept
-from lungworkup.schema.facts import check_facts, facts_by_nodule
+from lungworkup.schema.facts import PATIENT_FACTS, check_facts, checked_facts, facts_by_nodule, of_the_patient
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.workup.prompts import Point
@@ -40,6 +41,7 @@ class WorkupOptions:
     pleura: bool = True
     lobes: Sequence[Volume] = ()
     fissure_points: Sequence[Point] = ()
+    is_reviewed: bool = False
 
     def __post_init__(self) -> None:
         check_solid_threshold(self.solid_threshold_hu)
@@ -71,13 +73,15 @@ def work_up(
             proposals.append(proposer(nodule.segment))
             nodule = with_pleura(nodule, proposals[-1])
         nodule = with_predictions(scan, with_signs(scan, nodule), options.risk_models, options.site)
+        if options.is_reviewed and is_unreviewed(nodule):
+            nodule = _marked_as_reviewed(nodule)
         nodules.append(_noting_repeat(nodule, nodules))
 
     if options.cancer and is_search:
         nodules = with_most_suspicious_marked(nodules)
         if options.pleura:  # which has more to say of a cancer
             nodules = list(map(with_pleura, nodules, proposals))
-    return Workup(assessed(scan, nodules), scan_cautions(scan))
+    return Workup(assessed(scan, nodules), scan_cautions(scan), _reading(scan, nodules, options))
 
 
 def scan_cautions(scan: Scan) -> list[str]:
@@ -97,6 +101,17 @@ def assessed(scan: Scan, nodules: Sequence[Nodule]) -> list[Nodule]:
     """Add each nodule's lobe and the published rules, and its change if its annotations tell of a prior scan."""
     priors = [(nodule.segment.annotations.get("prior"), kept(nodule.findings)) for nodule in nodules]
     return with_rules(scan, nodules, [change_since(prior, now) if prior else None for prior, now in priors])
+
+
+def _reading(scan: Scan, nodules: Sequence[Nodule], options: WorkupOptions) -> Reading:
+    facts = checked_facts({name: value for name, value in options.facts.items() if name in PATIENT_FACTS})
+    for nodule in nodules:
+        facts |= of_the_patient(checked_facts(nodule.segment.annotations.get("facts", {})))
+    return Reading(facts, options.is_reviewed, not lungs_of(scan).coverage_caution, scan.slice_thickness_mm)
+
+
+def _marked_as_reviewed(nodule: Nodule) -> Nodule:
+    return replace(nodule, segment=replace(nodule.segment, annotations=nodule.segment.annotations | {"reviewed": True}))
 
 
 def _noting_repeat(nodule: Nodule, earlier: list[Nodule]) -> Nodule:

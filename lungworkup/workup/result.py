@@ -1,27 +1,23 @@
 """What the work-up of a scan gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lungworkup.nodule.measure import Nodule
 from lungworkup.report.paragraph import paragraph
 from lungworkup.report.table import columns_of, rows_with_cautions
+from lungworkup.rules.exam import Exam
 from lungworkup.schema.change import Change
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Workup(list[Nodule]):
+class Workup(Exam):
     """A list of a scan's nodules. `cautions` are sentences about the whole scan, which hold even with no nodule."""
 
-    def __init__(self, nodules: Iterable[Nodule] = (), cautions: Iterable[str] = ()) -> None:
-        super().__init__(nodules)
-        self.cautions = list(cautions)
-
     def paragraph(self, only_on_prior: Sequence[tuple[str, Change]] = ()) -> str:
-        """Return the findings in plain words, to paste into a radiology report."""
-        return "\n".join([paragraph(self, only_on_prior), *self.cautions])
+        """Return the findings and the impression, to paste into a radiology report."""
+        return paragraph(self, only_on_prior)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """Return the rows and columns of nodules.csv."""

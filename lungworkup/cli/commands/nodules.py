@@ -1,7 +1,7 @@
 """outline and measure nodules in a CT"""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +30,7 @@ def add_nodule_arguments(parser: argparse._ActionsContainer, prefix: str = "") -
 
 def add_case_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="DIR", help="for nodules.csv, nodules.seg.nrrd and report.html")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the tables, the outlines and report.html")
     add_solid_threshold(parser)
     add("--model", **_repeated(Path, "FILE"), help="a risk model to add, or a segmenter or detector to use; repeatable")
     add("--no-predictions", action="store_true", help="measurements only, which start faster")
@@ -78,10 +78,16 @@ def run(options: argparse.Namespace) -> None:
     show(nodules, options.out)
 
 
-def show(workup: "Workup", out: Path) -> None:
+def show(workup: "Workup", out: Path, further_lines: Sequence[str] = ()) -> None:
+    from lungworkup.report.impression import conclusion_sentence
     from lungworkup.report.table import summary
+    from lungworkup.rules.exam import conclusion_of
 
     print(summary(workup), *workup.cautions, sep="\n")
+    if conclusion := conclusion_of(workup):
+        print(f"\nThe exam: {conclusion_sentence(conclusion)}")
+    if further_lines:
+        print("", *further_lines, sep="\n")
     print(f"\nReport: {out / REPORT_FILE}\n{DISCLAIMER}")
 
 

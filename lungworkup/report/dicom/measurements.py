@@ -11,7 +11,7 @@ from pydicom.sr.codedict import codes
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.dicom.codes import OWN_SCHEME, STANDARD, UNITS, own_code, site_of
 from lungworkup.report.dicom.source import PRODUCT, Source, new_series
-from lungworkup.report.paragraph import paragraph
+from lungworkup.report.wording import described
 from lungworkup.schema.change import CHANGE_MEASUREMENTS
 from lungworkup.schema.measurements import DISCLAIMER, GROUPS, PLEURAL_MEASUREMENTS, SIGN_MEASUREMENTS, Measurement
 from lungworkup.schema.rules import RULES
@@ -78,7 +78,8 @@ def _group(
         measurements=measurements,
     )
     # The template allows an evaluation to be text, but highdicom's class for one takes only codes.
-    comment = " ".join([paragraph([nodule]), *nodule.cautions, DISCLAIMER])
+    advice = nodule.assessment.advice if nodule.assessment else ""
+    comment = " ".join(filter(None, [described(nodule), advice, *nodule.cautions, DISCLAIMER]))
     for name, text in [*evaluations, (codes.DCM.Comment, comment)]:
         group[0].ContentSequence.append(sr.TextContentItem(name, text, CONTAINS))
     # An empty number would keep the columns in line too, but highdicom cannot read a report that has one.

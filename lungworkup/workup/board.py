@@ -1,0 +1,68 @@
+"""What a tumour board needs of one CT: its nodules and bone lesions, and what they mean together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.spatial import KDTree
+
+from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.bone.measure import Lesion
+from lungworkup.images.masks import edge_points
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Array, Volume
+from lungworkup.rules.exam import Conclusion, conclusion_of
+from lungworkup.rules.stage import AcceptedLesion, Stage, index_tumour, stage_of
+from lungworkup.schema.bone import ACCEPTED, Search
+from lungworkup.workup.result import Workup
+
+# Two outlines of one tumour, on either side of the pleura, may be this far apart.
+TOUCHING_MM = 5
+
+
+@dataclass(frozen=True)
+class PatientWorkup:
+    """The nodules and bone lesions of one CT.
+
+    `stage` is None where no finding is suspicious enough to stage. `carina_distance_mm` is from the index tumour's
+    edge, and None where the scan does not show the carina. `bone_search` is None where the lesions were given.
+    """
+
+    nodules: Workup
+    lesions: list[Lesion]
+    stage: Stage | None
+    carina_distance_mm: float | None
+    bone_search: Search | None
+    is_lung_searched: bool
+
+    @property
+    def conclusion(self) -> Conclusion | None:
+        """The exam's Lung-RADS category or Fleischner advice."""
+        return conclusion_of(self.nodules)
+
+    def lesions_with(self, status: str) -> list[Lesion]:
+        return [lesion for lesion in self.lesions if lesion["status"] == status]
+
+
+def patient_workup(
+    scan: Scan, nodules: Workup, lesions: Sequence[Lesion], search: Search | None, *, is_lung_searched: bool
+) -> PatientWorkup:
+    """Stage the index tumour. Of the bone lesions, only those that a reader has accepted count."""
+    stage = carina_distance_mm = None
+    if tumour := index_tumour(nodules):
+        mask = tumour.segment.mask
+        accepted = [
+            AcceptedLesion(lesion.name, lesion["site"], _distance_mm(mask, edge_points(lesion.mask)) < TOUCHING_MM)
+            for lesion in lesions
+            if lesion["status"] == ACCEPTED
+        ]
+        stage = stage_of(tumour, nodules, accepted)
+        if (carina := lungs_of(scan).carina) is not None:
+            carina_distance_mm = _distance_mm(mask, carina[None])
+    return PatientWorkup(nodules, list(lesions), stage, carina_distance_mm, search, is_lung_searched)
+
+
+def _distance_mm(mask: Volume, points: Array) -> float:
+    """From the mask to the nearest of the points, or 0 if one lies inside it."""
+    if any(mask.contains(point) and mask.array[tuple(mask.nearest_voxel(point))] for point in points[::20]):
+        return 0.0
+    return float(KDTree(edge_points(mask)).query(points)[0].min())

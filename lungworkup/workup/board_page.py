@@ -1,0 +1,105 @@
+"""What the report of `workup` shows. Its layout is report/templates/workup.html, whose first page is for the board."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.bone import page as bone_page
+from lungworkup.bone.measure import Lesion
+from lungworkup.bone.projection import Mark, Projection, mark_of, projections
+from lungworkup.images.dicom.source import header_field, study_date
+from lungworkup.images.scan import Scan
+from lungworkup.nodule.measure import Nodule
+from lungworkup.report import wording
+from lungworkup.report.html import render
+from lungworkup.report.pictures import mediastinal_svg, slice_svg
+from lungworkup.rules.exam import by_importance
+from lungworkup.rules.stage import Stage
+from lungworkup.schema import bone
+from lungworkup.schema.appearance import css
+from lungworkup.workup.board import PatientWorkup
+from lungworkup.workup.board_text import board_limits, headline, staging, tumour_facts
+from lungworkup.workup.page import Figure, page_context
+
+# So that the first page prints as one, whatever was found.
+MOST_ROWS, MOST_LIMITS = 5, 7
+BONE_PICTURES_OF_CANDIDATES = 3
+NODULE_MARK_COLOUR, BONE_PREFIX = (0.3, 0.8, 1.0), "B"
+
+
+def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool = False) -> str:
+    nodules, stage = workup.nodules, workup.stage
+    lesions = list(enumerate((each for each in workup.lesions if each["status"] != bone.REJECTED), 1))
+    others = [nodule for nodule in by_importance(nodules) if not (stage and nodule is stage.tumour)]
+    numbers = {id(nodule): number for number, nodule in enumerate(nodules, 1)}
+    candidates = workup.lesions_with(bone.CANDIDATE)
+    pictured = [*workup.lesions_with(bone.ACCEPTED), *candidates[:BONE_PICTURES_OF_CANDIDATES]]
+    context = page_context(scan, nodules, title) | {
+        "heading": "Lung work-up",
+        "details": _details(scan, identify),
+        "headline": headline(workup),
+        "views": _overview(scan, workup, lesions),
+        "key": {"Nodule": css(NODULE_MARK_COLOUR)} | _bone_key(workup),
+        "tumour": stage and _tumour(scan, workup, stage),
+        "staging": staging(workup),
+        "others": [_row(nodule, numbers[id(nodule)]) for nodule in others[:MOST_ROWS]],
+        "others_left_out": len(others[MOST_ROWS:]),
+        "limits": board_limits(workup),
+        "most_limits": MOST_LIMITS,
+        "lesion_table": bone_page.numbered_overview([lesion for _, lesion in lesions], BONE_PREFIX),
+        "lesion_sections": [
+            bone_page.section_of(scan, number, lesion, BONE_PREFIX)
+            for number, lesion in lesions
+            if any(lesion is each for each in pictured)
+        ],
+        "bone_notes": workup.bone_search.sentences if workup.bone_search else [],
+    }
+    return render("workup.html", **context)
+
+
+def _details(scan: Scan, identify: bool) -> list[str]:
+    details = []
+    if identify:
+        name, patient_id = " ".join(header_field(scan, "PatientName").split("^")), header_field(scan, "PatientID")
+        details += [name.strip(), patient_id and f"ID {patient_id}"]
+    date, series = study_date(scan), header_field(scan, "SeriesNumber")
+    contrast = {True: "with contrast", False: "without contrast", None: ""}[scan.header.contrast]
+    taken = [f"CT of {date:%Y-%m-%d}" if date else "", series and f"series {series}"]
+    return [*details, *taken, f"{scan.slice_thickness_mm:.3g} mm", scan.header.kernel or "", contrast]
+
+
+def _overview(scan: Scan, workup: PatientWorkup, lesions: Sequence[tuple[int, Lesion]]) -> list[Projection]:
+    marks = [
+        Mark(str(number), f"n{number}", nodule.segment.mask, nodule["long_axis_mm"], NODULE_MARK_COLOUR)
+        for number, nodule in enumerate(workup.nodules, 1)
+    ]
+    marks += [mark_of(number, lesion, BONE_PREFIX) for number, lesion in lesions]
+    from_wall = lungs_of(scan).from_wall
+    return projections(scan, marks, lungs=from_wall.with_array(from_wall.array > 0), letters_across=20)
+
+
+def _bone_key(workup: PatientWorkup) -> dict[str, str]:
+    labels = {bone.CANDIDATE: "B: bone candidate", bone.ACCEPTED: "B: accepted bone lesion"}
+    return {label: css(bone.COLOURS[status]) for status, label in labels.items() if workup.lesions_with(status)}
+
+
+def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
+    tumour = stage.tumour
+    calipers = tumour.findings.calipers
+    axial = {axis: calipers[f"axial_{axis}_axis_mm"] for axis in ("long", "short")}
+    image = "" if tumour["image_number"] is None else f", image {tumour['image_number']}"
+    plane = "coronal" if tumour["long_axis_plane"] == "axial" else tumour["long_axis_plane"]
+    upright = calipers[f"{plane}_long_axis_mm"]
+    figures = [
+        Figure(slice_svg(scan.hu, tumour, axial), f"Lung window{image}"),
+        Figure(mediastinal_svg(scan.hu, tumour, axial["long"]), "Mediastinal window"),
+        Figure(slice_svg(scan.hu, tumour, {"long": upright}), plane.title()),
+    ]
+    return {"name": tumour.name, "figures": figures, "rows": tumour_facts(tumour, workup.carina_distance_mm)}
+
+
+def _row(nodule: Nodule, number: int) -> dict[str, Any]:
+    image = "" if nodule["image_number"] is None else f"image {nodule['image_number']}"
+    place, change = wording.place_of(nodule).removeprefix("in the "), nodule.values.get("change") or ""
+    cells = [nodule["type"], place, image, wording.size_of(nodule), change]
+    return {"number": number, "title": bone_page.titled(str(number), nodule.name), "cells": cells}

@@ -1,0 +1,143 @@
+"""The words of the tumour board's page."""
+
+from lungworkup.nodule.measure import Nodule
+from lungworkup.pleura.evidence import LARGEST_SOLID_PART_MM, evidence_for
+from lungworkup.report import wording
+from lungworkup.report.impression import conclusion_sentence, impression, limits
+from lungworkup.rules.exam import answer_of, is_cancer
+from lungworkup.rules.given import rounded
+from lungworkup.rules.stage import MULTIPLE, Consequence, Stage
+from lungworkup.schema import bone
+from lungworkup.schema.measurements import PART_SOLID, SOLID
+from lungworkup.schema.pleura import NO, NONE, YES
+from lungworkup.schema.rules import RULES
+from lungworkup.workup.board import PatientWorkup
+
+MOST_NAMES = 4
+NODES = {YES: "Stated to be clinically positive.", NO: "Stated to be clinically negative."}
+
+
+def headline(workup: PatientWorkup) -> list[str]:
+    if not (stage := workup.stage):
+        return impression(workup.nodules)
+    tumour = stage.tumour
+    brief = wording.in_brief(tumour)
+    staged = f"c{stage.t}" if is_cancer(tumour) else f"c{stage.t} if it is a primary lung cancer"
+    lines = [f"{brief[0].upper()}{brief[1:]}: {staged}."]
+    if conclusion := workup.conclusion:
+        decided = f" It is decided by {conclusion.nodule.name}." if conclusion.nodule else ""
+        lines.append(conclusion_sentence(conclusion) + decided)
+    return lines
+
+
+def tumour_facts(tumour: Nodule, distance: float | None) -> dict[str, str]:
+    """Give the index tumour's facts by their label. `distance` is from the carina, in mm."""
+    change = tumour.assessment and tumour.assessment.change
+    rows = {
+        "Place": wording.place_of(tumour).removeprefix("in the ").capitalize() or "The side is not known",
+        "Size": _size(tumour),
+        "Solid part": _solid_part(tumour),
+        "Change": wording.change_sentence(change) if change else "",
+        "Pleura": _pleura(tumour),
+        "Signs": wording.signs_sentence(tumour),
+        "Carina": "Not found on this scan" if distance is None else f"About {distance:.0f} mm from the tumour's edge",
+        "Pleural invasion": _invasion(tumour),
+    }
+    return {label: text for label, text in rows.items() if text}
+
+
+def _tenths(nodule: Nodule, name: str) -> str:
+    return f"{rounded(nodule[name], 1):.1f}"
+
+
+def _size(tumour: Nodule) -> str:
+    axes = f"{_tenths(tumour, 'long_axis_mm')} × {_tenths(tumour, 'short_axis_mm')} mm"
+    return f"{axes} in the {tumour['long_axis_plane']} plane, {wording.volume_of(tumour)}"
+
+
+def _solid_part(tumour: Nodule) -> str:
+    amounts = {SOLID: "Solid throughout", PART_SOLID: f"{_tenths(tumour, 'solid_long_axis_mm')} mm"}
+    return f"{amounts.get(tumour['type'], 'None')}, CTR {rounded(tumour['ctr'], 2):.2f}"
+
+
+def _pleura(tumour: Nodule) -> str:
+    if not tumour.pleura:
+        return "Not examined"
+    if tumour["pleural_relation"] is None:
+        return f"Not assessed: {tumour.missing['pleural_relation']}"
+    if tumour["pleural_relation"] == NONE and (distance := tumour["pleural_distance_mm"]) is not None:
+        return f"No contact or tag was found. The nearest pleura is {distance:.0f} mm away."
+    return wording.pleural_sentence(tumour) or "No contact or tag was found."
+
+
+def _invasion(tumour: Nodule) -> str:
+    """Give the published evidence, which holds if the tumour is a cancer."""
+    if stated := tumour.segment.annotations.get("facts", {}).get("pleural_invasion"):
+        return f"Stated: {stated}."
+    sentences = []
+    if tumour["solid_long_axis_mm"] > LARGEST_SOLID_PART_MM:
+        sentences.append("At this size, invasion of the visceral pleura would not raise T.")
+    elif tumour.pleura and tumour["pleural_relation"]:
+        *_, sentences = evidence_for(tumour.pleura.values, tumour.findings, is_cancer=True)
+    answers = {rule: answer_of(tumour, rule) for rule in ("iizuka_score", "imai_arch")}
+    sentences += [f"{RULES[rule].label}: {each.text}." for rule, each in answers.items() if each.value is not None]
+    return " ".join(sentences)
+
+
+def staging(workup: PatientWorkup) -> dict[str, list[str]]:
+    """Give the lines of the staging table, by their heading."""
+    if not (stage := workup.stage):
+        return {"Bones": _bones(workup)}
+    of_m = [each for each in stage.consequences if each.category.startswith("M")]
+    of_t = [each for each in stage.consequences if each not in of_m]
+    how = (
+        "the stated invasion and " if stage.tumour.segment.annotations.get("facts", {}).get("pleural_invasion") else ""
+    )
+    own = f"c{stage.t} by {how}size."
+    if stage.t != "T4":
+        own += " Invasion of other structures, or collapse of the lung, can raise it."
+    nodes = NODES.get(str(workup.nodules.reading.facts.get("positive_nodes")), "Not assessed: the reader states them.")
+    no_m = "No finding here gives an M. This work-up covers only the lungs and the bones of this scan."
+    return {
+        "T": [own, *(_if_confirmed(each, stage) for each in of_t)],
+        "N": [nodes],
+        "M": [_if_confirmed(each, stage) for each in of_m] or [no_m],
+        "Bones": _bones(workup),
+    }
+
+
+def _if_confirmed(consequence: Consequence, stage: Stage) -> str:
+    names, category = consequence.names, consequence.category
+    if len(names) > MOST_NAMES:
+        names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
+    if category == MULTIPLE:
+        category = f"{stage.t}{MULTIPLE}"
+    elif category == "T3" and stage.t == "T4":
+        category = "Still T4"
+    return f"{category} if confirmed: {consequence.reason} ({wording.listed(names)})."
+
+
+def _bones(workup: PatientWorkup) -> list[str]:
+    accepted, undecided = workup.lesions_with(bone.ACCEPTED), len(workup.lesions_with(bone.CANDIDATE))
+    lines = []
+    if accepted:
+        sites = wording.listed(dict.fromkeys(lesion["site"] for lesion in accepted))
+        lines.append(f"{len(accepted)} accepted {'lesion' if len(accepted) == 1 else 'lesions'}: {sites}.")
+    if undecided:
+        counted = bone.counted_as(undecided, bone.CANDIDATE)
+        lines.append(f"{counted} that no reader has accepted or rejected. A candidate does not count for M.")
+    nothing = "The search found no candidate." if workup.bone_search else "No lesion is accepted."
+    return lines or [f"{nothing} {bone.NOT_EXCLUDED}"]
+
+
+def board_limits(workup: PatientWorkup) -> list[str]:
+    tumour = workup.stage.tumour if workup.stage else None
+    sentences = (
+        [] if workup.is_lung_searched else ["Only the given nodules were measured: this run searched for no others."]
+    )
+    if tumour and tumour.why_staged:
+        sentences.append(tumour.name + tumour.why_staged.removeprefix("It"))
+    if workup.stage and not is_cancer(workup.stage.tumour) and workup.stage.t_within_a_millimetre:
+        others = wording.listed(f"c{category}" for category in workup.stage.t_within_a_millimetre)
+        sentences.append(f"{workup.stage.tumour.name} is within a millimetre of {others}.")
+    return [*sentences, *limits(workup.nodules, with_missing_facts=not tumour)]
