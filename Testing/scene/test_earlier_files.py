@@ -37,6 +37,10 @@ def assert_same_table(saved, out):
     assert (before["nodule"], before["set_by_reader"]) == ("Tumour", "tag_type indentation_depth_mm pif")
     for column in ("cautions", "not_measured"):
         assert before.pop(column) in now[column]
+    # That release measured diameters along the voxels' steps. The nodule is a ball, so any plane may be the longest.
+    del before["long_axis_plane"]
+    for column in [column for column in before if column.endswith(("_axis_mm", "_diameter_mm"))]:
+        assert now[column] == pytest.approx(before.pop(column), abs=0.5)
     assert {column: now[column] for column in before} == pytest.approx(before, abs=1e-3)
 
 
