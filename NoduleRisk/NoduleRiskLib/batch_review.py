@@ -10,7 +10,7 @@ from vtkmodules.util.numpy_support import get_vtk_array_type
 from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from lungworkup.schema import tags
-from lungworkup.schema.batch import FORMAT_VERSION, finished_batch
+from lungworkup.schema.batch import FORMAT_VERSION
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.schema.stored import check_format_version
@@ -73,18 +73,18 @@ class BatchReview:
         return _case(volume).digest != _digest(PleuraStore(volume))
 
     def start_open(self, out: str | Path, name: str) -> Future[Node]:
-        out, threshold_hu = str(Path(out).resolve()), finished_batch(out).settings.solid_threshold_hu
+        out = str(Path(out).resolve())
         folder = TemporaryDirectory(prefix="LungWorkup-")
         array_file = Path(folder.name, "scan.npy")
         arguments = {"out": out, "case": name, "array_file": str(array_file)}
-        job: Job = {"action": "batch.read", "solid_threshold_hu": threshold_hu, "arguments": arguments}
+        job: Job = {"action": "batch.read", "arguments": arguments}
 
         def finish(reply: Reply) -> Node:
             self.close()
             volume = _add_volume(self._scene, name, np.load(array_file, "r"), np.array(reply["result"]["affine"]))
             store = PleuraStore(volume)
             store.scan.remember_header(reply["result"]["header"])
-            store.solid_threshold_hu = threshold_hu
+            store.solid_threshold_hu = reply["result"]["solid_threshold_hu"]
             for measured in reply["nodules"]:
                 store.add(measured)
             _remember(volume, OpenCase(out, name, _digest(store)))
@@ -101,7 +101,8 @@ class BatchReview:
         def job() -> Job:
             nonlocal sent
             sent = replace(case, digest=_digest(store))
-            return _job(case) | {"segments": [store.with_annotations(segment_id) for segment_id in store.ids]}
+            segments = [store.with_annotations(segment_id) for segment_id in store.ids]
+            return _job(case) | {"segments": segments, "solid_threshold_hu": store.solid_threshold_hu}
 
         return self.worker.submit(f"Saving {case.name}", store.scan, job, lambda _: _remember(volume, sent))
 
@@ -128,8 +129,12 @@ def _remember(volume: Node, case: OpenCase) -> None:
 
 
 def _digest(store: PleuraStore) -> int:
-    said = [(store.with_annotations(id_), store.digest(id_)) for id_ in store.ids]
-    return checksum([(packed["name"], packed["annotations"], masks) for packed, masks in said])
+    nodules = []
+    for segment_id in store.ids:
+        packed = store.with_annotations(segment_id)
+        lobes = [lobe["voxels"] for lobe in packed["lobes"]]
+        nodules.append((packed["name"], packed["annotations"], store.digest(segment_id), lobes))
+    return checksum(nodules)
 
 
 def _add_volume(scene: Node, name: str, voxels: Array, affine: Array) -> Node:

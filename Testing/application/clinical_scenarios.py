@@ -122,7 +122,7 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     export = show_only(panel, "export")
     export.copy_button.click()
     text = qt.QApplication.clipboard().text()
-    assert "category 4B" in text.splitlines()[0], text
+    assert "category 4B" in text.partition("IMPRESSION")[2], text
     assert "is no longer seen." in text
     (out / "paragraph.txt").write_text(text, encoding="utf-8")
     picture(export, out / "export.png")

@@ -39,13 +39,26 @@ def test_cmake_installs_the_archives_files(tmp_path):
     launchers = [wrapper, *map(Path, re.findall(r"^exec (\S+)", wrapper.read_text(errors="ignore"), re.MULTILINE))]
     if not (build := next((path.parent for path in launchers if path.with_name("SlicerConfig.cmake").exists()), None)):
         pytest.skip("this Slicer is not a build tree")
-    cmake = re.search(r"^CMAKE_COMMAND:INTERNAL=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+    # Slicer accepts only the compilers that built it, and one built without its superbuild must be told its libraries.
+    libraries = ("CTK", "CTKAppLauncherLib", "ITK", "VTK", "SlicerExecutionModel", "Teem", "qRestAPI", "Qt6")
+    names = ["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH", *(f"{name}_DIR" for name in libraries)]
+    options = [f"-D{name}={cache[name]}" for name in names if name in cache]
     for arguments in (
-        ["-S", ROOT, "-B", tmp_path / "build", f"-DSlicer_DIR={build}", "-DCMAKE_BUILD_TYPE=Release", "-Wno-dev"],
+        [
+            "-S",
+            ROOT,
+            "-B",
+            tmp_path / "build",
+            f"-DSlicer_DIR={build}",
+            "-DCMAKE_BUILD_TYPE=Release",
+            "-Wno-dev",
+            *options,
+        ],
         ["--build", tmp_path / "build"],
         ["--install", tmp_path / "build", "--prefix", tmp_path / "prefix"],
     ):
-        subprocess.run([cmake, *arguments], check=True)
+        subprocess.run([cache["CMAKE_COMMAND"], *arguments], check=True)
     files = [file for file in (tmp_path / "prefix").rglob("*") if file.is_file() and file.suffix != ".pyc"]
     installed = {file.relative_to(tmp_path / "prefix").as_posix() for file in files}
     assert installed == {name.partition("/")[2] for name in ZipFile(make_archive(tmp_path)).namelist()}

@@ -44,6 +44,12 @@ def test_cases_are_opened_corrected_and_saved_and_leave_nothing_behind(scene, wo
     store = PleuraStore(volume := review.open(out, "a"))
     assert store.annotations(store.ids[0])["signs"] == {"bridge_tag_sign": "yes"}
     assert scene.GetNumberOfNodes() == node_count
+    store.solid_threshold_hu = -200
+    assert review.has_changes(volume)
+    review.save(volume)
+    assert float(lines_of(out)[0]["solid_threshold_hu"]) == -200
+    volume = review.open(out, "a")
+    assert PleuraStore(volume).solid_threshold_hu == -200
     worker.wait(review.start_discard(volume))
     assert lines_of(out)[0] == before[0]
 

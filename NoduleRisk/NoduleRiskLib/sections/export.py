@@ -11,7 +11,7 @@ from LungWorkupLib.widgets.section import side_by_side
 from NoduleRiskLib.clinical_logic import Assessed
 from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 
-LINES_SHOWN = 9
+LINES_SHOWN = 12
 
 
 class ExportSection(AssessedSection):
