@@ -132,6 +132,17 @@ def test_a_rerun_sees_new_voxels_under_another_name_and_an_old_date(tmp_path, in
     assert redone(table) == ["a"]
 
 
+@pytest.mark.parametrize("data_files", ["LIST\nslice 01.raw\nslice 02.raw", "slice %02d.raw 1 2 1"])
+def test_a_scans_stamp_covers_a_file_for_each_slice(tmp_path, data_files):
+    (tmp_path / "a.mhd").write_text(f"NDims = 3\nElementDataFile = {data_files}\n")
+    for name in ("slice 01.raw", "slice 02.raw"):
+        (tmp_path / name).write_text("old")
+    (row,) = read_table(write_table(tmp_path, "case,ct", "a,a.mhd"))
+    before = fingerprint([row], by_content=True)
+    (tmp_path / "slice 02.raw").write_text("newer")
+    assert fingerprint([row], by_content=True) != before
+
+
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 def test_a_scans_stamp_follows_a_link_to_a_folder(tmp_path):
     for folder in ("study", "archive"):

@@ -1,6 +1,8 @@
 """Digests that change when a case's inputs do."""
 
 import hashlib
+import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -14,7 +16,7 @@ from lungworkup.cohort.cases import THICKNESS_COLUMN, chosen_segments, correctio
 from lungworkup.cohort.rows import POINT_COLUMNS
 from lungworkup.images import masks
 from lungworkup.images.dicom.folder import files_under
-from lungworkup.images.files import voxel_files
+from lungworkup.images.files import DATA_FILE, voxel_files
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.runtime.staging import file_digest
@@ -101,9 +103,21 @@ def _stamps(path: Path) -> list[Stamp]:
     if path.is_dir() or path.name.upper() == "DICOMDIR":
         files = [file for file in files_under(path) if file.name not in SYSTEM_FILES]
     else:
-        files = [path, *voxel_files(path)] if path.is_file() else []
+        files = [path, *voxel_files(path), *_slice_files(path)] if path.is_file() else []
     found = [(file, file.stat()) for file in files if file.is_file()]
     return [Stamp(str(file), one.st_size, one.st_mtime_ns, one.st_ctime_ns, one.st_ino) for file, one in found]
+
+
+def _slice_files(header: Path) -> list[Path]:
+    """List the files of a detached header that has one for each slice, under a LIST or a pattern such as %03d."""
+    if header.suffix.lower() not in (".mhd", ".nhdr") or not (named := DATA_FILE.search(text := header.read_bytes())):
+        return []
+    if named[1].upper().split()[:1] == [b"LIST"]:
+        return [header.parent / os.fsdecode(line.strip()) for line in text[named.end() :].splitlines()]
+    if pattern := re.match(r"(.*)%\d*d(\S*)", os.fsdecode(named[1])):
+        files = header.parent / f"{pattern[1]}[0-9]*{pattern[2]}"
+        return sorted(files.parent.glob(files.name))
+    return []
 
 
 @lru_cache(maxsize=4096)
