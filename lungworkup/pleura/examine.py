@@ -19,6 +19,7 @@ from lungworkup.pleura.tags import Tag, tags_from
 from lungworkup.pleura.tent import Tent, tent_at
 from lungworkup.pleura.wall import WallSheet, nearest_walls
 from lungworkup.schema.annotations import Annotations
+from lungworkup.schema.pleura import Trace
 
 MOST_TAGS = 6
 SHOULDER_MM = 2.5
@@ -79,7 +80,7 @@ def with_lobe_boundary(scan: Scan, nodule: Segment, lobes: Sequence[Volume]) -> 
     if not lobes or not nodule.mask.array.any():
         return nodule
     boundary = lobe_boundary(Neighbourhood(scan.hu, lungs_of(scan), nodule.mask), lobes)
-    return replace(nodule, annotations=nodule.annotations | {"lobe_boundary": boundary.tolist()})
+    return replace(nodule, annotations=nodule.annotations | {"lobe_boundary": {"points": boundary.tolist()}})
 
 
 def _contact_and_tent(wall: WallSheet, mask: Volume) -> tuple[Contact, Tent | None] | None:
@@ -101,13 +102,17 @@ def _is_shoulder(tag: Tag, contact: Contact, around: Neighbourhood) -> bool:
 def _fissure(
     scan: Scan, around: Neighbourhood, lobes: Sequence[Volume], annotations: Annotations
 ) -> tuple[Sheet | None, str | None]:
-    if fissure := fissure_through(around, np.reshape(annotations.get("fissure_points", ()), (-1, 3)).astype(float)):
+    if fissure := fissure_through(around, _as_points(annotations.get("fissure_points", ()))):
         return fissure, None
     if lobes:
         return fissure_through(around, lobe_boundary(around, lobes)), None
     if "lobe_boundary" in annotations:
-        return fissure_through(around, np.reshape(annotations["lobe_boundary"], (-1, 3)).astype(float)), None
+        return fissure_through(around, _as_points(annotations["lobe_boundary"]["points"])), None
     if max(scan.slice_thickness_mm, scan.hu.spacing.max()) > THICKEST_SLICE_MM:
         return None, f"the slices are thicker than {THICKEST_SLICE_MM} mm"
     fissure = find_fissure(around)
     return fissure, "the image is too noisy" if fissure is None and around.noise_hu > NOISIEST_HU else None
+
+
+def _as_points(trace: Trace) -> Array:
+    return np.reshape(trace, (-1, 3)).astype(float)

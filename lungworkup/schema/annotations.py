@@ -16,7 +16,7 @@ class Annotations(TypedDict, total=False):
     """What the reader has said. A sign set to its proposed value is confirmed. Points are LPS.
 
     `corrections` are the clicks on the outline, in order: x, y, z, and 1 to include or 0 to exclude.
-    `lobe_boundary` stands in for a lobe segmentation: the points near this nodule at which two lobes meet.
+    `lobe_boundary` stands in for a lobe segmentation: the `points`, if any, at which lobes meet near the nodule.
     `most_suspicious_of` is the number of findings among which this one was chosen as the cancer.
     `outlined_as` is the fingerprint of the mask as the segmenter drew it.
     `reviewed` says that a reader has had the finding in a panel, and kept it.
@@ -30,7 +30,7 @@ class Annotations(TypedDict, total=False):
     most_suspicious_of: int
     detection_score: float
     fissure_points: Trace
-    lobe_boundary: Trace
+    lobe_boundary: dict[str, Trace]
     facts: Facts
     prior: Prior
     bone: Review
@@ -67,10 +67,10 @@ def check_annotations(annotations: Annotations) -> None:
             if name not in CT_SIGNS or value not in (YES, NO):
                 raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
         traces = list(annotations.get("traces", {}).values())
-        fissures = annotations.get("fissure_points", ()), annotations.get("lobe_boundary", ())
+        fissures = annotations.get("fissure_points", ()), annotations.get("lobe_boundary", {"points": ()})["points"]
         points = [point for trace in [*traces, *fissures] for point in trace]
         is_sound = all(len(trace) > 1 for trace in traces) and all(map(_is_point, points))
-    except (AttributeError, TypeError):
+    except (AttributeError, KeyError, TypeError):
         is_sound = False
     if not is_sound:
         raise InputError("A pleural reading is damaged: each of its lines needs two or more points of three numbers.")
