@@ -19,7 +19,7 @@ PROBABILITIES = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 
 def flow_chart(start: str, exclusions: Sequence[str], used: str, sets: Sequence[str]) -> Figure:
     """Draw how a table's rows became the sets of a study."""
-    width = max(5.6, 1.55 * len(sets))
+    width = max(6.2, 1.55 * len(sets))
     side = "\n".join(wrapped(text, 42) for text in exclusions)
     boxes = ["\n".join(wrapped(line, 22) for line in text.splitlines()) for text in sets]
     gap = 0.5 + (0.25 + _height(side) if side else 0)
