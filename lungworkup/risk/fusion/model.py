@@ -158,7 +158,8 @@ class FusionModel:
         """Score a made-up case, which a damaged file fails to do. This also warms the networks up."""
         names = chain(*columns_by_group(self.radiomics).values(), *map(feature_names, self.clinical))
         features = dict.fromkeys(names, 1.0)
-        case = Case(features, np.zeros((2, *self.architecture.shape), np.int16), np.eye(4))
+        case = self.with_network_features(Case(features, np.zeros((2, *self.architecture.shape), np.int16), np.eye(4)))
+        self.compare(case)
         found = self.predict(case, 1.0, *self.card["sites"][-1:])
         is_sound = 0 <= found.threshold <= 1 and 0 <= (found.probability or 0) <= 1 and self.head.is_plausible
         if not (
