@@ -117,7 +117,7 @@ def _find_lungs(ct: Volume) -> Lungs:
         lung = air & ~dilated(room_in_crop(cells, air, is_padding), steps=2)
         has_lung, cut_off = bool(width_mm < LARGE_CROP_MM or crop_shows_lung(cells, air)), {}
 
-    box = np.s_[0:1, 0:1, 0:1]
+    box: tuple[slice, ...] = np.s_[0:1, 0:1, 0:1]
     if lung.any():
         box = cells.box_around(crop_to_bbox(cells.with_array(lung)), 2 * WALL_RADIUS_MM)
     grid, lung, air, is_padding = cells.crop(box), lung[box], air[box], is_padding[box]

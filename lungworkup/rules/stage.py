@@ -109,6 +109,8 @@ def _may_be_malignant(nodule: Nodule) -> bool:
 
 
 def _separate_nodule(tumour: Nodule, other: Nodule) -> tuple[str, str]:
+    if other["type"] != SOLID and tumour["type"] == SOLID:
+        return "A second primary", "a subsolid cancer, which is staged on its own"
     if other["type"] != SOLID:
         return MULTIPLE, "a further ground-glass or lepidic cancer, which leaves the highest T"
     lobes = [nodule.values.get("lobe") for nodule in (tumour, other)]

@@ -112,8 +112,8 @@ def _if_confirmed(consequence: Consequence, stage: Stage) -> str:
         names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
     if category == MULTIPLE:
         category = f"{stage.t}{MULTIPLE}"
-    elif category == "T3" and stage.t == "T4":
-        category = "Still T4"
+    elif category in ("T3", "T4") and stage.t in (category, "T4"):
+        category = f"Still {stage.t}"
     return f"{category} if confirmed: {consequence.reason} ({wording.listed(names)})."
 
 
