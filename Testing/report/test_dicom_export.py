@@ -279,14 +279,14 @@ def test_a_title_is_given_when_asked_for(case, tmp_path):
     assert "Case &lt;7&gt;" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_paragraph_gives_sizes_as_the_fleischner_society_asks(case):
+def test_the_paragraph_gives_a_cancers_sizes_as_clinical_t_reads_them(case):
     _, out, nodules = case
     small, large = sorted(paragraph(nodules).splitlines()[1:3])
     assert small.startswith("Nodule 1: solid nodule (image 29), 7.")
     assert "Clinical T: cT1a." in paragraph(nodules)
     assert "part-solid nodule" in large
-    assert ", 20 x 16 mm" in large
-    assert "with a solid part of 8 mm" in large
+    assert ", 20.0 x 16.2 mm" in large
+    assert "with a solid part of 8.2 mm" in large
     page = (out / "report.html").read_text(encoding="utf-8")
     assert small in page
     assert "結節 \\ <b>" not in page

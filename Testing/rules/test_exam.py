@@ -65,6 +65,7 @@ def test_the_exam_has_the_answer_of_its_largest_solid_nodule_in_any_order(facts)
         (5.94, SCREENING, {}, ["5.9 mm", "category 2:", "within a millimetre of category 3"]),
         (7.6, SCREENING, {}, ["7.6 mm", "category 3:", "within a millimetre of category 4A"]),
         (5.6, INCIDENTAL, {}, ["mean diameter 6 mm", "CT at 6–12"]),
+        (12.4, INCIDENTAL, {}, ["12 x 12 mm"]),
         (30.3, {}, {"cancer": True}, ["mass", "30.3 x 30.3 mm", "cT2a.", "within a millimetre of cT1c"]),
     ],
 )

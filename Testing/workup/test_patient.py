@@ -60,6 +60,13 @@ def test_an_accepted_lesion_gives_m1b_and_the_patient_is_named_on_request(case, 
         full_workup(folder / "CT", out=tmp_path, **options)
 
 
+def test_an_organ_is_not_taken_for_an_accepted_bone_lesion(case, tmp_path):
+    folder, ct = case
+    write_seg_nrrd([Segment("Heart", SPOT.mask(ct))], ct, organs := tmp_path / "organs.seg.nrrd")
+    with pytest.raises(InputError, match="no bone lesion"):
+        full_workup(folder / "CT", lesions=organs)
+
+
 def test_a_negative_scan_gets_a_report(case, tmp_path, monkeypatch):
     monkeypatch.setattr(outlines, "find_nodules", lambda *_, **__: [])
     facts = {"indication": "first-screening", "nodule_count": 0}

@@ -10,7 +10,9 @@ from lungworkup.rules.exam import (
     Exam,
     answer_of,
     conclusion_of,
+    is_among,
     is_cancer,
+    is_outside_the_lungs,
     is_unreviewed,
     key_findings,
     lung_nodules,
@@ -26,9 +28,14 @@ def impression(exam: Exam) -> list[str]:
     """Write the exam's one category or advice, and a line for each key finding."""
     conclusion, key = conclusion_of(exam), key_findings(exam)
     lines = [conclusion_sentence(conclusion)] if conclusion else []
-    if not key:
+    outside = [nodule for nodule in exam if is_outside_the_lungs(nodule)]
+    if not key and not outside:
         return [_negative(exam), *lines]
-    return lines + [_key_finding(nodule, conclusion, len(lung_nodules(exam))) for nodule in key]
+    lines += [_key_finding(nodule, conclusion, len(lung_nodules(exam))) for nodule in key]
+    if outside:
+        names = listed(nodule.name for nodule in outside)
+        lines.append(f"Outside the aerated lung, so possibly lymph nodes or tumour in collapsed lung: {names}.")
+    return lines
 
 
 def conclusion_sentence(conclusion: Conclusion) -> str:
@@ -39,14 +46,13 @@ def conclusion_sentence(conclusion: Conclusion) -> str:
 def limits(exam: Exam, *, with_missing_facts: bool = True) -> list[str]:
     """List what a doctor must know before relying on the impression."""
     key, conclusion = key_findings(exam), conclusion_of(exam)
-    changes = [(nodule, nodule.assessment.change) for nodule in key if nodule.assessment]
     sentences = [
         NOT_REVIEWED if any(is_unreviewed(nodule) for nodule in exam) else "",
         *(_unanswered(exam, conclusion) if with_missing_facts or conclusion else []),
         *(_near_a_limit(nodule, conclusion) for nodule in lung_nodules(exam)),
         *(f"{nodule.name} lies near a fissure, so its lobe is uncertain." for nodule in key if _is_at_fissure(nodule)),
         *(f"{nodule.name}: {text}" for nodule in key for text in nodule.findings.cautions if "too thick" not in text),
-        *(f"{nodule.name}: {text}" for nodule, change in changes if change for text in change.cautions),
+        *_comparison_cautions(exam, key),
         _thick_slices(exam),
         *exam.cautions,
     ]
@@ -82,7 +88,7 @@ def _unanswered(exam: Exam, conclusion: Conclusion | None) -> list[str]:
     """Say what must be stated before the exam has a category or advice, or before that is final."""
     nodules, indication = lung_nodules(exam), exam.reading.facts.get("indication")
     if not nodules:
-        if not exam.reading.is_confirmed_negative:
+        if not any(map(is_outside_the_lungs, exam)) and not exam.reading.is_confirmed_negative:
             waits = "" if indication == INCIDENTAL else ", which a screening CT needs for Lung-RADS category 1"
             return [f"No reader has confirmed that there is no nodule{waits}."]
         return []
@@ -112,6 +118,19 @@ def _near_a_limit(nodule: Nodule, conclusion: Conclusion | None) -> str:
             if conclusion.nodule is nodule or rank(category) > rank(conclusion.value)
         ]
     return f"{nodule.name} is within a millimetre of {listed(others)}." if others else ""
+
+
+def _comparison_cautions(exam: Exam, key: list[Nodule]) -> list[str]:
+    """Give a caution about the two scans once, and one about a nodule ("It was ...") only for a key finding."""
+    sentences = []
+    for nodule in exam:
+        change = nodule.assessment and nodule.assessment.change
+        for text in change.cautions if change and change.verdicts else ():
+            if not text.startswith("It "):
+                sentences.append(text)
+            elif is_among(nodule, key):
+                sentences.append(nodule.name + text.removeprefix("It"))
+    return list(dict.fromkeys(sentences))
 
 
 def _is_at_fissure(nodule: Nodule) -> bool:

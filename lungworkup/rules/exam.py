@@ -57,7 +57,7 @@ class Conclusion:
 def conclusion_of(exam: Exam) -> Conclusion | None:
     """Conclude from the nodule with the most urgent answer, unless a more suspicious one has no answer."""
     if not (nodules := lung_nodules(exam)):
-        return _negative(exam.reading)
+        return None if any(map(is_outside_the_lungs, exam)) else _negative(exam.reading)
     for rule in (LUNG_RADS, FLEISCHNER):
         if answered := [nodule for nodule in nodules if answer_of(nodule, rule).value is not None]:
             deciding = max(answered, key=lambda nodule: (_urgency(nodule, rule), suspicion_rank(nodule)))

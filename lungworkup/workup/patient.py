@@ -11,8 +11,10 @@ from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import nodules_in
 from lungworkup.images.read import CtSource, MaskSource, read_ct, read_segments
 from lungworkup.images.scan import Scan
+from lungworkup.images.segment_choice import Role, role_of_name
 from lungworkup.runtime.output_folder import check_targets
 from lungworkup.schema import bone
+from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import REPORT_FILE
 from lungworkup.workup.api import measure_nodules
 from lungworkup.workup.board import PatientWorkup, patient_workup
@@ -70,6 +72,11 @@ def full_workup(
 def _given_lesions(scan: Scan, source: MaskSource) -> list[Lesion]:
     """Measure each outline. One that BoneMetSeg did not save is the reader's own, and is split into its pieces."""
     segments = [segment for segment in read_segments(source, scan, may_be_empty=True) if segment.mask.array.size]
+    for segment in segments:
+        is_nodule = segment.annotations.keys() & {"outlined_as", "detection_score"}
+        is_organ = role_of_name(segment.name) is Role.OTHER and not bone.site_named(segment.name)
+        if "bone" not in segment.annotations and (is_nodule or is_organ):
+            raise InputError(f"'{segment.name}' is no bone lesion, and `lesions` must hold nothing else.")
     return [
         measure_lesion(scan, piece)
         for segment in segments
