@@ -44,9 +44,8 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         traces |= {names.CHORD: tent.chord, names.DEPTH: tent.depth}
 
     margin_mm = _margin_mm(scan.hu, nodule.mask)
-    surface, *other_surfaces = _surfaces_met(
-        found, traces.get(names.MAIN_TAG if relation == TAG else names.DISTANCE)
-    ) or [None]
+    surfaces = _surfaces_met(found, traces.get(names.MAIN_TAG if relation == TAG else names.DISTANCE))
+    surface, other_surfaces = next(iter(surfaces), None), surfaces[1:]
     why_unseen = "the image ends right beside the nodule" if margin_mm < NARROWEST_MARGIN_MM else None
     if not found.around.borders_lung:
         why_unseen = NO_LUNG_BESIDE
