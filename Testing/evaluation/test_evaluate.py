@@ -215,3 +215,10 @@ def test_table_1_has_a_total_stages_in_order_and_each_patients_age_once(columns,
     assert [row["Variable"].strip() for row in stages] == ["Tis", "T1a", "T1b", "T2a", "T10"]
     assert stages[3]["All (n=120)"] == "40 (33.3%)"
     assert load(tmp_path / "odds-ratios-univariable.csv")[1]["Term"] == "stage: Tis against T1a"
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize(("rows", "verdict"), [(4, "is not shown to be better"), (12, "is better")])
+def test_a_perfect_score_beats_chance_only_on_enough_rows(rows, verdict, tmp_path):
+    evaluate(pd.DataFrame({"y": np.arange(rows) >= rows / 2, "x": np.arange(rows)}), tmp_path, label="y", scores="x")
+    assert f"and {verdict} than chance" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -12,7 +12,7 @@ from lungworkup.cli import main
 
 MANUAL = "\n## ".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[2].glob("docs/**/*.md"))
 SECTION = MANUAL.partition("## The papers' tables and figures")[2].partition("\n## ")[0]
-QUICK = {"fusion": "--epochs 1 --groups deep findings", "subsolid": "--algorithms lr --jobs 1 --resamples 100"}
+QUICK = {"fusion": "--epochs 1 --groups deep pleura", "subsolid": "--algorithms lr --jobs 1 --resamples 100"}
 
 
 def test_each_listed_file_is_written(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from lungworkup.cohort import LABELS, Row
 from lungworkup.cohort.splits import patient_of
 from lungworkup.images.volume import Array
 from lungworkup.report.performance import Figures, add_performance
-from lungworkup.report.sets import NO_BETTER_THAN_CHANCE, ScoredSet, add_subgroups
+from lungworkup.report.sets import ScoredSet, add_subgroups, verdict_on
 from lungworkup.report.study import StudyReport
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.estimate import Estimate
@@ -58,7 +58,7 @@ def add_scores(
     add_subgroups(report, [scored], thresholds, by)
     for column in columns:
         area = Estimate.from_json(figures[column]["auc"])
-        verdict = "is better than chance" if area.low > 0.5 else NO_BETTER_THAN_CHANCE
+        verdict = verdict_on(area, min(truth.sum(), (~truth).sum()))
         report.conclusion.append(f"'{column}' has an AUC of {area:.2f}, and {verdict}.")
     return figures
 

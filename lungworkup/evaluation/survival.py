@@ -15,7 +15,7 @@ from lungworkup.evaluation.scores import scores_in
 from lungworkup.images.volume import Array
 from lungworkup.report.diagrams import survival_chart
 from lungworkup.report.performance import Figures
-from lungworkup.report.sets import NO_BETTER_THAN_CHANCE
+from lungworkup.report.sets import verdict_on
 from lungworkup.report.study import Cell, StudyReport
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.design import file_stems
@@ -93,7 +93,7 @@ def add_survival(
         lines.append([column, concordance, cut, ratio.ratio, PValue(ratio.p)])
         figures[column] = {"c_index": concordance.for_json(), "hazard_ratio": ratio.ratio.for_json(), "threshold": cut}
         figures[column] |= {"cases": len(score), "patients": len(score), "with_outcome": int(data.events.sum())}
-        verdict = "is better than chance" if concordance.low > 0.5 else NO_BETTER_THAN_CHANCE
+        verdict = verdict_on(concordance, data.events.sum())
         report.conclusion.append(f"'{column}' has a C-index of {concordance:.2f}, and {verdict}.")
     if lines:
         note = (

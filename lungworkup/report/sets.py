@@ -21,7 +21,8 @@ from lungworkup.stats.variables import groups_by
 SIZE_ALONE = "Long axis"
 CROSS_VALIDATED = ", cross-validated"
 SHOWN = {"sensitivity": "Sensitivity", "specificity": "Specificity", "accuracy": "Accuracy"}
-NO_BETTER_THAN_CHANCE = "is not shown to be better than chance"
+# With fewer rows of an outcome, a perfect ranking is no surprise, and its interval has no width.
+FEWEST_TO_JUDGE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +52,20 @@ class ScoredSet:
         return replace(self, rows=list(compress(self.rows, mask)), truth=self.truth[mask], scores=scores)
 
 
+def verdict_on(area: Estimate, events: int) -> str:
+    """Say whether an AUC or C-index beats chance."""
+    is_better = area.low > 0.5 and events >= FEWEST_TO_JUDGE
+    return "is better than chance" if is_better else "is not shown to be better than chance"
+
+
 def conclusion_of(scored: ScoredSet) -> str:
     """Say how the main model does in a set, against chance and against size."""
     model, truth, patients = next(iter(scored.scores)), scored.truth, scored.patients
     area = delong_auc(truth, scored.scores[model], patients)
-    verdict = "is better than chance" if area.low > 0.5 else NO_BETTER_THAN_CHANCE
+    rarer = min(truth.sum(), (~truth).sum())
     text = f"{scored.title} ({len(truth)} rows, {truth.sum()} with the outcome): "
-    text += f"{model} has an AUC of {area:.2f}, and {verdict}."
-    if model == SIZE_ALONE or SIZE_ALONE not in scored.scores:
+    text += f"{model} has an AUC of {area:.2f}, and {verdict_on(area, rarer)}."
+    if SIZE_ALONE not in scored.scores or rarer < FEWEST_TO_JUDGE:
         return text
     size = delong_auc(truth, scored.scores[SIZE_ALONE], patients)
     gain = paired_delong(truth, scored.scores[model], scored.scores[SIZE_ALONE], patients).difference

@@ -29,7 +29,7 @@ NETWORK_ALONE, CLINICAL, IMAGING = "Network", "Clinical", "Imaging"
 GROUP_TITLES = {DEEP: "Deep features", RADIOMICS: "Radiomics", FINDINGS: "CT findings", PLEURA: "Pleural measures"}
 REPEATS = 5
 # A feature adds to size only if its cross-validated gain is more than this many standard errors.
-PROOF = 1.5
+PROOF = 2
 
 
 @dataclass(frozen=True, eq=False)
