@@ -39,11 +39,11 @@ def test_cmake_installs_the_archives_files(tmp_path):
     launchers = [wrapper, *map(Path, re.findall(r"^exec (\S+)", wrapper.read_text(errors="ignore"), re.MULTILINE))]
     if not (build := next((path.parent for path in launchers if path.with_name("SlicerConfig.cmake").exists()), None)):
         pytest.skip("this Slicer is not a build tree")
-    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+    cache = (build / "CMakeCache.txt").read_text()
+    cmake = re.search(r"^CMAKE_COMMAND:INTERNAL=(.*)", cache, re.MULTILINE)[1]
     # Slicer accepts only the compilers that built it, and one built without its superbuild must be told its libraries.
-    libraries = ("CTK", "CTKAppLauncherLib", "ITK", "VTK", "SlicerExecutionModel", "Teem", "qRestAPI", "Qt6")
-    names = ["CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_PREFIX_PATH", *(f"{name}_DIR" for name in libraries)]
-    options = [f"-D{name}={cache[name]}" for name in names if name in cache]
+    setting = r"^(CMAKE_C(?:XX)?_COMPILER|CMAKE_PREFIX_PATH|(?!Slicer_)\w+_DIR):(?!STATIC|INTERNAL)\w+=(/.*)"
+    options = [f"-D{name}={value}" for name, value in re.findall(setting, cache, re.MULTILINE)]
     for arguments in (
         [
             "-S",
@@ -58,7 +58,7 @@ def test_cmake_installs_the_archives_files(tmp_path):
         ["--build", tmp_path / "build"],
         ["--install", tmp_path / "build", "--prefix", tmp_path / "prefix"],
     ):
-        subprocess.run([cache["CMAKE_COMMAND"], *arguments], check=True)
+        subprocess.run([cmake, *arguments], check=True)
     files = [file for file in (tmp_path / "prefix").rglob("*") if file.is_file() and file.suffix != ".pyc"]
     installed = {file.relative_to(tmp_path / "prefix").as_posix() for file in files}
     assert installed == {name.partition("/")[2] for name in ZipFile(make_archive(tmp_path)).namelist()}
