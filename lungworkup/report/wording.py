@@ -133,7 +133,7 @@ def listed(words: Iterable[str]) -> str:
 
 
 def _description(nodule: Nodule) -> str:
-    image = nodule["image_number"] is not None and f"(image {nodule['image_number']})"
+    image = "" if nodule["image_number"] is None else f"(image {nodule['image_number']})"
     text = " ".join(filter(None, [f"{nodule.name}:", nodule["type"], noun_of(nodule), place_of(nodule), image]))
     if noun_of(nodule) != "micronodule":
         text += f", {size_of(nodule)}, volume {volume_of(nodule)}"

@@ -45,7 +45,8 @@ def full_workup(
 
     Bad input raises InputError, before anything is written.
     """
-    prompts = prompts_from(*(options.pop(name, ()) for name in ("at", "across", "mask")), options.pop("segment", None))
+    at, across, mask = (options.pop(name, ()) for name in ("at", "across", "mask"))
+    prompts = prompts_from(at, across, mask, options.pop("segment", None))
     if out is not None:
         given = (ct, lesions, bone_model, options.get("lobes"))
         inputs = [Path(path) for path in given if isinstance(path, str | Path)] + files_of(prompts)

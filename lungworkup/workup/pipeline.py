@@ -56,8 +56,8 @@ def work_up(
     `proposers`, one for each segment, let a caller reuse pleural proposals that it already has.
     """
     facts = facts_by_nodule(options.facts, len(segments))
-    if not proposers:
-        proposers = [partial(propose, scan, lobes=options.lobes)] * len(segments)
+    afresh: PleuraProposer = partial(propose, scan, lobes=options.lobes)
+    pleura_proposers: Sequence[PleuraProposer] = proposers or [afresh] * len(segments)
     # Whoever gives an outline means that nodule. A search also lists granulomas and lymph nodes.
     is_search = any("detection_score" in segment.annotations for segment in segments)
     by_default: Annotations = {"cancer": True} if options.cancer and not is_search else {}
@@ -65,7 +65,7 @@ def work_up(
 
     nodules: list[Nodule] = []
     proposals: list[PleuralFindings] = []
-    for segment, own_facts, proposer in zip(segments, facts, proposers, strict=True):
+    for segment, own_facts, proposer in zip(segments, facts, pleura_proposers, strict=True):
         check_annotations(segment.annotations)
         annotated = replace(segment, annotations=with_facts(by_default | segment.annotations | fissure, own_facts))
         nodule = measure(scan, annotated, options.solid_threshold_hu)
