@@ -53,6 +53,7 @@ class ChildProcess:
         elif self.exit_code is None:
             command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
             subprocess.run(command, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW, check=False)
+            self._process.kill()  # or a taskkill that failed would leave Slicer waiting for ever
         self._process.wait()
         self._input.close()
         self._output.close()
