@@ -1,5 +1,6 @@
 """`lungworkup train bone`: a model from a cohort of outlined scans, with its report."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -125,6 +126,10 @@ def train_bone(
     report.data("splits", ["case", "split"], ([row["case"], split] for split, own in splits.items() for row in own))
     with report.writing(out, training_of(KIND), inputs) as folder:
         write_model(folder / MODEL_FILE, KIND, weights_of(network), card)
+    if card[TEST].get("lesions") and not card[TEST]["found"]:
+        logging.getLogger(__name__).warning(
+            "This model is of no use: it finds none of the test lesions. Train it for more steps or on more scans."
+        )
     return card
 
 

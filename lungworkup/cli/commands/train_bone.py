@@ -38,8 +38,6 @@ def run(options: argparse.Namespace) -> None:
             f"Found {test['found']} of {test['lesions']} test lesions, "
             f"with {test['false_positives_per_case']:.1f} false positives per case."
         )
-        if not test["found"]:
-            print("This model is of no use as it is, so train it for more steps or on more scans.")
     else:
         print("No lesion was held out for testing, so this model's sensitivity is unknown.")
     print(f"Report: {options.out / REPORT_FILE}\nUse it with --model {options.out / MODEL_FILE}")
