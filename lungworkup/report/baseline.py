@@ -53,7 +53,7 @@ def add_baseline(
     """Add a table of the variables by `groups`, which are masks of the rows. Spearman's r is with the second of two."""
     masks = np.array(list(groups.values()))
     used = np.flatnonzero(masks.any(axis=0))
-    rows, masks = [rows[index] for index in used], masks[:, used]
+    rows, masks = [rows[index] for index in used.tolist()], masks[:, used]
     patients = patient_codes(list(map(patient_of, rows)), len(rows))
     header = ["Variable", f"All (n={len(rows)})", *(f"{group} (n={mask.sum()})" for group, mask in groups.items())]
     header += ["Empty", "Test", "P", "Spearman's r", "P of r"] if len(groups) == 2 else ["Empty", "Test", "P"]
