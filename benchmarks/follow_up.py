@@ -14,7 +14,7 @@ import SimpleITK as sitk
 
 from benchmarks.later_scan import Motion, erase, grow, rescanned
 from benchmarks.lidc import whole_scans
-from lungworkup import NoNoduleError, measure_nodules
+from lungworkup import Nodule, NoNoduleError, measure_nodules
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.follow_up.compare import compare_scans
 from lungworkup.follow_up.registration import Warp, register
@@ -61,7 +61,8 @@ class Case:
 
 def later_case(scan: Scan, points: Array, seed: int) -> Case:
     """The largest solid nodule and the largest subsolid one grow."""
-    rng, nodules = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    nodules: list[Nodule] = []
     for point in points:
         try:
             nodules += measure_nodules(scan, at=[point], pleura=False, predictions=False)

@@ -25,13 +25,15 @@ NOT_REVIEWED = "No reader has reviewed these automatic findings."
 
 
 def impression(exam: Exam) -> list[str]:
-    """Write the exam's one category or advice, and a line for each key finding."""
+    """Write the exam's one category or advice, and a line for each key finding and each mass."""
     conclusion, key = conclusion_of(exam), key_findings(exam)
     lines = [conclusion_sentence(conclusion)] if conclusion else []
     outside = [nodule for nodule in exam if is_outside_the_lungs(nodule)]
     if not key and not outside:
         return [_negative(exam), *lines]
     lines += [_key_finding(nodule, conclusion, len(lung_nodules(exam))) for nodule in key]
+    masses = [nodule for nodule in lung_nodules(exam) if noun_of(nodule) == "mass" and not is_among(nodule, key)]
+    lines += [f"{nodule.name} is {in_brief(nodule)}." for nodule in masses]
     if outside:
         names = listed(nodule.name for nodule in outside)
         lines.append(f"Outside the aerated lung, so possibly lymph nodes or tumour in collapsed lung: {names}.")

@@ -39,7 +39,7 @@ def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool 
         "details": _details(scan, identify),
         "headline": headline(workup),
         "views": _overview(scan, workup, lesions),
-        "key": {"Nodule": css(NODULE_MARK_COLOUR)} | _bone_key(workup),
+        "key": ({"Nodule": css(NODULE_MARK_COLOUR)} if nodules else {}) | _bone_key(workup),
         "tumour": stage and _tumour(scan, workup, stage),
         "staging": staging(workup),
         "others": [_row(nodule, numbers[id(nodule)]) for nodule in others[:MOST_ROWS]],
