@@ -45,7 +45,8 @@ def _together(small: Sequence[Nodule]) -> str:
         shown = images and f"({'image' if len(images) == 1 else 'images'} {', '.join(map(str, images))})"
         places.append(" ".join(filter(None, [place and f"{len(numbers)} {place}", shown or ""])))
     where = listed(filter(None, places))
-    return f"There are {len(small)} other nodules under {SMALL_UNDER_MM} mm, {kinds}{where and ': '}{where}."
+    opening = f"There are {len(small)} other nodules under {SMALL_UNDER_MM} mm, {kinds}"
+    return f"{opening}: {where}." if any(by_place) else f"{opening} {where}".rstrip() + "."
 
 
 def _only_on_prior(name: str, change: Change) -> str:

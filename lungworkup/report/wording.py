@@ -96,6 +96,8 @@ def pleural_sentence(nodule: Nodule) -> str:
 
 def signs_sentence(nodule: Nodule) -> str:
     present = [sign for sign in REPORTED_SIGNS if nodule.values.get(sign) == pleura.YES]
+    if is_outside_the_lungs(nodule):  # where the signs of a lung nodule mean nothing
+        present = [sign for sign in present if sign in nodule.set_by_reader]
     confirmed = listed(sign.replace("_", " ") for sign in present if sign in nodule.set_by_reader)
     proposed = listed(sign.replace("_", " ") for sign in present if sign not in nodule.set_by_reader)
     sentences = [confirmed and f"It shows {confirmed}.", proposed and f"Possible {proposed}, not confirmed."]
