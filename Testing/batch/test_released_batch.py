@@ -17,7 +17,7 @@ COLUMNS = "case", "nodule", "vpi", "review_status", "pleural_relation", "spicula
 def out(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("batch-format-1.zip"), tmp_path)
     stored = tmp_path / "out" / "batch.json"
-    stored.write_text(stored.read_text().replace("STUDY", tmp_path.as_posix()))
+    stored.write_bytes(stored.read_bytes().replace(b"STUDY", tmp_path.as_posix().encode()))
     return tmp_path / "out"
 
 

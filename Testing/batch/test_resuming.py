@@ -57,7 +57,7 @@ def test_killed_halfway_and_resumed_it_gives_the_same_table(tmp_path, in_process
     command = [sys.executable, "-m", "lungworkup", "batch", table, "--out", out, "--no-predictions", "--workers", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as batch:
         while len(list(out.glob("*/case.json"))) < 3:
-            assert batch.poll() is None
+            assert batch.poll() is None, batch.stderr.read()
             time.sleep(0.01)
         batch.kill()
         batch.communicate(timeout=20)
