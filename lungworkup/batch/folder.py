@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,17 +24,15 @@ NO_RECORD = "Its results are not in the batch's folder, which every worker must 
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
     """Lock the batch's folder. The system frees the lock when its holder dies, so a killed batch leaves none."""
-    with staged(out):  # makes the folder, or says why it cannot be written
-        lock = FileLock(out / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"A batch is running in {out}, so wait for it or stop it.") from None
-    try:
+    with ExitStack() as held:
+        # This makes the folder, or says why it cannot be written. It would remove the folder again if it stayed empty.
+        with staged(out):
+            try:
+                held.enter_context(FileLock(out / ".lock").acquire(blocking=False))
+            except Timeout:
+                raise InputError(f"A batch is running in {out}, so wait for it or stop it.") from None
         remove_abandoned_staging(out)
         yield
-    finally:
-        lock.release()
 
 
 def write_batch(batch: Batch, out: Path) -> None:
