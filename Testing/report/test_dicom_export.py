@@ -234,10 +234,14 @@ def test_a_ct_that_is_not_dicom_or_has_been_moved_is_refused(ct, case, tmp_path)
     folder, _, nodules = case
     scan, moved = read_ct(folder), ct.affine.copy()
     moved[0, 3] += 2
-    for other, says in ((Scan(ct), "not read from any"), (Scan(Volume(ct.array, moved), files=scan.files), "moved")):
-        with pytest.raises(InputError, match=says):
-            measure_nodules(other, mask=[nodules[0].segment], out=tmp_path, dicom=True, predictions=False)
+    options = {"mask": [nodules[0].segment], "out": tmp_path, "dicom": True, "predictions": False}
+    with pytest.raises(InputError, match="not read from any"):
+        measure_nodules(Scan(ct), **options)
     assert list(tmp_path.iterdir()) == []
+    with pytest.raises(InputError, match=r"without DICOM.*moved"):
+        measure_nodules(Scan(Volume(ct.array, moved), files=scan.files), **options)
+    assert (tmp_path / "report.html").exists()
+    assert list(tmp_path.glob("*.dcm")) == []
 
 
 @pytest.mark.parametrize("dicom", [True, False])
