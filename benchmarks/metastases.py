@@ -32,7 +32,8 @@ def solid_donors(split: str, corpus: Path) -> list[Donor]:
 
 def with_metastases(chest: Host, donors: list[Donor], count: int, rng: Generator) -> tuple[Volume, list[Volume]]:
     """Paste nodules that do not touch each other."""
-    ct, masks, balls = chest.ct.with_array(chest.ct.array.copy()), [], np.empty((0, 4))
+    ct, balls = chest.ct.with_array(chest.ct.array.copy()), np.empty((0, 4))
+    masks: list[Volume] = []
     while len(masks) < count:
         chosen = donors[rng.integers(len(donors))]
         tumour = place_tumour(chest, [chosen], "lung", chosen.extent_mm, rng, own_texture=True)

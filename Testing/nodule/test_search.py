@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from scipy import special
 
 from benchmarks.detection import centroid, crop_scores, hits, score_of
@@ -67,6 +68,22 @@ def test_the_search_does_not_thin_out_among_many_nodules():
     candidates = detector.search(field)
     sure = field.levels.to_physical(candidates.centres[special.expit(candidates.logits) >= detector.threshold])
     assert np.sum(np.linalg.norm(sure[:, None] - centres, axis=2).min(axis=0) < 3) >= 45
+
+
+def test_findings_turn_into_a_table_and_into_images():
+    ct = scanned([Ellipsoid((4, -3, 2), 9)], size_mm=40)
+    found = find_nodules(Scan(ct))
+    (row,) = found.to_dataframe().itertuples()
+    assert (row.x, row.y, row.z) == pytest.approx((4, -3, 2), abs=0.5)
+    image = sitk.GetArrayFromImage(found[0].to_image())
+    assert (image.shape, image.sum() * ct.voxel_mm3) == (ct.shape, pytest.approx(row.volume_mm3))
+
+
+def test_a_central_mass_of_ten_centimetres_is_listed_whole_and_once():
+    mass = Ellipsoid((-66, 15, 0), (84, 100, 80))
+    ct = phantom.chest([mass], seed=8)
+    (found,) = find_nodules(Scan(ct))
+    assert dice(found.mask, mass.mask(ct)) > 0.85
 
 
 def test_the_threshold_can_be_set_and_is_checked():

@@ -57,6 +57,13 @@ def test_a_training_that_ends_with_a_useless_model_says_so(cohort, tmp_path, cap
     assert "of no use" in caplog.text
 
 
+def test_a_foreign_checkpoint_is_named_and_kept(cohort, tmp_path):
+    (tmp_path / "checkpoint.pt").write_text("mine")
+    with pytest.raises(InputError, match="no checkpoint of LungWorkup"):
+        train_segmenter(cohort, tmp_path, steps=1)
+    assert (tmp_path / "checkpoint.pt").read_text() == "mine"
+
+
 def test_an_interrupted_run_ends_exactly_like_an_unbroken_one(cohort, tmp_path, monkeypatch):
     options = {"start_from": None, "steps": 4}
     train_segmenter(cohort, tmp_path / "whole", **options)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pickle import UnpicklingError
 from statistics import fmean
 
 import torch
@@ -153,11 +154,14 @@ def _resume(
     optimizers: list[torch.optim.Optimizer],
     stopping: EarlyStopping | None,
 ) -> int:
-    state = torch.load(checkpoint, map_location="cpu", weights_only=True)
-    if state["run"] != run_id:
-        raise InputError(
-            f"{checkpoint} belongs to a run with other data or settings: choose another output folder, or delete it."
-        )
+    remedy = "choose another output folder, or delete it"
+    try:
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        saved_run = state["run"]
+    except (UnpicklingError, EOFError, OSError, RuntimeError, LookupError, TypeError) as error:
+        raise InputError(f"{checkpoint} is damaged, or no checkpoint of LungWorkup: {remedy}.") from error
+    if saved_run != run_id:
+        raise InputError(f"{checkpoint} belongs to a run with other data or settings: {remedy}.")
     network.load_state_dict(state["network"])
     for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
         optimizer.load_state_dict(saved)

@@ -18,6 +18,8 @@ MARGIN_MM = 45
 # A mass borders aerated lung.
 FARTHEST_FROM_LUNG_MM = 10
 NETWORK_STRIDE = 8
+# Puts the logit of a mass on the detector's scale, whose threshold is near 2. Chosen on the validation patients.
+SCORE_OFFSET = 1.5
 
 
 def mass_candidates(ct: Volume, lungs: Lungs, network: Network) -> list[tuple[Array, float]]:
@@ -36,7 +38,7 @@ def mass_candidates(ct: Volume, lungs: Lungs, network: Network) -> list[tuple[Ar
             continue
         sureness = ndimage.gaussian_filter(logits[box] * mass, 1.5, mode="constant") * mass
         core = grid.crop(box).to_physical(np.unravel_index(sureness.argmax(), mass.shape))
-        candidates.append((core, float(special.expit(np.quantile(logits[box][mass], 0.75)))))
+        candidates.append((core, float(special.expit(np.quantile(logits[box][mass], 0.75) + SCORE_OFFSET))))
     return candidates
 
 

@@ -13,11 +13,10 @@ from lungworkup.nodule.segmenter.sightings import VIEWS, Network, above
 from lungworkup.nodule.segmenter.windows import Window, distance_from, fitted_window
 from lungworkup.schema.errors import InputError
 
-# Chosen on the validation patients.
-# The further from the click, the surer the network has to be.
-CHANGE_LOGIT, DOUBT_PER_VOXEL = -0.2, 0.05
+# The further from the click, the surer the network has to be. Chosen on the validation patients.
+CHANGE_LOGIT, DOUBT_PER_VOXEL = 0.1, 0.08
 # A click always changes a ball of this many of the window's voxels in radius, whatever the network sees.
-BRUSH_VOXELS = 1.2
+BRUSH_VOXELS = 0.8
 FARTHEST_MM = 100
 
 
@@ -46,7 +45,7 @@ def corrected_outline(ct: Volume, mask: Volume, corrections: Sequence[Sequence[f
         if bool(included) != bool(include) and ct.contains(place):
             changed &= ~resample_mask(ball(ct, place, brush_mm), grid)
     changed[tuple(grid.nearest_voxel(point))] = True
-    after = _joined(before, changed, grid, point, brush_mm) if include else _cut(before, changed, grid, earlier)
+    after = _joined(before, changed, grid, point, 2 * brush_mm) if include else _cut(before, changed, grid, earlier)
     if not after.any():
         raise InputError(f"Excluding {as_typed(point)} would leave nothing of the outline.")
     return crop_to_bbox(grid.with_array(after))

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from dataclasses import field as dataclass_field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import ndimage, special
 
 from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.images.files import to_sitk
 from lungworkup.images.masks import crop_to_bbox, resample_mask
 from lungworkup.images.read import CtSource, read_ct
 from lungworkup.images.scan import Scan
@@ -18,6 +22,9 @@ from lungworkup.nodule.outline import outline_at
 from lungworkup.nodule.segmenter.sightings import Network
 from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.errors import InputError, NoNoduleError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Of chest wall, around the box of the lungs.
 CONTEXT_MM = 12
@@ -31,6 +38,23 @@ class Detection:
 
     mask: Volume
     score: float
+    grid: Volume = dataclass_field(repr=False)
+
+    def to_image(self) -> sitk.Image:
+        """Return the outline as an image of 0 and 1 on the CT's own grid."""
+        return to_sitk(resample_mask(self.mask, self.grid).view(np.uint8), self.grid.affine)
+
+
+class Detections(list[Detection]):
+    def to_dataframe(self) -> "pd.DataFrame":
+        """Return a row for each finding, with its centroid in LPS."""
+        import pandas as pd
+
+        rows = []
+        for found in self:
+            voxels = np.argwhere(found.mask.array)
+            rows.append([*found.mask.to_physical(voxels.mean(axis=0)), len(voxels) * found.mask.voxel_mm3, found.score])
+        return pd.DataFrame(rows, columns=["x", "y", "z", "volume_mm3", "detection_score"])
 
 
 def find_nodules(
@@ -39,7 +63,7 @@ def find_nodules(
     detector: str | Path | None = None,
     segmenter: str | Path | None = None,
     threshold: float | None = None,
-) -> list[Detection]:
+) -> Detections:
     """Find each nodule or mass that scores at least `threshold`, by default the detector's own, the best first.
 
     `detector` and `segmenter` are model files to use instead of the bundled ones.
@@ -52,8 +76,8 @@ def find_nodules(
         raise InputError(f"The detection threshold is {threshold}, and must lie between 0 and 1.")
     scan = read_ct(scan)
     finder, outliner, field = load_detector(detector), load_segmenter(segmenter), search_field(scan)
-    places = finder.search(field)
-    candidates = list(zip(field.levels.to_physical(places.centres), special.expit(places.logits), strict=True))
+    nodules = finder.search(field)
+    candidates = list(zip(field.levels.to_physical(nodules.centres), special.expit(nodules.logits), strict=True))
     found: list[Detection] = []
 
     def add(candidates: Iterable[tuple[Array, float]], network: Network) -> None:
@@ -67,14 +91,14 @@ def find_nodules(
             except NoNoduleError:
                 continue
             if not any(_is_same(mask, better.mask) for better in found):
-                found.append(Detection(mask, float(score)))
+                found.append(Detection(mask, float(score), scan.as_stored))
 
     # Masses come first, so that a lobule of one is not listed in its place.
     mass_finder = outliner if outliner.knows_masses else load_segmenter()
     if field.from_lung is not None and mass_finder.knows_masses:
         add(mass_candidates(scan.hu, lungs_of(scan), mass_finder), mass_finder)
     add(candidates, outliner)
-    return sorted(found, key=lambda detection: -detection.score)
+    return Detections(sorted(found, key=lambda detection: -detection.score))
 
 
 def search_field(scan: Scan) -> Field:

@@ -15,6 +15,8 @@ from lungworkup.nodule.segmenter.windows import LARGE, SMALL, Window
 CLICK_TOLERANCE_MM = 2.0
 # Chosen on the validation patients. At zero, outlines are smaller and shorter than the readers'.
 FAINTEST_LOGIT, EDGE_LOGIT, SURE_LOGIT = -1.5, -0.9, 3.0
+# The network outlines a mass, which it sees in larger voxels, generously enough by itself.
+EDGE_BY_VOXEL_MM = (0.9, 1.5), (EDGE_LOGIT, 0.0)
 # Never one view: in float32, torch runs a batch of one several times slower than a batch of two.
 LOOK_VIEWS = 2
 VIEWS = {SMALL: 4, LARGE: 2}
@@ -69,7 +71,8 @@ class Sighting:
 
     def on_scan(self, ct: Volume) -> Volume:
         """The outline on the CT's own voxels."""
-        mask = above(self.window, self.logits, EDGE_LOGIT, ct)
+        edge_logit = float(np.interp(self.window.voxel_mm, *EDGE_BY_VOXEL_MM))
+        mask = above(self.window, self.logits, edge_logit, ct)
         return crop_to_bbox(mask.with_array(largest_part(mask.array)))
 
 
