@@ -39,7 +39,7 @@ def test_a_mask_without_predictions_needs_no_torch(chest_file, tmp_path):
 
 @torch.inference_mode()
 def test_the_frozen_segmenter_is_the_network_that_was_trained():
-    windows = torch.from_numpy(np.random.default_rng(0).normal(size=(2, 2, 16, 24, 16))).float()
+    windows = torch.from_numpy(np.random.default_rng(0).normal(size=(2, 8, 16, 24, 16))).float()
     frozen = FrozenNetwork(read_model(BUNDLED, KIND)[0], torch.device("cpu"), torch.float32)
     torch.testing.assert_close(frozen(windows), read_network(BUNDLED)[0].eval()(windows), rtol=1e-4, atol=1e-3)
 

@@ -124,7 +124,7 @@ def test_a_nodule_at_the_edge_of_the_image_gets_a_caution():
 
 
 def test_an_outline_too_large_for_a_nodule_is_refused(chest):
-    with pytest.raises(InputError, match="limit"):
+    with pytest.raises(InputError, match="a lung and no tumour"):
         measure(Scan(chest), Segment("lung", chest.with_array(chest.array < -500)), -300)
 
 

@@ -118,11 +118,11 @@ def test_resampling_keeps_positions_and_treats_a_clipped_copy_alike(spacing):
 
 
 def test_a_nodule_on_the_seam_of_two_slabs_is_proposed_as_without_it(monkeypatch):
-    field = Field(as_levels(scanned([Ellipsoid((0, 0, 0), 10)], size_mm=(128, 40, 40), spacing=1)), None)
+    field = Field(as_levels(scanned([Ellipsoid((0, 0, 1), 10)], size_mm=(128, 40, 40), spacing=1)), None)
     whole = inference.load_detector().propose(field, 10, 0)
     monkeypatch.setattr(inference, "SLAB_MM", 64)
     in_slabs = inference.load_detector().propose(field, 10, 0)
-    assert whole.centres == pytest.approx(np.array([[63.5, 19.5, 19.5]]), abs=1)
+    assert whole.centres == pytest.approx(np.array([[64.5, 19.5, 19.5]]), abs=1)
     assert in_slabs.centres == pytest.approx(whole.centres, abs=0.2)
 
 

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save_file
 
 from lungworkup import measure_nodules
 from lungworkup.images.masks import dice
-from lungworkup.nodule.segmenter.inference import BUNDLED
+from lungworkup.nodule.segmenter.inference import BUNDLED, FIRST_KERNEL
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.drawings import TRACE, named_drawings
 from PleuraFindingsLib.logic import PleuraFindingsLogic
@@ -64,6 +64,7 @@ def test_outlines_give_the_same_table(saved, tmp_path):
 def test_a_fine_tuned_segmenter_outlines(saved, tmp_path):
     """To keep the archive small, it has the file's card and layout, and the values are the bundled ones."""
     header, values = json.loads((saved / "segmenter-header.json").read_text()), load_file(BUNDLED)
+    values[FIRST_KERNEL] = values[FIRST_KERNEL][:, :2]
     arrays = {name: values[name].astype(dtype).reshape(shape) for name, (dtype, shape) in header["tensors"].items()}
     save_file(arrays, model := tmp_path / "segmenter.safetensors", {"card": json.dumps(header["card"])})
     options = {"predictions": False, "pleura": False}

@@ -90,9 +90,9 @@ def chosen_segments(row: Row, scan: Scan, *, may_be_empty: bool = False) -> list
 
 def point_of(row: Row) -> list[float] | None:
     point = [value for axis in "xyz" if (value := row.number(axis)) is not None]
-    if 0 < len(point) < 3:
+    if 0 < len(point) < 3 and not mask_of(row):
         raise row.error("a point needs all of x, y and z.")
-    return point or None
+    return point if len(point) == 3 else None
 
 
 def line_of(row: Row) -> list[list[float]] | None:

@@ -28,13 +28,21 @@ class Header:
 class Scan:
     """A CT, checked to be one. `hu` has its axes in a standard order, and `as_stored` in the file's.
 
-    `files` are its DICOM files. They are not in the header, which scenes store.
+    `files` are its DICOM files. They are not in the header, which scenes store. One that `is_derived` from
+    another Scan is not checked again, since resampling can make it look like a projection.
     """
 
     def __init__(
-        self, hu: Volume, header: Header | None = None, *, name: str = "The image", files: Sequence[Path] = ()
+        self,
+        hu: Volume,
+        header: Header | None = None,
+        *,
+        name: str = "The image",
+        files: Sequence[Path] = (),
+        is_derived: bool = False,
     ) -> None:
-        check_is_ct(hu, name, is_dicom=bool(header and header.slice_corners))
+        if not is_derived:
+            check_is_ct(hu, name, is_dicom=bool(header and header.slice_corners))
         self.hu, self.as_stored = hu.canonical(), hu
         self.header, self.files = header or Header(), files
         self._slice_axis, self._slice_indices = self._acquired_slices(name)

@@ -15,8 +15,8 @@ from lungworkup.schema.errors import InputError
 
 # The further from the click, the surer the network has to be. Chosen on the validation patients.
 CHANGE_LOGIT, DOUBT_PER_VOXEL = 0.1, 0.08
-# A click always changes a ball of this many of the window's voxels in radius, whatever the network sees.
-BRUSH_VOXELS = 0.8
+# Whatever the network sees, a click changes a ball that reaches halfway to the outline's edge, within these radii.
+BRUSH_VOXELS = (0.8, 3)
 FARTHEST_MM = 100
 
 
@@ -31,8 +31,11 @@ def corrected_outline(ct: Volume, mask: Volume, corrections: Sequence[Sequence[f
     if _distance_to_box(mask, point) > FARTHEST_MM:
         raise InputError(f"The correction at {as_typed(point)} is over {FARTHEST_MM} mm from the outline to correct.")
     window = _window_around(ct, mask, point)
-    brush_mm = BRUSH_VOXELS * window.voxel_mm
-    changes = [ball(ct, point, brush_mm), _proposed_change(ct, mask, window, point, bool(include), network)]
+    outline, click = window.cut_mask(mask, ct), window.window_index(ct.nearest_voxel(point))
+    correction = Correction(outline, click, bool(include))
+    to_edge = distance_from(click, window.size)[outline == correction.include].min(initial=np.inf)
+    brush_mm = float(np.clip(to_edge / 2, *BRUSH_VOXELS)) * window.voxel_mm
+    changes = [ball(ct, point, brush_mm), _proposed_change(ct, window, correction, network)]
     grid = ct.crop(box_around_all(ct, [mask, *changes]))
     before = resample_mask(mask, grid)
     brush, changed = (resample_mask(change, grid) for change in changes)
@@ -43,9 +46,13 @@ def corrected_outline(ct: Volume, mask: Volume, corrections: Sequence[Sequence[f
     changed |= brush
     for *place, included in earlier:
         if bool(included) != bool(include) and ct.contains(place):
-            changed &= ~resample_mask(ball(ct, place, brush_mm), grid)
+            changed &= ~resample_mask(ball(ct, place, window.voxel_mm), grid)
     changed[tuple(grid.nearest_voxel(point))] = True
-    after = _joined(before, changed, grid, point, 2 * brush_mm) if include else _cut(before, changed, grid, earlier)
+    after = (
+        _joined(before, changed, grid, point, 1.5 * window.voxel_mm)
+        if include
+        else _cut(before, changed, grid, earlier)
+    )
     if not after.any():
         raise InputError(f"Excluding {as_typed(point)} would leave nothing of the outline.")
     return crop_to_bbox(grid.with_array(after))
@@ -60,15 +67,12 @@ def _window_around(ct: Volume, mask: Volume, point: Sequence[float]) -> Window:
     return fitted_window(np.rint((held.min(axis=0) + held.max(axis=0)) / 2 + 0.01), extent_mm, ct.spacing)
 
 
-def _proposed_change(
-    ct: Volume, mask: Volume, window: Window, point: Sequence[float], include: bool, network: Network
-) -> Volume:
+def _proposed_change(ct: Volume, window: Window, correction: Correction, network: Network) -> Volume:
     """The voxels that the network would add or remove, where they hang together with the click."""
-    outline = window.cut_mask(mask, ct)
-    click = window.window_index(ct.nearest_voxel(point))
+    outline, click, include = correction.outline, correction.point, correction.include
     voxels = np.argwhere(outline) if outline.any() else click[None]
     core = voxels[((voxels - voxels.mean(axis=0)) ** 2).sum(axis=1).argmin()]
-    prompt = Prompt(core, correction=Correction(outline, click, include))
+    prompt = Prompt(core, correction=correction)
     logits = network.logits(window.cut(ct.array), window.voxel_mm, prompt, views=min(VIEWS[window.size], 2))
     logits, side = (logits, ~outline) if include else (-logits, outline)
     from_click = distance_from(click, window.size)

@@ -35,7 +35,7 @@ def prepared(scan: Scan, segment: Segment, preparation: str) -> tuple[Scan, Segm
     low, high = CROP_HU_RANGE
     step = (high - low) / CROP_LEVELS
     hu = np.rint(np.rint((near.array - low) / step) * step + low).astype(np.int16)
-    return Scan(near.with_array(hu), scan.header), segment
+    return Scan(near.with_array(hu), scan.header, is_derived=True), segment
 
 
 def patch_grid(mask: Volume, architecture: Architecture) -> Volume:
