@@ -1,5 +1,6 @@
 """From a click in a tumour, or a line across it, to its outline."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -34,7 +35,7 @@ FAR_LOOK_SMALLEST_MM, LARGE_NODULE_MM = 10, 18
 # Likewise for the look at a mass. A smaller image, such as a crop, does not get it.
 MASS_MM, MASS_IMAGE_MM = 34, 80
 LEAST_PEAK_LOGIT = 1.5
-MASS_TOLERANCE_MM = 6
+LARGE_MASS_MM, MASS_TOLERANCE_MM = 50, 6
 SHORTEST_LINE_MM, LONGEST_LINE_MM = 1, 300
 # A line through one section is a little shorter than the whole tumour.
 LINE_TO_EXTENT = 1.1
@@ -102,15 +103,24 @@ def as_typed(point: ArrayLike) -> str:
 
 
 def _outline_from(ct: Volume, click: Array, network: Network) -> Volume | None:
-    for locate in (_locate_mass, _locate_nodule):
-        located = locate(ct, click, network)
+    for located, tolerance_mm in _located(ct, click, network):
         sighting = located and _close_up(ct, located, network)
-        # From afar, a satellite and its neighbour look like one mass, which close up leaves the click out.
-        if sighting is None or (locate is _locate_mass and sighting.distance_mm(click) > MASS_TOLERANCE_MM):
+        if sighting is None or sighting.distance_mm(click) > tolerance_mm or sighting.logits.max() <= LEAST_PEAK_LOGIT:
             continue
-        if sighting.logits.max() > LEAST_PEAK_LOGIT and (mask := sighting.on_scan(ct)).array.size:
+        if (mask := sighting.on_scan(ct)).array.size:
             return mask
     return None
+
+
+def _located(ct: Volume, click: Array, network: Network) -> Iterator[tuple[Sighting | None, float]]:
+    """Yield what the click may mean, the likeliest first, with how far from the click its outline may end."""
+    mass = _locate_mass(ct, click, network)
+    if mass and mass.extent_mm >= LARGE_MASS_MM:
+        yield mass, MASS_TOLERANCE_MM
+    yield _locate_nodule(ct, click, network), np.inf
+    # From afar, two neighbours look like one small mass, so the closer looks come first.
+    if mass and mass.extent_mm < LARGE_MASS_MM:
+        yield mass, MASS_TOLERANCE_MM
 
 
 def _locate_mass(ct: Volume, click: Array, network: Network) -> Sighting | None:
