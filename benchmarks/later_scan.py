@@ -16,6 +16,7 @@ from lungworkup.images.volume import Array, Volume, axial_affine
 
 TURN_DEGREES, BREATH_MM, RIPPLE_MM, NOISE_HU = 6, 22, 3.5, 20
 FIELD_MM, AROUND_MM = 6, 18
+MOST_SWELLING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,9 @@ def rescanned(ct: Volume, rng: np.random.Generator, keep_sharp: Sequence[Array] 
     """On other pixels, with fresh noise. Linear interpolation blurs, so it is cubic around `keep_sharp`."""
     lungs = lungs_of(Scan(ct)).from_wall.corners()
     motion = Motion.random(lungs.mean(axis=0), rng)
+    # A breath does not swell a nodule, so one that is meant to be stable must not grow by the motion alone.
+    while any(abs(motion.volume_ratio(point) - 1) > MOST_SWELLING for point in keep_sharp):
+        motion = Motion.random(lungs.mean(axis=0), rng)
     corners = motion.forth(lungs)
     size = np.ptp(corners, axis=0)[::-1] - [20, 10, 10]
     spacing = ct.spacing * [1, *[rng.uniform(1.03, 1.12)] * 2]
