@@ -49,7 +49,7 @@ def pasted(
         1
     ] < LEAST_ROOM:
         size *= 0.99
-    box = chest.ct.box_around(tumour.lobules[0], 150 if beside else 15)
+    box = chest.ct.box_around(tumour.lobules[0], 70 if beside else 15)
     hu, mask = render(
         tumour, grid := chest.ct.crop(box), rng, collapse=beside == "collapse", effusion=beside == "effusion"
     )

@@ -44,9 +44,13 @@ def corrected_outline(ct: Volume, mask: Volume, corrections: Sequence[Sequence[f
     if not include and not (before & ~changed & ~brush).any():
         changed[:] = False
     changed |= brush
+    # What lies nearer to an earlier click of the other kind is that click's.
+    voxels = np.argwhere(changed)
+    points = grid.to_physical(voxels)
     for *place, included in earlier:
-        if bool(included) != bool(include) and ct.contains(place):
-            changed &= ~resample_mask(ball(ct, place, window.voxel_mm), grid)
+        if bool(included) != bool(include):
+            is_theirs = np.linalg.norm(points - place, axis=1) < np.linalg.norm(points - point, axis=1)
+            changed[tuple(voxels[is_theirs].T)] = False
     changed[tuple(grid.nearest_voxel(point))] = True
     after = (
         _joined(before, changed, grid, point, 1.5 * window.voxel_mm)
