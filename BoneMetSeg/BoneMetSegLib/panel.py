@@ -3,7 +3,6 @@
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import qt
@@ -16,13 +15,10 @@ from BoneMetSegLib.store import LesionStore, SceneLesion
 from BoneMetSegLib.tables import LesionList, TotalsTable
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.reader_study import LESIONS
 from LungWorkupLib import application
 from LungWorkupLib.display.shown_scan import check_clicked_view, show_only_findings_of
-from LungWorkupLib.reader_study.section import ReaderStudySection
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.panel import Panel
-from LungWorkupLib.widgets.training_section import TrainingSection
 
 NOTHING_SEEN = "The model sees no lesion there, so this is only a small ball: correct its outline, or reject it."
 ALL_REVIEWED = "Every candidate is reviewed."
@@ -48,8 +44,6 @@ class BoneMetSegPanel(Panel):
             segmentations=sections.SegmentationsSection(self, logic),
             training_set=sections.TrainingSetSection(self, logic),
             models=self.models,
-            training=TrainingSection(("bone", "evaluate"), self._use_model),
-            reader_study=ReaderStudySection(LESIONS),
         )
 
         ui.searchButton.clicked.connect(self.working(self._search))
@@ -87,9 +81,6 @@ class BoneMetSegPanel(Panel):
     def _enable_shortcuts(self, enabled: bool) -> None:
         for shortcut in self._shortcuts:
             shortcut.enabled = enabled
-
-    def _use_model(self, _kind: str, path: Path) -> None:
-        self.models.path.currentPath = str(path)
 
     def _match_views(self) -> None:
         self._shown.match()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import slicer
@@ -20,7 +19,6 @@ from lungworkup.schema.measurements import (
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import check_clicked_view
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.reader_study.section import ReaderStudySection
 from LungWorkupLib.scene.drawings import CALIPER
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.outline_history import OutlineHistory
@@ -33,11 +31,9 @@ from LungWorkupLib.widgets.point_picker import Point
 from LungWorkupLib.widgets.risk_section import RiskSection
 from LungWorkupLib.widgets.section import SteadyComboBox
 from LungWorkupLib.widgets.tables import MeasurementTabs
-from LungWorkupLib.widgets.training_section import TrainingSection
 from NoduleRiskLib.clinical_logic import ClinicalLogic
 from NoduleRiskLib.search_logic import SearchLogic
 from NoduleRiskLib.sections.assessed import Assessor
-from NoduleRiskLib.sections.batch import BatchSection
 from NoduleRiskLib.sections.export import ExportSection
 from NoduleRiskLib.sections.follow_up import FollowUpSection
 from NoduleRiskLib.sections.radiomics import RadiomicsSection
@@ -47,7 +43,6 @@ from NoduleRiskLib.sections.settings import SettingsSection
 from NoduleRiskLib.sections.subsolid import SubsolidSection
 
 COLUMNS = {"Type": "type", "Side": "side", "Size": "size", "Volume": "volume_mm3"}
-TRAINING_KINDS = ("fusion", "invasiveness", "segmenter", "detector", "predict", "evaluate")
 ADD_HINT = "Click in a nodule, or drag a line across it. Right-click to stop."
 INCLUDE_HINT = "Click what the selected outline has missed. Right-click to stop."
 EXCLUDE_HINT = "Click what does not belong in the selected outline. Right-click to stop."
@@ -86,9 +81,6 @@ class NoduleRiskPanel(NodulePanel):
             export=ExportSection(self, assessor, logic),
             adopt=AdoptSection(self, logic),
             radiomics=RadiomicsSection(self, logic),
-            batch=BatchSection(self, logic.worker),
-            training=TrainingSection(TRAINING_KINDS, self._use_model),
-            reader_study=ReaderStudySection(question="Is this nodule malignant?"),
             settings=self.settings,
         )
 
@@ -233,11 +225,3 @@ class NoduleRiskPanel(NodulePanel):
     def _reset_solid_part(self) -> None:
         if (store := self.store) and (nodule := self.list.selected):
             store.reset_solid_part(nodule.segment_id)
-
-    def _use_model(self, kind: str, path: Path) -> None:
-        if kind == "segmenter":
-            self.settings.segmenter_path.currentPath = str(path)
-        elif kind == "detector":
-            self.settings.detector_path.currentPath = str(path)
-        else:
-            self.risk.use_model(path)

@@ -1,7 +1,6 @@
 """The PleuraFindings panel: what was measured, drawn where it was measured, for the reader to correct."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import slicer
 
@@ -11,7 +10,6 @@ from LungWorkupLib import application
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import check_clicked_view
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.reader_study.section import ReaderStudySection
 from LungWorkupLib.risk_store import RiskStore
 from LungWorkupLib.scene.drawings import SURFACE, TRACE
 from LungWorkupLib.scene.nodule_store import SceneNodule
@@ -21,7 +19,6 @@ from LungWorkupLib.widgets.nodule_panel import NodulePanel
 from LungWorkupLib.widgets.panel import reporting
 from LungWorkupLib.widgets.risk_section import RiskSection
 from LungWorkupLib.widgets.tables import MeasurementTabs
-from LungWorkupLib.widgets.training_section import TrainingSection
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 from PleuraFindingsLib.signs import SignsForm
 
@@ -45,12 +42,7 @@ class PleuraFindingsPanel(NodulePanel):
                 )
         self.risk = RiskSection(self, self.logic)
         self._add_sections(ui.fissureSection, risk=self.risk)
-        self._add_sections(
-            ui.disclaimerLabel,
-            adopt=AdoptSection(self, self.logic),
-            training=TrainingSection(("fusion", "predict", "evaluate"), self._use_model),
-            reader_study=ReaderStudySection(),
-        )
+        self._add_sections(ui.disclaimerLabel, adopt=AdoptSection(self, self.logic))
 
         ui.planeButton.connect("clicked()", lambda: self._turn_view())
         ui.confirmButton.connect("clicked()", lambda: self._edit_nodule(PleuraStore.confirm_signs))
@@ -71,10 +63,6 @@ class PleuraFindingsPanel(NodulePanel):
         """Open the prediction only for a model of the user's own, since the bundled one says nothing of the pleura."""
         has_own = RiskStore(store.scan.volume).model if (store := self.store) else ""
         self.risk.widget.collapsed = not (has_own or application.setting(application.RISK_MODEL_SETTING))
-
-    def _use_model(self, _kind: str, path: Path) -> None:
-        self.risk.widget.collapsed = False
-        self.risk.use_model(path)
 
     def _put_tools_away(self) -> None:
         views.turn_back()

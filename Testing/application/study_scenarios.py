@@ -5,9 +5,9 @@ import re
 import qt
 import slicer
 from driver import answer_next_dialog, drag, idle, open_panel, pause, until
+from LungWorkupLib.reader_study import section as study_section
 
 from lungworkup.schema.reader_answers import answers_in
-from LungWorkupLib.reader_study import section as study_section
 from LungWorkupLib.widgets import training_section
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.images.files import write_volume
 from lungworkup.images.volume import Volume, axial_affine
-from LungWorkupLib.reader_study.sitting import Sitting
 
 START = datetime(2025, 1, 1, 9, tzinfo=UTC)
 # Two lesions, in LPS, of every case with the outcome.

@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 import qt
 import slicer
 
+from LungStudyLib.reader_study.new_study import NewStudyForm
+from LungStudyLib.reader_study.reading import Reading
+from LungStudyLib.reader_study.sitting import Sitting
+from LungStudyLib.tab import Tab
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_answers import answers_in, reader_key, standing
 from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, SCALE, Study, open_study
 from LungWorkupLib import application
-from LungWorkupLib.reader_study.new_study import NewStudyForm
-from LungWorkupLib.reader_study.reading import Reading
-from LungWorkupLib.reader_study.sitting import Sitting
-from LungWorkupLib.widgets.command_bar import CommandBar
 from LungWorkupLib.widgets.export import open_report
-from LungWorkupLib.widgets.section import Section, plain_label, side_by_side
+from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import narrow_box, path_box, path_in
 
 STUDY_SETTING = "LungWorkup/ReaderStudy"
@@ -22,13 +22,11 @@ DATA_CLASSES = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLTextNode",
 CLOSE_SCENE = "Reading needs an empty scene. Close this one, and lose what is not saved?"
 
 
-class ReaderStudySection(Section):
+class ReaderStudyTab(Tab):
     title = "Reader study"
 
-    def __init__(self, task: str = SCALE, question: str = "") -> None:
-        """`task` and `question` are those of a new study. Any module can read any study."""
-        self.bar = CommandBar(lambda _: self._enable())
-        super().__init__(self.bar)
+    def __init__(self) -> None:
+        super().__init__()
         self.study: Study | None = None
         self.reading: Reading | None = None
         self._groups: dict[str, str] = {}
@@ -42,24 +40,26 @@ class ReaderStudySection(Section):
         self.group.lineEdit().placeholderText = "Optional: the report gives each group's mean"
         self.read_button, self.analyse_button = qt.QPushButton("Start reading"), qt.QPushButton("Analyse")
         self.analyse_button.toolTip = "For the organiser, whose copy of the study has the key."
-        self.new = NewStudyForm(task, question)
+        self.new = NewStudyForm(SCALE, "")
         self.form.addRow("Study:", self.folder)
         self.form.addRow("Reader:", self.reader)
         self.form.addRow("Group:", self.group)
         self.form.addRow(self.status)
         self.form.addRow(side_by_side(self.read_button, self.analyse_button))
         self.form.addRow(self.new.widget)
-        self.form.addRow(self.bar.widget)
 
         self.folder.currentPath = application.setting(STUDY_SETTING)
         self.folder.connect("currentPathChanged(QString)", self.slot(self._open))
-        self.widget.connect(
-            "contentsCollapsed(bool)", self.slot(lambda: None if self.widget.collapsed else self._open())
-        )
         self.reader.connect("editTextChanged(QString)", self.slot(self._show_reader))
         self.read_button.clicked.connect(self.slot(self._read))
         self.analyse_button.clicked.connect(self.slot(self._analyse))
         self.new.create_button.clicked.connect(self.slot(self._create))
+        self._enable()
+
+    def enter(self) -> None:
+        self._open()
+
+    def _set_busy(self, is_busy: bool) -> None:
         self._enable()
 
     def cleanup(self) -> None:

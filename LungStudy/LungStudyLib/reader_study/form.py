@@ -4,9 +4,9 @@ from typing import Any
 
 import qt
 
+from LungStudyLib.reader_study.case_view import WINDOWS
+from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.schema.reader_study import LESIONS, RATINGS, Assistance
-from LungWorkupLib.reader_study.case_view import WINDOWS
-from LungWorkupLib.reader_study.sitting import Sitting
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 
 

@@ -6,13 +6,12 @@ from pathlib import Path
 import ctk
 import qt
 
+from LungStudyLib.table_picker import ColumnBox, TablePicker
 from lungworkup.schema.columns import NUMBER, TEXT, YES_OR_NO, Column
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import BUNDLED, LESIONS, MAX_WASHOUT_DAYS, QUESTIONS, WASHOUT_DAYS
 from LungWorkupLib.widgets.table_picker import (
     MODELS,
-    ColumnBox,
-    TablePicker,
     TickList,
     narrow_box,
     path_box,

@@ -1,32 +1,34 @@
 """The section that starts `lungworkup train` or `lungworkup evaluate`, and offers what comes of it."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import qt
 import slicer
 
+from LungStudyLib.tab import Tab
+from LungStudyLib.training.form import TrainingForm
+from LungStudyLib.training.kinds import KINDS, RISK_KINDS
 from lungworkup.schema.results import REPORT_FILE
-from LungWorkupLib.widgets.command_bar import CommandBar
+from LungWorkupLib import application
 from LungWorkupLib.widgets.export import open_report
 from LungWorkupLib.widgets.model_choice import remember_model
-from LungWorkupLib.widgets.section import Section, side_by_side
-from LungWorkupLib.widgets.training_form import TrainingForm
-from LungWorkupLib.widgets.training_kinds import KINDS, RISK_KINDS
+from LungWorkupLib.widgets.section import side_by_side
 
 LINES_SHOWN = 6
+MODEL_SETTINGS = dict.fromkeys(RISK_KINDS, application.RISK_MODEL_SETTING) | {
+    "segmenter": application.MODEL_SETTING,
+    "detector": application.DETECTOR_SETTING,
+    "bone": "LungWorkup/BoneModel",
+}
 
 
-class TrainingSection(Section):
+class TrainingTab(Tab):
     title = "Train and evaluate"
 
-    def __init__(self, kinds: Sequence[str], use_model: Callable[[str, Path], None]) -> None:
-        """`kinds` are keys of `KINDS`. `use_model` puts a trained model of one of them to use."""
-        # Its own bar, so that the panel stays in use meanwhile and refusals show where the button is.
-        self.bar = CommandBar(self._set_busy)
-        super().__init__(self.bar)
-        self._use_model = use_model
+    def __init__(self, kinds: Sequence[str]) -> None:
+        super().__init__()
         self._finished: tuple[str, Path] | None = None
         self._cancelled: tuple[str, str] | None = None
         self.inputs = TrainingForm(kinds)
@@ -36,7 +38,6 @@ class TrainingSection(Section):
         self.copy_button.toolTip = "The same work as a command line, for a server or a methods section."
         self.form.addRow(self.inputs.widget)
         self.form.addRow(side_by_side(self.start_button, self.copy_button))
-        self.form.addRow(self.bar.widget)
         self.form.addRow(side_by_side(self.report_button, self.use_button))
 
         self.inputs.kind_box.connect("currentIndexChanged(int)", self.slot(self._show_buttons))
@@ -89,7 +90,8 @@ class TrainingSection(Section):
 
     def _use(self) -> None:
         if self._finished:
-            self._use_model(self._finished[0], path := _model_file(*self._finished))
+            path = _model_file(*self._finished)
+            application.set_setting(MODEL_SETTINGS[self._finished[0]], str(path))
             self.bar.say(f"{path} is now in use.")
 
     def _copy(self) -> None:

@@ -11,13 +11,12 @@ import slicer
 
 from lungworkup.schema.batch import OUTDATED, REVIEWED, Batch, Case
 from lungworkup.schema.errors import InputError
+from LungWorkupLib import application
 from LungWorkupLib.display import views
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.panel import Panel
-from LungWorkupLib.widgets.section import Host
 from NoduleRiskLib.batch_review import BatchReview, case_of
 
 HINT = "Correct the outlines and signs, click missed nodules, and remove false ones."
@@ -26,8 +25,8 @@ ALL_DONE = "Every case that could be measured is reviewed."
 
 
 class ReviewToolbar:
-    def __init__(self, host: Host, worker: WorkerClient, on_saved: Callable[[], None]) -> None:
-        self._host, self._on_saved = host, on_saved
+    def __init__(self, tab_bar: ActivityBar, on_saved: Callable[[], None]) -> None:
+        self._tab_bar, self._on_saved, worker = tab_bar, on_saved, application.shared_worker()
         self.review = BatchReview(worker, slicer.mrmlScene)
         self.activity = ActivityBar(worker)
         self._cases: list[Case] = []
@@ -40,7 +39,7 @@ class ReviewToolbar:
         self.case_box = qt.QComboBox()
         self.case_box.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.case_box.minimumContentsLength = 30
-        self.case_box.connect("activated(int)", host.activity.slot(lambda: self._go_to(self.case_box.currentIndex)))
+        self.case_box.connect("activated(int)", tab_bar.slot(lambda: self._go_to(self.case_box.currentIndex)))
         self.widget.addWidget(self.case_box)
         self.next = self._button("▶", "The next case, without accepting this", lambda: self._go_to(self._neighbour(1)))
         self.previous.maximumWidth = self.next.maximumWidth = 2 * self.next.sizeHint.height()
@@ -97,7 +96,7 @@ class ReviewToolbar:
     def _button(self, text: str, tip: str, action: Callable[[], None]) -> Any:
         button = qt.QPushButton(text)
         button.toolTip = tip
-        button.clicked.connect(self._host.activity.slot(action))
+        button.clicked.connect(self._tab_bar.slot(action))
         self.widget.addWidget(button)
         return button
 
@@ -145,8 +144,9 @@ class ReviewToolbar:
         self._work(lambda: self.review.start_open(self._out, name), self._opened)
 
     def _opened(self, volume: Node) -> None:
+        if slicer.util.selectedModule() == "LungStudy":
+            slicer.util.selectModule("NoduleRisk")
         in_use = getattr(getattr(slicer.modules, f"{slicer.util.selectedModule()}Widget", None), "panel", None)
-        self._host.choose_volume(volume)
         if isinstance(in_use, Panel):
             in_use.choose_volume(volume)
         views.show_in_lung_window(volume)
@@ -164,7 +164,7 @@ class ReviewToolbar:
             self._is_working = False
             self.update()
             if self._index is None and not future.cancelled() and (error := future.exception()):
-                self._host.activity.report(error)  # since the toolbar has gone
+                self._tab_bar.report(error)  # since the toolbar has gone
 
         def begin() -> None:
             try:
@@ -178,4 +178,4 @@ class ReviewToolbar:
             self.activity.watch(future, then)
 
         self.activity.say("")
-        self._host.activity.with_packages(self._host.activity.slot(begin))
+        self._tab_bar.with_packages(self._tab_bar.slot(begin))

@@ -8,11 +8,11 @@ from typing import Any
 import qt
 import slicer
 
+from LungStudyLib.reader_study.blinding import Blinding
+from LungStudyLib.reader_study.case_view import CaseView
+from LungStudyLib.reader_study.form import ReadingForm
+from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.schema.errors import InputError
-from LungWorkupLib.reader_study.blinding import Blinding
-from LungWorkupLib.reader_study.case_view import CaseView
-from LungWorkupLib.reader_study.form import ReadingForm
-from LungWorkupLib.reader_study.sitting import Sitting
 from LungWorkupLib.widgets.point_picker import PointPicker
 
 TICK_MS = 1000

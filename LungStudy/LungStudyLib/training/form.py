@@ -6,20 +6,19 @@ from pathlib import Path
 
 import qt
 
+from LungStudyLib.table_picker import ColumnBox, TablePicker
+from LungStudyLib.training.kinds import EVALUATE, KINDS, PREDICT
 from lungworkup.schema.columns import NUMBER, YES_OR_NO, Column
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.widgets.section import plain_label
 from LungWorkupLib.widgets.table_picker import (
     MODELS,
-    ColumnBox,
-    TablePicker,
     TickList,
     narrow_box,
     path_box,
     path_in,
     show_row,
 )
-from LungWorkupLib.widgets.training_kinds import EVALUATE, KINDS, PREDICT
 
 
 class TrainingForm:

@@ -6,29 +6,26 @@ from typing import Any
 
 import qt
 
+from LungStudyLib.batch.review_toolbar import ReviewToolbar
+from LungStudyLib.tab import Tab
 from lungworkup.schema.batch import Settings, read_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE
 from lungworkup.schema.results import TABLE_FILE
 from LungWorkupLib import application
-from LungWorkupLib.process.worker_client import WorkerClient
-from LungWorkupLib.scene.radiomics_options import stored_options
-from LungWorkupLib.widgets.command_bar import CommandBar
 from LungWorkupLib.widgets.export import open_report
-from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label, side_by_side
 from LungWorkupLib.widgets.table_picker import path_box
 from NoduleRiskLib.batch_review import case_of
-from NoduleRiskLib.sections.review_toolbar import ReviewToolbar
 
 
-class BatchSection(NoduleSection):
+class BatchTab(Tab):
     """Takes its settings from the batch in the results folder, so that Run resumes that as it was started."""
 
     title = "Batch and review"
 
-    def __init__(self, host: NoduleHost, worker: WorkerClient) -> None:
-        super().__init__(host)
+    def __init__(self) -> None:
+        super().__init__()
         self._settings: Settings | None = None
         self.cohort = qt.QLineEdit()
         self.cohort.placeholderText = "A table with the columns case and ct, or a folder of patients"
@@ -47,9 +44,8 @@ class BatchSection(NoduleSection):
         self.table_button, self.sheet_button = qt.QPushButton("Open table"), qt.QPushButton("Contact sheet")
         self.review_button = qt.QPushButton("Review")
         self.review_button.toolTip = "Step through the cases, correcting their outlines and signs."
-        self.bar = CommandBar(self._set_busy)
         self.summary = plain_label()
-        self.toolbar = ReviewToolbar(host, worker, self._show_batch)
+        self.toolbar = ReviewToolbar(self.bar, self._show_batch)
 
         self.form.addRow("Cohort:", side_by_side(self.cohort, self.choose_table, self.choose_folder))
         self.form.addRow("Results:", self.out)
@@ -57,7 +53,6 @@ class BatchSection(NoduleSection):
         self.form.addRow("Add:", side_by_side(self.predictions, self.radiomics, self.bone))
         self.form.addRow(side_by_side(self.run_button, self.table_button, self.sheet_button, self.review_button))
         self.form.addRow(self.summary)
-        self.form.addRow(self.bar.widget)
 
         self.choose_table.clicked.connect(self.slot(self._ask_for_table))
         self.choose_folder.clicked.connect(self.slot(self._ask_for_folder))
@@ -66,23 +61,15 @@ class BatchSection(NoduleSection):
         self.run_button.clicked.connect(self.slot(self._run))
         self.table_button.clicked.connect(self.slot(self._open_table))
         self.sheet_button.clicked.connect(self.slot(lambda: open_report(Path(self.out.currentPath))))
-        self._soon = qt.QTimer(self.toolbar.widget)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self.slot(self.toolbar.update))
         self.review_button.clicked.connect(self.slot(self.toolbar.go_on))
         self._show_batch()
 
-    def update(self) -> None:
+    def enter(self) -> None:
         if not self.out.currentPath and (case := case_of(self.toolbar.review.volume)):
             self.out.currentPath = case.out
         self.toolbar.update()
 
-    def put_tools_away(self) -> None:
-        # The scene may be closing, which no panel hears of once it has been left.
-        self._soon.start(0)
-
     def cleanup(self) -> None:
-        self._soon.stop()
         self.bar.close()
         self.toolbar.cleanup()
 
@@ -134,7 +121,7 @@ class BatchSection(NoduleSection):
         if not (self.cohort.text and self.out.currentPath):
             self.bar.report(InputError("Choose a cohort, and a folder for the results."))
             return
-        settings = self._settings or self._panels_settings()
+        settings = self._settings or Settings()
         self._settings = settings = replace(
             settings,
             models=[path.strip() for path in self.models.text.split(";") if path.strip()],
@@ -145,18 +132,6 @@ class BatchSection(NoduleSection):
         )
         arguments = ["batch", self.cohort.text, "--out", self.out.currentPath, *settings.as_arguments()]
         self.bar.run("Starting the batch", arguments, lambda _: None)
-
-    def _panels_settings(self) -> Settings:
-        """Return the panel's own settings, with which a new batch starts."""
-        if self.store is None:
-            return Settings()
-        radiomics = stored_options(self.store)
-        return Settings(
-            solid_threshold_hu=self.store.solid_threshold_hu,
-            regions=list(radiomics.regions),
-            params=radiomics.params,
-            shell_mm=radiomics.shell_mm,
-        )
 
     def _open_table(self) -> None:
         qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(Path(self.out.currentPath, TABLE_FILE))))

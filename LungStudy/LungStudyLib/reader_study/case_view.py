@@ -7,13 +7,13 @@ import qt
 import slicer
 from slicer.util import VTKObservationMixin
 
+from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU
 from lungworkup.schema.bone import BONE_LEVEL_HU, BONE_WIDTH_HU
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import LESIONS, outlines_file, scan_file
 from lungworkup.schema.results import Point
 from LungWorkupLib.display import views
-from LungWorkupLib.reader_study.sitting import Sitting
 from LungWorkupLib.scene.scene_scan import Node
 
 WINDOWS = {"Lung": (LUNG_WIDTH_HU, LUNG_LEVEL_HU), "Soft tissue": (400, 40), "Bone": (BONE_WIDTH_HU, BONE_LEVEL_HU)}

@@ -1,0 +1,1 @@
+lungworkup_add_module()

@@ -1,0 +1,1 @@
+"""The LungStudy panel: batches and their review, training, evaluation and reader studies."""

@@ -1,0 +1,1 @@
+"""Measuring a cohort, and reviewing it case by case."""

@@ -1,0 +1,1 @@
+"""Reader studies: making one, reading its cases blinded, and analysing it."""
