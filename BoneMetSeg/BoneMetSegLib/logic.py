@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from BoneMetSegLib.skeleton_model import draw_skeleton
-from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.scene.segments import is_empty, read_segments
+from LungWorkupLib.scene.segments import read_segments
 
 
 class BoneMetSegLogic:
@@ -74,7 +74,7 @@ class BoneMetSegLogic:
         store = LesionStore(volume)
 
         def job() -> Job:
-            arguments = {"threshold": threshold, "listed": _outlined(store)}
+            arguments = {"threshold": threshold, "listed": store.outlined()}
             return {"action": "bone.search", "model": self._model_path(), "arguments": arguments}
 
         def record(reply: Reply) -> list[str]:
@@ -92,7 +92,7 @@ class BoneMetSegLogic:
         return self.worker.submit(
             "Outlining",
             store.scan,
-            lambda: {**job, "segments": list(_outlined(store).values())},
+            lambda: {**job, "segments": list(store.outlined().values())},
             lambda reply: (store.add(**reply["result"]["segments"][0]), reply["result"]["is_seen"]),
         )
 
@@ -104,7 +104,7 @@ class BoneMetSegLogic:
         segments = read_segments(segmentation, segmentation.GetSegmentation().GetSegmentIDs(), store.scan)
 
         def job() -> Job:
-            return {"action": "bone.adopt", "segments": segments, "arguments": {"listed": _outlined(store)}}
+            return {"action": "bone.adopt", "segments": segments, "arguments": {"listed": store.outlined()}}
 
         return self.worker.submit("Taking the outlines", store.scan, job, lambda reply: _add_offered(store, reply))
 
@@ -139,7 +139,7 @@ class BoneMetSegLogic:
         store = LesionStore(volume)
 
         def job() -> Job:
-            segments = list(_outlined(store).values())
+            segments = list(store.outlined().values())
             arguments = _bones(store, segments) | {"search": store.search and asdict(store.search)}
             names: Any = {"out": str(Path(out).resolve()), "title": volume.GetName()}
             return names | {"action": "bone.write", "segments": segments, "arguments": arguments}
@@ -152,7 +152,7 @@ class BoneMetSegLogic:
         return self.worker.submit(
             "Adding to the training set",
             store.scan,
-            lambda: {**job, "segments": list(_outlined(store).values())},
+            lambda: {**job, "segments": list(store.outlined().values())},
             lambda reply: tuple(reply["result"]),
         )
 
@@ -174,11 +174,6 @@ class BoneMetSegLogic:
 
     def _model_path(self) -> str | None:
         return str(Path(self.model).resolve()) if self.model else None
-
-
-def _outlined(store: LesionStore) -> dict[str, PackedSegment]:
-    segments = {segment_id: store.packed(segment_id) for segment_id in store.ids}
-    return {segment_id: segment for segment_id, segment in segments.items() if not is_empty(segment["mask"])}
 
 
 def _bones(store: LesionStore, segments: Sequence[PackedSegment]) -> dict[str, Any]:

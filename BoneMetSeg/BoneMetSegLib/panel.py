@@ -11,12 +11,12 @@ import slicer
 from BoneMetSegLib import sections, views
 from BoneMetSegLib.logic import BoneMetSegLogic
 from BoneMetSegLib.skeleton_model import skeleton_model
-from BoneMetSegLib.store import LesionStore, SceneLesion
 from BoneMetSegLib.tables import LesionList, TotalsTable
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.display.shown_scan import check_clicked_view, show_only_findings_of
+from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.panel import Panel
 

@@ -6,10 +6,10 @@ import qt
 import slicer
 
 from BoneMetSegLib.logic import BoneMetSegLogic
-from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
+from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.outline_editor import OutlineEditor
 from LungWorkupLib.widgets.section import Host, Section, segmentation_box, side_by_side

@@ -7,9 +7,9 @@ from vtkmodules.vtkCommonTransforms import vtkTransform
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D, vtkPolyDataNormals, vtkWindowedSincPolyDataFilter
 from vtkmodules.vtkFiltersGeneral import vtkTransformPolyDataFilter
 
-from BoneMetSegLib.store import LesionStore
 from lungworkup.schema.jobs import PackedMask
 from LungWorkupLib.scene.drawings import SKELETON_MODEL
+from LungWorkupLib.scene.lesion_store import LesionStore
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, vtk_matrix
 from LungWorkupLib.scene.scene_scan import Node, voxels_of
 from LungWorkupLib.scene.segments import unpacked

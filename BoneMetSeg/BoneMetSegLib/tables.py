@@ -5,8 +5,8 @@ from typing import Any
 
 import qt
 
-from BoneMetSegLib.store import SceneLesion
 from lungworkup.schema import bone
+from LungWorkupLib.scene.lesion_store import SceneLesion
 from LungWorkupLib.widgets.tables import RIGHT
 
 LISTED = ("status", "score", "site", "type", "longest_diameter_mm")

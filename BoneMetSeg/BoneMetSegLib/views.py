@@ -3,9 +3,9 @@
 import numpy as np
 import slicer
 
-from BoneMetSegLib.store import LesionStore, SceneLesion
 from lungworkup.schema import bone
 from LungWorkupLib.display import views
+from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
 
 CONTEXT = 1.6

@@ -4,12 +4,12 @@ import pytest
 
 from benchmarks.bone_phantom import BALLS, spine
 from BoneMetSegLib.logic import BoneMetSegLogic
-from BoneMetSegLib.store import LesionStore
 from lungworkup import InputError
 from lungworkup.bone.search import find_bone_lesions
 from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
+from LungWorkupLib.scene.lesion_store import LesionStore
 from LungWorkupLib.scene.scene_scan import voxels_of
 from LungWorkupLib.scene.segments import LABELMAP
 

@@ -96,6 +96,11 @@ class LesionStore(SegmentationStore):
         self.set_review(segment_id, review)
         return segment_id
 
+    def outlined(self) -> dict[str, PackedSegment]:
+        """Pack the lesions that have not been erased, by their segment IDs."""
+        segments = {segment_id: self.packed(segment_id) for segment_id in self.ids}
+        return {segment_id: segment for segment_id, segment in segments.items() if not is_empty(segment["mask"])}
+
     def is_untouched(self, segment_id: str) -> bool:
         """Tell whether it is a candidate that nobody has judged, given a site or redrawn."""
         review, found_as = self.review(segment_id), tag(self.segment(segment_id), tags.FOUND_AS)
