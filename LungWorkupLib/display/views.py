@@ -15,6 +15,7 @@ from LungWorkupLib.scene.scene_scan import Array, Node, SceneScan
 CONTEXT = 1.8
 TURNED_VIEW, TURNED_ATTRIBUTE = "vtkMRMLSliceNodeRed", "LungWorkup.Turned"
 NODULE_OPACITY = 0.6
+USUAL_WINDOW = "LungWorkup.UsualWindow"
 # Shows an earlier scan, and so never follows the current one.
 PRIOR_VIEW = "LungWorkupPrior"
 
@@ -23,20 +24,41 @@ def show_in_lung_window(volume: Node) -> None:
     show_in_window(volume, LUNG_WIDTH_HU, LUNG_LEVEL_HU)
 
 
-def show_in_lung_window_unless_set(volume: Node) -> None:
-    """Keep a window that the reader has chosen, such as for the edge of a tumour in the mediastinum."""
-    if (display := volume.GetDisplayNode()) and not display.GetAutoWindowLevel():
-        put_in_views(volume)
-    else:
-        show_in_lung_window(volume)
-
-
 def show_in_window(volume: Node, width_hu: float, level_hu: float) -> None:
+    start_in_window(volume, width_hu, level_hu)
+    put_in_views(volume)
+
+
+def start_in_window(volume: Node, width_hu: float, level_hu: float) -> None:
+    """Give a volume a panel's usual window once, and from then on leave it to the reader."""
     volume.CreateDefaultDisplayNodes()
+    if (display := volume.GetDisplayNode()).GetAttribute(USUAL_WINDOW) != (usual := f"{width_hu:g} {level_hu:g}"):
+        display.SetAttribute(USUAL_WINDOW, usual)
+        set_window(volume, width_hu, level_hu)
+
+
+def set_window(volume: Node, width_hu: float, level_hu: float) -> None:
     display = volume.GetDisplayNode()
     display.AutoWindowLevelOff()
     display.SetWindowLevel(width_hu, level_hu)
-    put_in_views(volume)
+
+
+def shown_volumes() -> set[Node]:
+    composites = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    return set(filter(None, (composite.GetNodeReference("backgroundVolume") for composite in composites)))
+
+
+def set_mip(slab_mm: float | None) -> None:
+    """Show each slice as the maximum over a slab, or with None as itself."""
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        if slab_mm:
+            view.SetSlabReconstructionType(view.GetSlabReconstructionTypeFromString("Max"))
+            view.SetSlabReconstructionThickness(slab_mm)
+        view.SetSlabReconstructionEnabled(bool(slab_mm))
+
+
+def is_mip_on() -> bool:
+    return any(view.GetSlabReconstructionEnabled() for view in _following("vtkMRMLSliceNode"))
 
 
 def put_in_views(volume: Node) -> None:
@@ -59,7 +81,7 @@ def centre_on(world_point: Sequence[float], field_mm: float) -> None:
 
 
 def jump_to(scan: SceneScan, findings: Findings, *, measurement: str | None = None) -> None:
-    """Zoom in on a nodule in a lung window."""
+    """Zoom in on a nodule."""
     show_in_lung_window(scan.volume)
     centre_on(scan.to_world(findings.centre), CONTEXT * field_of_view_mm(findings["long_axis_mm"]))
     go_to_slices_of(scan, findings, measurement)
@@ -108,6 +130,21 @@ def show_in_3d(store: NoduleStore, findings: Findings, plane: Trace) -> None:
         camera.SetFocalPoint((centre + middle) / 2)
         camera.SetPosition(centre + distance * towards_camera / np.linalg.norm(towards_camera))
         camera.SetViewUp(up)
+        camera.ResetClippingRange()
+
+
+def look_from_the_front(bounds: Sequence[float]) -> None:
+    """Fit a box, given as VTK's bounds in world coordinates, into the 3D views."""
+    box = np.reshape(bounds, (3, 2))
+    middle, (width, depth, height) = box.mean(axis=1), np.ptp(box, axis=1)
+    for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
+        view.SetBoxVisible(False)
+        view.SetAxisLabelsVisible(False)
+    for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
+        distance = depth / 2 + max(width, height) / 2 / np.tan(np.radians(camera.GetViewAngle() / 2))
+        camera.SetFocalPoint(middle)
+        camera.SetPosition(np.add(middle, [0, distance, 0]))
+        camera.SetViewUp(0, 0, 1)
         camera.ResetClippingRange()
 
 

@@ -13,6 +13,8 @@ from LungWorkupLib.widgets.activity_bar import ActivityBar
 
 
 class Section:
+    """`widget` is a collapsible frame around `page`. A panel may show the page in a tab, and then sets `is_open`."""
+
     title: str
     starts_open = False
 
@@ -20,7 +22,19 @@ class Section:
         self.activity, self.slot = activity, activity.slot
         self.widget = ctk.ctkCollapsibleButton()
         self.widget.text, self.widget.collapsed = self.title, not self.starts_open
-        self.form = qt.QFormLayout(self.widget)
+        self.page = qt.QWidget()
+        self.form = qt.QFormLayout(self.page)
+        frame = qt.QVBoxLayout(self.widget)
+        frame.setContentsMargins(0, 0, 0, 0)
+        frame.addWidget(self.page)
+
+    @property
+    def is_open(self) -> bool:
+        return not self.widget.collapsed
+
+    @is_open.setter
+    def is_open(self, is_open: bool) -> None:
+        self.widget.collapsed = not is_open
 
     def put_tools_away(self) -> None:
         """Let go of the scene, since the panel is being left, or its volume or scene is."""

@@ -16,11 +16,11 @@ from lungworkup.schema.jobs import Job, Reply
 from lungworkup.schema.stored import check_format_version
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.worker_client import WorkerClient
+from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.drawings import OWNED_ROLES, drawings
 from LungWorkupLib.scene.placement import ARRAY_TO_IJK, RAS_TO_LPS, Array, Node, vtk_matrix
 from LungWorkupLib.scene.scene_scan import voxels_of
 from LungWorkupLib.scene.segmentation_store import checksum
-from NoduleRiskLib.candidate_store import CandidateStore
 
 ATTRIBUTE = "LungWorkup.BatchCase"
 VOLUME = "vtkMRMLScalarVolumeNode"

@@ -142,7 +142,7 @@ class NoduleRiskPanel(NodulePanel):
         def start(volume: Node) -> None:
             if self._is_entered:
                 self.editor.put_down_tool()
-                views.show_in_lung_window_unless_set(volume)
+                views.show_in_lung_window(volume)
                 self._picker.start(button, on_point, on_line)
                 self.activity.say(hint)
                 self._prepare()

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from lungworkup.schema.jobs import Job, Reply
 from LungWorkupLib.nodule_logic import job_for
+from LungWorkupLib.scene.candidate_store import Candidate, CandidateStore
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.overlap import same_nodule
 from LungWorkupLib.scene.scene_scan import Node
-from NoduleRiskLib.candidate_store import Candidate, CandidateStore
 from NoduleRiskLib.logic import NoduleRiskLogic
 
 
@@ -24,10 +24,7 @@ class SearchLogic:
 
     def pending(self, volume: Node) -> list[Candidate]:
         """List the candidates that are neither rejected nor among the volume's nodules, the best first."""
-        store = NoduleStore(volume)
-        listed = [findings for id_ in store.ids if (findings := store.nodule(id_).findings)]
-        undecided = (candidate for candidate in CandidateStore(volume).candidates if not candidate.is_rejected)
-        return [candidate for candidate in undecided if not any(map(candidate.findings.is_same_nodule, listed))]
+        return CandidateStore(volume).pending
 
     def accept(self, volume: Node, segment_id: str) -> SceneNodule:
         """Make a candidate one of the volume's nodules."""
@@ -53,12 +50,13 @@ class SearchLogic:
         job: Job = {"action": "search.find", "arguments": paths}
         return self.logic.worker.submit("Searching for nodules", store.scan, lambda: job_for(store, job), keep)
 
-    def start_accept(self, volume: Node, segment_id: str) -> Future[SceneNodule]:
+    def start_accept(self, volume: Node, segment_id: str, name: str = "") -> Future[SceneNodule]:
         store, candidates = NoduleStore(volume), CandidateStore(volume)
         job: Job = {"action": "nodules.measure", "segments": [candidates.packed(segment_id)]}
 
         def move(reply: Reply) -> SceneNodule:
             (measured,) = reply["nodules"]
+            measured["segment"]["name"] = name
             overlap = same_nodule(store, measured["segment"]["mask"], store.ids)
             nodule = store.nodule(overlap.segment_id) if overlap else store.add(measured)
             candidates.remove(segment_id)

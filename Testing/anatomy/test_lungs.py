@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lungworkup import InputError
-from lungworkup.anatomy.lobes import lobe_at
+from lungworkup.anatomy.lobes import lobe_at, lobe_masks
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.phantom import BONE_HU, LUNG_HU, Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
@@ -84,3 +84,8 @@ def test_one_lung_is_not_split_in_two_after_a_pneumonectomy():
     scan = Scan(body([TRUNK, SPINE, *lung(-68)]))
     assert [lobe_at(scan, (-68, y, z), "right")[0] for y, z in ((0, 85), (50, -60))] == ["RUL", "RLL"]
     assert lobe_at(scan, (68, 0, 0), "left") is None
+    masks = lobe_masks(scan)
+    assert list(masks) == ["RUL", "RML", "RLL"]
+    for name, mask in masks.items():
+        points = mask.to_physical(np.argwhere(mask.array)[::500])
+        assert {lobe_at(scan, point, "right")[0] for point in points} == {name}

@@ -127,3 +127,11 @@ def test_a_mass_over_150_mm_is_measured_and_a_lung_is_refused():
     assert "over 150 mm" in paragraph([nodule])
     with pytest.raises(InputError, match="mostly air"):
         measure(scan, Segment("Label", Ellipsoid((0, 0, 0), 190).mask(scan.hu)), -300)
+
+
+def test_undecided_candidates_limit_the_text_and_keep_a_scan_from_being_negative():
+    confirmed = Reading({"indication": "first-screening", "nodule_count": 0})
+    assert conclusion_of(Exam(reading=confirmed)).value == "1"
+    waiting = Exam(reading=replace(confirmed, undecided_mm=[4.2, 8.5]))
+    assert conclusion_of(waiting) is None
+    assert "2 candidates of up to 9 mm from the automatic search are undecided" in paragraph(waiting)

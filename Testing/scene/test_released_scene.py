@@ -12,9 +12,9 @@ import pytest
 
 from BoneMetSegLib.logic import BoneMetSegLogic
 from LungWorkupLib.risk_store import RiskStore
+from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.radiomics_options import RadiomicsOptions, stored_options
 from LungWorkupLib.scene.segments import unpacked
-from NoduleRiskLib.candidate_store import CandidateStore
 from NoduleRiskLib.clinical_logic import ClinicalLogic
 from NoduleRiskLib.search_logic import SearchLogic
 from PleuraFindingsLib.logic import PleuraFindingsLogic

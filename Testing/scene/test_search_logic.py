@@ -9,8 +9,8 @@ from vtkmodules.vtkCommonTransforms import vtkTransform
 from lungworkup import InputError, measure_nodules
 from lungworkup.images.files import write_volume
 from lungworkup.images.phantom import Ellipsoid, scanned
+from LungWorkupLib.scene.candidate_store import CANDIDATES_FORMAT, CandidateStore
 from LungWorkupLib.scene.scene_scan import voxels_of
-from NoduleRiskLib.candidate_store import CANDIDATES_FORMAT, CandidateStore
 from NoduleRiskLib.search_logic import SearchLogic
 
 CENTRES = (-16, 0, 0), (14, -12, 4), (12, 14, -6)

@@ -17,6 +17,7 @@ from lungworkup.images.coarse import coarsened
 from lungworkup.images.resample import resampled
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
+from lungworkup.schema.facts import LOBES
 
 SHORTEST_LUNG_MM, MOST_CUT_OFF_MM2 = 130, 9000
 MOST_SHIFT_MM, SMALLEST_LUNG_MM3 = 40, 300_000
@@ -69,9 +70,11 @@ class _Chest:
             self._fissures[side] = self._found(side)
         return self._fissures[side]
 
+    def lung(self, side: str) -> Array:
+        return (self._depth.array > 0) & (self._is_left_column == (side == "left"))
+
     def _found(self, side: str) -> list[_Fissure]:
-        inside = self._depth.array > 0
-        inside &= self._is_left_column == (side == "left")
+        inside = self.lung(side)
         cells = np.argwhere(inside)
         if len(cells) * self._depth.voxel_mm3 < SMALLEST_LUNG_MM3:
             return []
@@ -91,15 +94,35 @@ _chests: WeakKeyDictionary[Scan, _Chest] = WeakKeyDictionary()
 
 def lobe_at(scan: Scan, point: ArrayLike, side: str) -> tuple[str, float] | None:
     """The lobe, such as "RUL", and the distance to the nearest other. None unless the scan shows the whole lung."""
+    chest = _chest_of(scan)
+    if not chest.shows_whole_lungs or not (fissures := chest.fissures(side)):
+        return None
+    lobes, distances = _lobes_at(np.reshape(point, (1, 3)), side, fissures)
+    return str(lobes[0]), float(distances[0])
+
+
+def lobe_masks(scan: Scan) -> dict[str, Volume]:
+    """The aerated lung on a coarse grid: by lobe, or as one "lung" unless the scan shows the whole of it."""
+    chest, depth = _chest_of(scan), lungs_of(scan).from_wall
+    names = np.where(depth.array > 0, "lung", "")
+    for side in ("right", "left") if chest.shows_whole_lungs else ():
+        if fissures := chest.fissures(side):
+            lung = chest.lung(side)
+            names[lung] = _lobes_at(depth.to_physical(np.argwhere(lung)), side, fissures)[0]
+    return {name: depth.with_array(mask) for name in (*LOBES, "lung") if (mask := names == name).any()}
+
+
+def _chest_of(scan: Scan) -> _Chest:
     if scan not in _chests:
         _chests[scan] = _Chest(scan)
-    if not _chests[scan].shows_whole_lungs or not (fissures := _chests[scan].fissures(side)):
-        return None
-    oblique, *horizontal = (float(fissure.height_above(np.asarray(point))) for fissure in fissures)
-    if oblique < 0:
-        return f"{side[0].upper()}LL", -oblique
-    lobe = "RML" if horizontal and horizontal[0] < 0 else f"{side[0].upper()}UL"
-    return lobe, min([oblique, *map(abs, horizontal)])
+    return _chests[scan]
+
+
+def _lobes_at(points: Array, side: str, fissures: list[_Fissure]) -> tuple[Array, Array]:
+    oblique = fissures[0].height_above(points)
+    horizontal = fissures[1].height_above(points) if side == "right" else np.inf
+    lobes = np.where(oblique < 0, f"{side[0].upper()}LL", np.where(horizontal < 0, "RML", f"{side[0].upper()}UL"))
+    return lobes, np.where(oblique < 0, -oblique, np.minimum(oblique, np.abs(horizontal)))
 
 
 def _vessel_density(ct: Volume, depth: Volume) -> Volume:

@@ -1,5 +1,7 @@
 """An exam's impression, and what limits it."""
 
+from collections.abc import Sequence
+
 from lungworkup.nodule.diameters import THIN_SLICE_MM
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.wording import in_brief, listed, noun_of
@@ -17,6 +19,7 @@ from lungworkup.rules.exam import (
     key_findings,
     lung_nodules,
 )
+from lungworkup.rules.given import rounded
 from lungworkup.rules.lung_rads import MANAGEMENT
 from lungworkup.schema.facts import INCIDENTAL
 from lungworkup.schema.rules import NEAR_A_FISSURE, RULES
@@ -50,6 +53,7 @@ def limits(exam: Exam, *, with_missing_facts: bool = True) -> list[str]:
     key, conclusion = key_findings(exam), conclusion_of(exam)
     sentences = [
         NOT_REVIEWED if any(is_unreviewed(nodule) for nodule in exam) else "",
+        _undecided(exam.reading.undecided_mm),
         *(_unanswered(exam, conclusion) if with_missing_facts or conclusion else []),
         *(_near_a_limit(nodule, conclusion) for nodule in lung_nodules(exam)),
         *(f"{nodule.name} lies near a fissure, so its lobe is uncertain." for nodule in key if _is_at_fissure(nodule)),
@@ -59,6 +63,15 @@ def limits(exam: Exam, *, with_missing_facts: bool = True) -> list[str]:
         *exam.cautions,
     ]
     return list(filter(None, sentences))
+
+
+def _undecided(sizes_mm: Sequence[float]) -> str:
+    if not sizes_mm:
+        return ""
+    largest = f"{rounded(max(sizes_mm)):.0f} mm"
+    if len(sizes_mm) == 1:
+        return f"A candidate of {largest} from the automatic search is undecided, and is left out."
+    return f"{len(sizes_mm)} candidates of up to {largest} from the automatic search are undecided, and are left out."
 
 
 def _negative(exam: Exam) -> str:

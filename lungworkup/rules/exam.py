@@ -21,16 +21,20 @@ URGENCY = ("optional", "6–12", "3–6", "highly suspicious if", "at 3 months",
 
 @dataclass(frozen=True)
 class Reading:
-    """How a scan was read. `facts` are those stated of the patient, and `is_reviewed` says that a reader saw it."""
+    """How a scan was read. `facts` are those stated of the patient, and `is_reviewed` says that a reader saw it.
+
+    `undecided_mm` has the mean diameter of each candidate that the reader has neither accepted nor rejected.
+    """
 
     facts: Facts
     is_reviewed: bool = False
     covers_the_lungs: bool = True
     slice_thickness_mm: float = 0.0
+    undecided_mm: Sequence[float] = ()
 
     @property
     def is_confirmed_negative(self) -> bool:
-        return self.facts.get("nodule_count") == 0
+        return self.facts.get("nodule_count") == 0 and not self.undecided_mm
 
 
 class Exam(list[Nodule]):

@@ -2,7 +2,8 @@
 
 Colour = tuple[float, float, float]
 
-LUNG_WIDTH_HU, LUNG_LEVEL_HU = 1500, -600
+LUNG_WINDOW = LUNG_WIDTH_HU, LUNG_LEVEL_HU = 1500, -600
+MEDIASTINAL_WINDOW = 400, 40
 OUTLINE_COLOUR: Colour = (1.0, 0.78, 0.16)
 SOLID_COLOUR: Colour = (1.0, 0.3, 0.42)
 CALIPER_COLOUR: Colour = (0.0, 0.62, 1.0)
@@ -11,6 +12,13 @@ SURFACE_COLOURS: dict[str, Colour] = {
     "pleura": (0.55, 0.8, 0.9),
     "fissure": (0.7, 0.55, 0.95),
     "contact": (1.0, 0.42, 0.0),
+}
+LOBE_COLOURS: dict[str, Colour] = {
+    "RUL": (0.45, 0.7, 0.95),
+    "RML": (0.6, 0.85, 0.55),
+    "RLL": (0.8, 0.6, 0.9),
+    "LUL": (0.45, 0.7, 0.95),
+    "LLL": (0.8, 0.6, 0.9),
 }
 _TRACE_COLOURS: dict[str, Colour] = {
     "solid": SOLID_COLOUR,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from lungworkup.schema.measurements import MEASUREMENTS, PLEURAL_MEASUREMENTS, SIGN_MEASUREMENTS
+from lungworkup.schema.reasons import wording_of
 
 SUSPICION = "malignancy_suspicion"
 NETWORK = "network"
@@ -21,11 +22,22 @@ class Attention(TypedDict):
 
 
 @dataclass(frozen=True)
+class Reason:
+    """What moved a prediction, in a doctor's words. `features` names the model's inputs that it stands for."""
+
+    words: str
+    log_odds: float
+    features: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Prediction:
     """A model's probability of the `outcome` that it was trained on. One of None has its reason in `missing`.
 
-    `drivers` say by how much each feature moved the log-odds from those of a typical training case. `facts` names
-    those that the model takes, such as age, so that a panel can ask for them.
+    `drivers` say by how much each feature moved the log-odds from those of a typical training case, and
+    `deviations` by their sign whether its value is above or below that case's. `facts` names those that the model
+    takes, such as age, so that a panel can ask for them. `own_columns` are those that no fact or measurement fills,
+    each with its levels.
     """
 
     outcome: str
@@ -37,6 +49,8 @@ class Prediction:
     meaning: str = ""
     attention: Attention | None = None
     facts: Sequence[str] = ()
+    own_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    deviations: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -64,6 +78,24 @@ class Prediction:
     def main_drivers(self) -> list[tuple[str, float]]:
         strongest = sorted(self.drivers.items(), key=lambda driver: -abs(driver[1]))[:DRIVERS_SHOWN]
         return [(feature_label(name), log_odds) for name, log_odds in strongest]
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """The strongest drivers, with those about one thing, such as texture, taken together."""
+        by_topic: dict[str, list[str]] = {}
+        for name in self.drivers:
+            by_topic.setdefault(wording_of(name, feature_label(name))[0], []).append(name)
+        reasons = (self._reason(names) for names in by_topic.values())
+        strongest = sorted(reasons, key=lambda reason: -abs(reason.log_odds))[:DRIVERS_SHOWN]
+        return [reason for reason in strongest if round(reason.log_odds, 2)]
+
+    def _reason(self, names: list[str]) -> Reason:
+        total = sum(self.drivers[name] for name in names)
+        leading = max(names, key=lambda name: self.drivers[name] * total)
+        topic, above, below = wording_of(leading, feature_label(leading))
+        deviation = self.deviations.get(leading, 0)
+        words = above if deviation > 0 else below if deviation < 0 else topic
+        return Reason(words, total, tuple(map(feature_label, names)))
 
 
 def feature_label(name: str) -> str:

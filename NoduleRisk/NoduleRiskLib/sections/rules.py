@@ -6,10 +6,10 @@ import qt
 
 from lungworkup.schema.facts import LOBES, NODULE_FACTS, PATIENT_FACTS
 from lungworkup.schema.rules import RULES, Answer, Assessment
+from LungWorkupLib.widgets.fact_form import FactForm
 from LungWorkupLib.widgets.nodule_section import NoduleHost
 from NoduleRiskLib.clinical_logic import Assessed
 from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
-from NoduleRiskLib.sections.fact_form import FactForm
 
 
 class RulesSection(AssessedSection):

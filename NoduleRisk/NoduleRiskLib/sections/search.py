@@ -8,10 +8,10 @@ import qt
 
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.display import views
+from LungWorkupLib.scene.candidate_store import Candidate, CandidateStore
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label, side_by_side
-from NoduleRiskLib.candidate_store import Candidate, CandidateStore
 from NoduleRiskLib.search_logic import SearchLogic
 
 MOST_ROWS_SHOWN = 6

@@ -88,9 +88,12 @@ class FusionModel:
         # Near copies of one another share their effect, and so do the levels of a category.
         shared = dict.fromkeys(SIZES, "Size") | {n: one.title for one in self.clinical for n in feature_names(one)}
         drivers: dict[str, float] = {}
-        for column, change in zip(self.head.columns, self.head.form.drivers(scaled).tolist(), strict=True):
+        deviations: dict[str, float] = {}
+        categories = {one.title for one in self.clinical if one.levels}
+        for column, z, change in zip(self.head.columns, scaled, self.head.form.drivers(scaled).tolist(), strict=True):
             name = NETWORK if column.startswith("deep_") else shared.get(column, column)
             drivers[name] = drivers.get(name, 0) + change
+            deviations[name] = 0 if name in categories else deviations.get(name, 0) + float(z)
         return Prediction(
             self.card["outcome"],
             float(expit(self.head.form(scaled))),
@@ -99,6 +102,7 @@ class FusionModel:
             cautions_for(self.card, self.head, case.features, slice_thickness_mm, is_site_known=site_number >= 0),
             meaning=self.card["meaning"],
             attention=case.attention if uses_networks else None,
+            deviations=deviations,
         )
 
     def compare(self, case: Case, site: str = "") -> dict[str, float]:

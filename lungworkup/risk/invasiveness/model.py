@@ -74,7 +74,19 @@ class InvasivenessModel:
         if 2 * len(gaps) > len(case):
             return self._unscored(f"Too much is unknown: {'; '.join(variable.title for variable in gaps)}.")
         probability = float(probability_of(self._log_odds(case[None]))[0])
-        return Prediction(self._outcome, probability, self._threshold, self._drivers(case), self._cautions(row, case))
+        drivers, cautions = self._drivers(case), self._cautions(row, case)
+        return Prediction(
+            self._outcome, probability, self._threshold, drivers, cautions, deviations=self._deviations(case)
+        )
+
+    def _deviations(self, case: Array) -> dict[str, float]:
+        """Give how far each number lies above the typical one. Yes counts as above, and no as below."""
+        deviations = {}
+        for variable, value, typical in zip(self.variables, case, self._encoding.typical, strict=True):
+            if not np.isnan(value):
+                level = variable.levels[int(value)] if variable.levels else None
+                deviations[variable.column] = {None: float(value - typical), "yes": 1, "no": -1}.get(level, 0)
+        return deviations
 
     def _log_odds(self, cases: Array) -> Array:
         return self._predictor(self._encoding(cases))

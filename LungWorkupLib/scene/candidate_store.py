@@ -1,4 +1,4 @@
-"""What a search proposed, as it lives in the scene: a segmentation of its own, which no report reads."""
+"""What a search proposed, as it lives in the scene: a segmentation of its own, apart from the nodules."""
 
 import zlib
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.results import Findings
 from lungworkup.schema.rounding import rounded_geometry
 from LungWorkupLib.scene.drawings import CANDIDATES_FORMAT, CANDIDATES_OF
+from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import voxels_of
 from LungWorkupLib.scene.segmentation_store import SegmentationStore, checksum
 
@@ -45,6 +46,24 @@ class CandidateStore(SegmentationStore):
             if record
         ]
         return sorted(found, key=lambda candidate: -candidate.score)
+
+    @property
+    def unlisted(self) -> list[Candidate]:
+        """The candidates, without those that the reader has meanwhile outlined as nodules."""
+        if not (candidates := self.candidates):
+            return []
+        nodules = NoduleStore(self.scan.volume)
+        listed = [findings for id_ in nodules.ids if (findings := nodules.nodule(id_).findings)]
+        return [candidate for candidate in candidates if not any(map(candidate.findings.is_same_nodule, listed))]
+
+    @property
+    def pending(self) -> list[Candidate]:
+        return [candidate for candidate in self.unlisted if not candidate.is_rejected]
+
+    @property
+    def undecided_mm(self) -> list[float]:
+        """The mean diameter of each pending candidate, which the text for a report mentions."""
+        return [candidate.findings["mean_diameter_mm"] for candidate in self.pending]
 
     def candidate(self, segment_id: str) -> Candidate:
         for candidate in self.candidates:
