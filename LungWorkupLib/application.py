@@ -20,6 +20,7 @@ from LungWorkupLib.process.worker_client import Python, WorkerClient, WorkerErro
 
 PYTHON_SETTING, MODEL_SETTING = "LungWorkup/Python", "LungWorkup/Segmenter"
 DETECTOR_SETTING, RISK_MODEL_SETTING = "LungWorkup/Detector", "LungWorkup/RiskModel"
+BONE_MODEL_SETTING = "LungWorkup/BoneModel"
 PYTHON_VARIABLE = "LUNGWORKUP_PYTHON"
 _installation: Installation | None = None
 

@@ -15,7 +15,7 @@ from LungWorkupLib.widgets.outline_editor import OutlineEditor
 from LungWorkupLib.widgets.section import Host, Section, segmentation_box, side_by_side
 from LungWorkupLib.widgets.table_picker import MODELS, path_box, path_in, typed_path
 
-MODEL_SETTING, TRAINING_SET_SETTING = "LungWorkup/BoneModel", "LungWorkup/BoneTrainingSet"
+TRAINING_SET_SETTING = "LungWorkup/BoneTrainingSet"
 AS_NEGATIVE = "No lesion is accepted. Add this scan as one that has none?"
 
 
@@ -136,11 +136,11 @@ class ModelSection(BoneSection):
         self.form.addRow("File:", self.path)
         self.form.addRow("Lowest score:", self.threshold)
         self.path.connect("currentPathChanged(QString)", self.slot(self._chosen))
-        self.path.currentPath = application.setting(MODEL_SETTING)
+        self.path.currentPath = application.setting(application.BONE_MODEL_SETTING)
 
     def _chosen(self) -> None:
         path = self._logic.model = self.path.currentPath.strip() and str(typed_path(self.path))
-        application.set_setting(MODEL_SETTING, path)
+        application.set_setting(application.BONE_MODEL_SETTING, path)
         self.note = bone.NOT_EXCLUDED if path else bone.SYNTHETIC_NOTE
         self.host.refresh()
 

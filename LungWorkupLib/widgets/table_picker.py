@@ -8,6 +8,7 @@ import ctk
 import qt
 
 from lungworkup.schema.errors import InputError
+from LungWorkupLib.widgets.section import SteadyComboBox
 
 TABLES = "Tables (*.csv *.xlsx *.tsv *.txt)"
 MODELS = "Models (*.safetensors)"
@@ -41,7 +42,7 @@ def path_in(box: Any, what: str) -> Path:
 
 def narrow_box() -> Any:
     """Make a combo box that a long entry does not widen."""
-    box = qt.QComboBox()
+    box = SteadyComboBox()
     box.sizeAdjustPolicy, box.minimumContentsLength = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon, 10
     return box
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
+from LungStudyLib.batch.case_list import STATES
 from lungworkup.schema.batch import OUTDATED, REVIEWED, Batch, Case
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
@@ -19,9 +21,9 @@ from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.panel import Panel
 from NoduleRiskLib.batch_review import BatchReview, case_of
 
-HINT = "Correct the outlines and signs, click missed nodules, and remove false ones."
-CHANGED = "Its scan, mask or point has changed since its review, so these outlines are unreviewed."
-ALL_DONE = "Every case that could be measured is reviewed."
+HINT = _("Correct the outlines and signs, click missed nodules, and remove false ones.")
+CHANGED = _("Its scan, mask or point has changed since its review, so these outlines are unreviewed.")
+ALL_DONE = _("Every case that could be measured is reviewed.")
 
 
 class ReviewToolbar:
@@ -33,21 +35,25 @@ class ReviewToolbar:
         self._out = ""
         self._is_working = False
 
-        self.widget = qt.QToolBar("Review of a batch")
+        self.widget = qt.QToolBar(_("Review of a batch"))
         self.widget.objectName = "LungWorkupReviewToolbar"
-        self.previous = self._button("◀", "The case before", lambda: self._go_to(self._neighbour(-1)))
+        self.previous = self._button("◀", _("The case before"), lambda: self.go_to(self._neighbour(-1)))
         self.case_box = qt.QComboBox()
         self.case_box.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.case_box.minimumContentsLength = 30
-        self.case_box.connect("activated(int)", tab_bar.slot(lambda: self._go_to(self.case_box.currentIndex)))
+        self.case_box.connect("activated(int)", tab_bar.slot(lambda: self.go_to(self.case_box.currentIndex)))
         self.widget.addWidget(self.case_box)
-        self.next = self._button("▶", "The next case, without accepting this", lambda: self._go_to(self._neighbour(1)))
+        self.next = self._button(
+            "▶", _("The next case, without accepting this"), lambda: self.go_to(self._neighbour(1))
+        )
         self.previous.maximumWidth = self.next.maximumWidth = 2 * self.next.sizeHint.height()
-        tip = "Saves the case as reviewed, updates the table, and opens the next to review (Ctrl+Return)"
-        self.accept = self._button("Accept and go on", tip, lambda: self._save_then(self.go_on))
+        tip = _("Saves the case as reviewed, updates the table, and opens the next to review (Ctrl+Return)")
+        self.accept = self._button(_("Accept and go on"), tip, lambda: self._save_then(self.go_on))
         self.accept.setShortcut(qt.QKeySequence("Ctrl+Return"))
-        self.discard = self._button("Discard review", "Go back to what the batch measured by itself", self._discard)
-        self.stop = self._button("Close", "Stop reviewing for now", lambda: self._leave_then(self._close))
+        self.discard = self._button(
+            _("Discard review"), _("Go back to what the batch measured by itself"), self._discard
+        )
+        self.stop = self._button(_("Close"), _("Stop reviewing for now"), lambda: self._leave_then(self._close))
         self.activity.widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Preferred)
         self.activity.widget.layout().setContentsMargins(8, 0, 0, 0)
         self.activity.message.wordWrap = False
@@ -64,7 +70,7 @@ class ReviewToolbar:
     def show(self, batch: Batch | None, out: str) -> None:
         self._cases, self._out = batch.cases if batch else [], out and str(Path(out).resolve())
         self.case_box.clear()
-        self.case_box.addItems([f"{n}. {case.name} ({case.state})" for n, case in enumerate(self._cases, 1)])
+        self.case_box.addItems([f"{n}. {case.name} ({STATES[case.state]})" for n, case in enumerate(self._cases, 1)])
         self.update()
 
     def update(self) -> None:
@@ -81,11 +87,17 @@ class ReviewToolbar:
         start = 0 if self._index is None else self._index + 1
         ahead = [n for n in (*range(start, len(self._cases)), *range(start)) if not self._cases[n].failure]
         if waiting := [n for n in ahead if self._cases[n].state != REVIEWED]:
-            self._go_to(waiting[0])
+            self.go_to(waiting[0])
         elif ahead and self._index is None:
-            self._go_to(ahead[0])
+            self.go_to(ahead[0])
         else:
             self.activity.say(ALL_DONE)
+            self._tab_bar.say(ALL_DONE)
+
+    def go_to(self, index: int | None) -> None:
+        self.update()  # the list names the open case until another has opened
+        if index is not None and not self._is_working:
+            self._leave_then(partial(self._open, self._cases[index].name))
 
     @property
     def _index(self) -> int | None:
@@ -104,16 +116,11 @@ class ReviewToolbar:
         ahead = range((self._index or 0) + step, len(self._cases) if step > 0 else -1, step)
         return next((n for n in ahead if not self._cases[n].failure), None)
 
-    def _go_to(self, index: int | None) -> None:
-        self.update()  # the list names the open case until another has opened
-        if index is not None:
-            self._leave_then(partial(self._open, self._cases[index].name))
-
     def _leave_then(self, action: Callable[[], None]) -> None:
         box, volume = qt.QMessageBox, self.review.volume
         answer = box.Discard
         if volume and self.review.has_changes(volume):
-            question = "Save your corrections to the open case, and mark it as reviewed?"
+            question = _("Save your corrections to the open case, and mark it as reviewed?")
             answer = box.question(self.widget, "LungWorkup", question, box.Save | box.Discard | box.Cancel)
         if answer == box.Save:
             self._save_then(action)
@@ -125,11 +132,11 @@ class ReviewToolbar:
 
     def _discard(self) -> None:
         case = case_of(self.review.volume)
-        if case and slicer.util.confirmOkCancelDisplay("Discard the review of this case, with all its corrections?"):
+        if case and slicer.util.confirmOkCancelDisplay(_("Discard the review of this case, with all its corrections?")):
             self._change(self.review.start_discard, partial(self._open, case.name))
 
     def _change(self, start: Callable[[Node], Future[None]], then: Callable[[], None]) -> None:
-        def changed(_: None) -> None:
+        def changed(_done: None) -> None:
             self._on_saved()
             then()
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from LungStudyLib.reader_study.case_view import WINDOWS
 from LungStudyLib.reader_study.sitting import Sitting
@@ -17,20 +18,23 @@ class ReadingForm:
         self.progress = qt.QProgressBar()
         self.progress.textVisible, self.progress.maximumHeight = False, 6
         self.windows = {name: qt.QPushButton(name) for name in WINDOWS}
-        self.target_button = qt.QPushButton("Centre on the nodule")
-        self.places, self.outlines_box = qt.QListWidget(), qt.QCheckBox("Show its outlines")
+        self.target_button = qt.QPushButton(_("Centre on the nodule"))
+        self.places, self.outlines_box = qt.QListWidget(), qt.QCheckBox(_("Show its outlines"))
         self.places.maximumHeight = 5 * (self.places.fontMetrics().height() + 4)
-        self.model_box = _stacked(qt.QGroupBox("The model"), self.model_says, self.places, self.outlines_box)
-        self.mark_button, self.undo_button = qt.QPushButton("Mark lesions (M)"), qt.QPushButton("Remove last mark")
+        self.model_box = _stacked(qt.QGroupBox(_("The model")), self.model_says, self.places, self.outlines_box)
+        self.mark_button, self.undo_button = (
+            qt.QPushButton(_("Mark lesions (M)")),
+            qt.QPushButton(_("Remove last mark")),
+        )
         self.mark_button.checkable = True
-        self.mark_button.toolTip = "Click once in each lesion. Right-click to stop. A mark can be dragged."
+        self.mark_button.toolTip = _("Click once in each lesion. Right-click to stop. A mark can be dragged.")
         self.marks_box = _stacked(qt.QGroupBox(), side_by_side(self.mark_button, self.undo_button))
         self.ratings = [qt.QRadioButton(f"{number}   {words}") for number, words in enumerate(RATINGS)]
-        self.next_button = _bold(qt.QPushButton("Save and go on (Enter)"))
-        self.next_button.toolTip = "The answer is then final."
-        self.pause_button, self.stop_button = qt.QPushButton("Pause (P)"), qt.QPushButton("Stop for now")
+        self.next_button = _bold(qt.QPushButton(_("Save and go on (Enter)")))
+        self.next_button.toolTip = _("The answer is then final.")
+        self.pause_button, self.stop_button = qt.QPushButton(_("Pause (P)")), qt.QPushButton(_("Stop for now"))
         self.pause_button.checkable = True
-        self.pause_button.toolTip = "Stops the clock, and hides the scan."
+        self.pause_button.toolTip = _("Stops the clock, and hides the scan.")
         self.case_part = _stacked(
             qt.QWidget(),
             self.notes,
@@ -47,11 +51,15 @@ class ReadingForm:
         self.widget.layout().addStretch(1)
 
     def show(self, sitting: Sitting, name: str, assistance: Assistance | None) -> None:
-        self.heading.text = f"{name} of {sitting.standing.total}, {sitting.round}: {sitting.reader}"
+        self.heading.text = _("{case} of {total}, {round}: {reader}").format(
+            case=name, total=sitting.standing.total, round=sitting.round, reader=sitting.reader
+        )
         self.progress.setRange(0, sitting.standing.total)
         self.progress.setValue(sitting.standing.done)
         self.question.text, self.message.text = sitting.study.question, ""
-        self.notes.text = "\n".join(f"{column}: {cell or 'not given'}" for column, cell in sitting.case.notes.items())
+        self.notes.text = "\n".join(
+            f"{column}: {cell or _('not given')}" for column, cell in sitting.case.notes.items()
+        )
         self.notes.visible, self.target_button.visible = bool(sitting.case.notes), bool(sitting.case.target)
         self.marks_box.visible, self.model_box.visible = sitting.study.task == LESIONS, assistance is not None
         self.model_says.text = "\n".join(assistance.lines) if assistance else ""
@@ -65,7 +73,7 @@ class ReadingForm:
         for number, button in enumerate(self.ratings):
             # Qt would not let go of the last case's rating otherwise.
             button.autoExclusive, button.checked = False, number == sitting.answer.rating
-        self.marks_box.title = f"Lesions marked: {len(sitting.answer.marks)}"
+        self.marks_box.title = _("Lesions marked: {count}").format(count=len(sitting.answer.marks))
         self.undo_button.enabled = bool(sitting.answer.marks)
 
 

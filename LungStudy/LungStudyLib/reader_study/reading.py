@@ -7,6 +7,7 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from LungStudyLib.reader_study.blinding import Blinding
 from LungStudyLib.reader_study.case_view import CaseView
@@ -82,7 +83,7 @@ class Reading:
             self.sitting.stop_clock()
 
     def _show_case(self) -> None:
-        name = f"Case {self.sitting.standing.done + 1}"
+        name = _("Case {number}").format(number=self.sitting.standing.done + 1)
         try:
             self._picker.stop()
             self.view.show(self.sitting, name)
@@ -114,13 +115,13 @@ class Reading:
         if self.sitting.finish_case():
             self._show_case()
         else:
-            self.stop(f"The {self.sitting.round} round is finished.")
+            self.stop(_("The {round} round is finished.").format(round=self.sitting.round))
 
     def _pause_or_go_on(self) -> None:
         is_paused = self.form.pause_button.checked
         self._picker.stop()
         self.form.case_part.visible = slicer.app.layoutManager().viewport().visible = not is_paused
-        self.form.pause_button.text = "Go on (P)" if is_paused else "Pause (P)"
+        self.form.pause_button.text = _("Go on (P)") if is_paused else _("Pause (P)")
         (self.sitting.stop_clock if is_paused else self.sitting.start_clock)()
 
     def _go_to_target(self) -> None:

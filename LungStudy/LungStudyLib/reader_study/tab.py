@@ -1,59 +1,51 @@
-"""The section "Reader study": make one, read its cases, and analyse it."""
+"""The tab in which a reader study is read and analysed."""
 
 from datetime import UTC, datetime
 
-import qt
 import slicer
+from slicer.i18n import tr as _
 
-from LungStudyLib.reader_study.new_study import NewStudyForm
 from LungStudyLib.reader_study.reading import Reading
 from LungStudyLib.reader_study.sitting import Sitting
-from LungStudyLib.tab import Tab
+from LungStudyLib.tab import Latest, Tab
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_answers import answers_in, reader_key, standing
-from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, SCALE, Study, open_study
+from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, Study, open_study
 from LungWorkupLib import application
 from LungWorkupLib.widgets.export import open_report
-from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.section import plain_label
 from LungWorkupLib.widgets.table_picker import narrow_box, path_box, path_in
 
 STUDY_SETTING = "LungWorkup/ReaderStudy"
 DATA_CLASSES = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLTextNode", "vtkMRMLSequenceNode")
-CLOSE_SCENE = "Reading needs an empty scene. Close this one, and lose what is not saved?"
+CLOSE_SCENE = _("Reading needs an empty scene. Close this one, and lose what is not saved?")
 
 
 class ReaderStudyTab(Tab):
-    title = "Reader study"
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, latest: Latest) -> None:
+        super().__init__(_("Reader study"), latest)
         self.study: Study | None = None
         self.reading: Reading | None = None
         self._groups: dict[str, str] = {}
-        self.folder = path_box("A study, or only its folder 'for-readers'.")
+        self.folder = path_box(_("A study, or only its folder 'for-readers'."))
         self.reader, self.group, self.status = narrow_box(), narrow_box(), plain_label()
         self.reader.editable = self.group.editable = True
         # Completing "A" to an earlier reader's "AB" would file the answers under the wrong name.
         self.reader.setCompleter(None)
-        self.reader.lineEdit().placeholderText = "Name or initials"
+        self.reader.lineEdit().placeholderText = _("Name or initials")
         self.group.addItems(["", "junior", "senior"])
-        self.group.lineEdit().placeholderText = "Optional: the report gives each group's mean"
-        self.read_button, self.analyse_button = qt.QPushButton("Start reading"), qt.QPushButton("Analyse")
-        self.analyse_button.toolTip = "For the organiser, whose copy of the study has the key."
-        self.new = NewStudyForm(SCALE, "")
-        self.form.addRow("Study:", self.folder)
-        self.form.addRow("Reader:", self.reader)
-        self.form.addRow("Group:", self.group)
+        self.group.lineEdit().placeholderText = _("Optional: the report gives each group's mean")
+        self.form.addRow(_("Study:"), self.folder)
+        self.form.addRow(_("Reader:"), self.reader)
+        self.form.addRow(_("Group:"), self.group)
         self.form.addRow(self.status)
-        self.form.addRow(side_by_side(self.read_button, self.analyse_button))
-        self.form.addRow(self.new.widget)
+        for_organiser = _("For the organiser, whose copy of the study has the key.")
+        self.analyse_button = self.add_button(_("Analyse"), for_organiser, self._analyse)
+        self.read_button = self.add_button(_("Start reading"), "", self._read, is_main=True)
 
         self.folder.currentPath = application.setting(STUDY_SETTING)
         self.folder.connect("currentPathChanged(QString)", self.slot(self._open))
         self.reader.connect("editTextChanged(QString)", self.slot(self._show_reader))
-        self.read_button.clicked.connect(self.slot(self._read))
-        self.analyse_button.clicked.connect(self.slot(self._analyse))
-        self.new.create_button.clicked.connect(self.slot(self._create))
         self._enable()
 
     def enter(self) -> None:
@@ -65,14 +57,13 @@ class ReaderStudyTab(Tab):
     def cleanup(self) -> None:
         if self.reading:
             self.reading.close()
-        self.bar.close()
-        self.new.table.bar.close()
+        super().cleanup()
 
     def _open(self) -> None:
         self.study, self.status.text, typed = None, "", self.reader.currentText
         try:
             if self.folder.currentPath:
-                study = open_study(path_in(self.folder, "a study's folder"))
+                study = open_study(path_in(self.folder, _("a study's folder")))
                 answers = {reader_key(answer.reader): answer for answer in answers_in(study)}
                 self._groups = {key: answer.group for key, answer in answers.items()}
                 self.reader.clear()
@@ -91,15 +82,14 @@ class ReaderStudyTab(Tab):
                 self.group.setEditText(self._groups[key])
                 self.status.text = str(standing(self.study, name, datetime.now(UTC)))
             else:
-                rounds = " and then ".join(self.study.rounds)
-                plan = f"{len(self.study.cases)} cases, read {rounds}."
-                self.status.text = f"A new reader. {plan}" if key else plan
+                rounds = _(" and then ").join(self.study.rounds)
+                plan = _("{count} cases, read {rounds}.").format(count=len(self.study.cases), rounds=rounds)
+                self.status.text = _("A new reader. {plan}").format(plan=plan) if key else plan
             self.group.enabled = key not in self._groups
         self._enable()
 
     def _enable(self) -> None:
         study, is_idle = self.study, not self.bar.is_busy
-        self.new.widget.enabled = is_idle
         self.read_button.enabled = is_idle and study is not None
         self.analyse_button.enabled = bool(is_idle and study and (study.folder.parent / KEY_FOLDER).is_dir())
 
@@ -115,14 +105,6 @@ class ReaderStudyTab(Tab):
         self.bar.say(reason)
         self._open()
 
-    def _create(self) -> None:
-        def created(printed: list[str]) -> None:
-            self.new.widget.collapsed, self.folder.currentPath = True, str(self.new.folder)
-            self._open()
-            self.bar.say("\n".join(printed[-2:]))
-
-        self.bar.run("Making the study", self.new.arguments(), created)
-
     def _analyse(self) -> None:
         if self.study:
             root = self.study.folder.parent
@@ -131,7 +113,7 @@ class ReaderStudyTab(Tab):
                 self.bar.say("\n".join(printed[-2:]))
                 open_report(root / REPORT_FOLDER)
 
-            self.bar.run("Analysing", ["reader-study", "analyse", root], analysed)
+            self.bar.run(_("Analysing"), ["reader-study", "analyse", root], analysed)
 
 
 def _scene_is_empty() -> bool:
