@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
-from lungworkup.images.resample import resampled
+from lungworkup.images.resample import interpolated, resampled
 from lungworkup.images.volume import Array, Volume
 
 SMALL, LARGE = 32, 48
@@ -41,9 +40,7 @@ class Window:
         return (scan_index - self.to_scan[:3, 3]) @ np.linalg.inv(self.to_scan[:3, :3]).T
 
     def cut(self, array: Array) -> Array:
-        return ndimage.affine_transform(
-            array, self.to_scan, output_shape=(self.size,) * 3, output=np.float32, order=1, mode="nearest"
-        )
+        return interpolated(array, self.to_scan, (self.size,) * 3)
 
     def cut_mask(self, mask: Volume, ct: Volume) -> Array:
         """Resample a cropped mask of the scan."""
