@@ -4,6 +4,7 @@ Start with `measure_nodules`. Scans and masks are files or SimpleITK images, tab
 points are LPS millimetres. Bad input raises `InputError`.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,10 @@ if TYPE_CHECKING:
     from lungworkup.workup.api import measure_nodules
     from lungworkup.workup.patient import full_workup
 
+# By default, the threads of torch and numpy spin while they wait. On a busy machine they then take the core from the
+# thread that they wait for. Both read these when they are loaded.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 
 __all__ = [
     "InputError",
