@@ -1,11 +1,12 @@
-"""The Batch section's scenarios, which run inside Slicer."""
+"""LungStudy's batches, run and reviewed as a user does. Runs inside Slicer."""
 
 import csv
 import time
 
 import qt
 import slicer
-from driver import answer_next_dialog, open_panel, pause, rows, screenshot, settle, until
+from driver import answer_next_dialog, open_panel, rows, screenshot, settle, until
+from study_scenarios import open_tab
 
 from LungWorkupLib.pleura_store import PleuraStore
 
@@ -13,7 +14,7 @@ from LungWorkupLib.pleura_store import PleuraStore
 def press(panel, button):
     assert button.enabled
     button.click()
-    until(lambda: not slicer.util.getModuleWidget("NoduleRisk").panel.sections["batch"].toolbar.activity.is_busy)
+    until(lambda: not slicer.util.getModuleWidget("LungStudy").panel.batch.toolbar.activity.is_busy)
     settle(panel)
 
 
@@ -25,28 +26,30 @@ def table_column(out, column):
 def a_cohort_is_run_cancelled_resumed_and_reviewed(cohort, folder):
     """The cohort has three cases of one nodule each, and as its third row one that fails."""
     panel, out = open_panel(), folder / "résultats 结果"
-    section = panel.sections["batch"]
-    toolbar = section.toolbar
-    section.widget.collapsed = False
-    section.run_button.click()
-    assert "Choose a cohort" in section.bar.message.text
+    tab = open_tab("batch")
+    toolbar = tab.toolbar
+    tab.run_button.click()
+    assert "Choose a cohort" in tab.bar.message.text
 
-    section.cohort.text, section.out.currentPath = cohort, str(out)
-    section.run_button.click()
-    assert not section.run_button.enabled
+    tab.cohort.text, tab.out.currentPath = cohort, str(out)
+    tab.run_button.click()
+    assert not tab.run_button.enabled
     # Without drawing, which on a busy machine can take as long as these cases do.
-    while section.bar.runner.activity and not section.bar.runner.step:
+    while tab.bar.runner.activity and not tab.bar.runner.step:
         time.sleep(0.005)
-        section.bar.runner.poll()
-    section.bar.cancel_button.click()
-    until(lambda: section.run_button.enabled)
-    assert "has not finished" in section.summary.text, section.bar.runner.output
-    section.run_button.click()
-    until(lambda: section.run_button.enabled)
-    assert section.summary.text == "4 cases, 3 nodules, 1 failed, 0 reviewed.", section.bar.runner.output
+        tab.bar.runner.poll()
+    tab.bar.cancel_button.click()
+    until(lambda: tab.run_button.enabled)
+    assert "has not finished" in tab.summary.text, tab.bar.runner.output
+    tab.run_button.click()
+    until(lambda: tab.run_button.enabled)
+    assert tab.summary.text == "4 cases, 3 nodules, 1 failed, 0 reviewed.", tab.bar.runner.output
 
+    assert tab.cases.widget.topLevelItem(2).text(2).startswith("failed: ")
+    assert open_tab("training").inputs.table.table == out / "nodules.csv"
     assert not toolbar.widget.visible
-    press(panel, section.review_button)
+    press(panel, open_tab("batch").review_button)
+    assert slicer.util.selectedModule() == "NoduleRisk"
     assert toolbar.widget.visible
     first = panel.ui.volumeSelector.currentNode()
     assert (first.GetName(), len(rows(panel))) == (table_column(out, "case")[0], 1)
@@ -61,11 +64,6 @@ def a_cohort_is_run_cancelled_resumed_and_reviewed(cohort, folder):
     assert table_column(out, "review_status") == ["reviewed", "unreviewed", "", "unreviewed"]
     assert table_column(out, "pleural_relation")[0] == "fissure"
     assert toolbar.case_box.currentIndex == 1
-    slicer.util.setDataProbeVisible(False)
-    slicer.util.setApplicationLogoVisible(False)
-    slicer.util.mainWindow().resize(1400, 960)
-    pause(0.3)
-    slicer.util.findChild(slicer.util.mainWindow(), "ScrollArea").ensureWidgetVisible(section.summary)
     screenshot(folder / "review.png")
 
     store = PleuraStore(toolbar.review.volume)
@@ -91,14 +89,14 @@ def a_cohort_is_run_cancelled_resumed_and_reviewed(cohort, folder):
     assert slicer.util.saveScene(str(folder / "scene.mrb"))
     slicer.mrmlScene.Clear()
     until(lambda: not toolbar.widget.visible)
-    section.out.currentPath = ""
+    tab.out.currentPath = ""
     slicer.util.loadScene(str(folder / "scene.mrb"))
     settle(panel)
     assert toolbar.case_box.currentIndex == 1
     assert not toolbar.review.has_changes(toolbar.review.volume)
     press(panel, toolbar.accept)
     press(panel, toolbar.accept)
-    assert section.summary.text == "4 cases, 3 nodules, 1 failed, 3 reviewed."
+    assert tab.summary.text == "4 cases, 3 nodules, 1 failed, 3 reviewed."
     assert toolbar.activity.message.text == "Every case that could be measured is reviewed."
     press(panel, toolbar.stop)
     assert not toolbar.widget.visible

@@ -5,10 +5,38 @@ import re
 import qt
 import slicer
 from driver import answer_next_dialog, drag, idle, open_panel, pause, until
-from LungWorkupLib.reader_study import section as study_section
 
+from LungStudyLib.reader_study import tab as study_tab
+from LungStudyLib.training import tab as training_tab
 from lungworkup.schema.reader_answers import answers_in
-from LungWorkupLib.widgets import training_section
+from LungWorkupLib import application
+
+
+def open_tab(name):
+    slicer.util.selectModule("LungStudy")
+    panel = slicer.util.getModuleWidget("LungStudy").panel
+    panel.show(tab := getattr(panel, name))
+    pause(0.05)
+    return tab
+
+
+def tick(field, *names):
+    """Drops the field's list, and clicks on the names that must change."""
+    field.menu.popup(field.widget.mapToGlobal(qt.QPoint(0, field.widget.height)))
+    pause(0.02)
+    names_in = field.ticks.list
+    for item in field.ticks.items:
+        if (item.text() in names) != (item.text() in field.chosen):
+            names_in.scrollToItem(item)
+            click_in(names_in.viewport(), names_in.visualItemRect(item).center())
+    field.menu.close()
+    assert set(field.chosen) == set(names), field.chosen
+
+
+def click_in(widget, point):
+    for kind, held in ((qt.QEvent.MouseButtonPress, qt.Qt.LeftButton), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
+        event = qt.QMouseEvent(kind, qt.QPointF(point), qt.Qt.LeftButton, held, qt.Qt.NoModifier)
+        qt.QApplication.sendEvent(widget, event)
 
 
 def press(key):
@@ -17,11 +45,6 @@ def press(key):
     for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
         qt.QApplication.sendEvent(window, qt.QKeyEvent(kind, key, qt.Qt.NoModifier))
     pause(0.02)
-
-
-def tick(ticks, *names):
-    for item in ticks.items:
-        item.setCheckState(qt.Qt.Checked if item.text() in names else qt.Qt.Unchecked)
 
 
 def opened_reports(module):
@@ -46,31 +69,32 @@ def drawings():
 
 
 def a_study_is_made_read_blind_and_analysed(ct, out):
-    panel, reports = open_panel(), opened_reports(study_section)
-    section = panel.sections["reader_study"]
-    section.widget.collapsed = section.new.widget.collapsed = False
-    new = section.new
+    new, reports = open_tab("new_study"), opened_reports(study_tab)
     new.table.path.currentPath = str(out / "cohort.csv")
     assert idle(new.table.bar) == "4 rows, 9 columns."
     new.create_button.click()
-    assert section.bar.message.text.startswith("Choose the truth")
+    assert new.bar.message.text.startswith("Choose the truth")
     new.label.widget.currentText, new.source.currentText = "vpi", "Columns of the table"
     new.score.widget.currentText, new.outlines.widget.currentText = "risk", "found"
     new.washout.value, new.out.currentPath = 0, str(out / "étude 研究")
     tick(new.shown, "Age")
     new.create_button.click()
-    assert idle(section.bar).startswith("4 cases, read unassisted and then assisted.")
+    idle(new.bar)
+    panel = slicer.util.getModuleWidget("LungStudy").panel
+    tab = panel.reader_study
+    assert tab.widget.visible, new.bar.message.text
+    assert tab.bar.message.text.startswith("4 cases, read unassisted and then assisted.")
 
     slicer.util.loadVolume(ct).SetName("invaded patient")
     assert "invaded" in all_that_shows()
-    section.reader.setEditText("AB")
+    tab.reader.setEditText("AB")
     answer_next_dialog(qt.QMessageBox.Cancel)
-    section.read_button.click()
-    assert section.reading is None
+    tab.read_button.click()
+    assert tab.reading is None
     answer_next_dialog(qt.QMessageBox.Ok)
-    section.read_button.click()
-    form = section.reading.form
-    for module in ("PleuraFindings", "BoneMetSeg", "Data", "NoduleRisk"):
+    tab.read_button.click()
+    form = tab.reading.form
+    for module in ("PleuraFindings", "BoneMetSeg", "Data", "NoduleRisk", "LungStudy"):
         slicer.util.selectModule(module)
         pause(0.1)
         leaks = re.findall(r".*(?:invaded|spared|vpi|the threshold|\d{4}\.nrrd|Finding \d).*", all_that_shows())
@@ -83,31 +107,31 @@ def a_study_is_made_read_blind_and_analysed(ct, out):
     assert form.message.text.startswith("Rate the case first")
     press(qt.Qt.Key_3)
     press(qt.Qt.Key_P)
-    seconds = section.reading.sitting.answer.seconds
+    seconds = tab.reading.sitting.answer.seconds
     assert not slicer.app.layoutManager().sliceWidget("Red").visible
     press(qt.Qt.Key_Return)
     pause(1.2)
-    assert section.reading.sitting.answer.seconds == seconds > 0
+    assert tab.reading.sitting.answer.seconds == seconds > 0
     press(qt.Qt.Key_P)
     press(qt.Qt.Key_Return)
     assert not any(button.checked for button in form.ratings)
     press(qt.Qt.Key_1)
     slicer.mrmlScene.Clear(0)
     assert panel.widget.visible
-    assert section.status.text == "1 of 4 cases read in the unassisted round."
-    section.read_button.click()
-    assert section.reading.form.ratings[1].checked
+    assert tab.status.text == "1 of 4 cases read in the unassisted round."
+    tab.read_button.click()
+    assert tab.reading.form.ratings[1].checked
     rate(1, 0, 4)
-    assert section.bar.message.text == "The unassisted round is finished."
+    assert tab.bar.message.text == "The unassisted round is finished."
     assert not slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-    section.read_button.click()
+    tab.read_button.click()
     assert ("the threshold" in all_that_shows(), drawings()) == (True, ["Model"])
     rate(4, 4, 0, 2)
-    assert [answer.round for answer in answers_in(section.study)] == ["assisted"] * 4 + ["unassisted"] * 4
-    section.analyse_button.click()
-    assert idle(section.bar).startswith("Mean AUC: unassisted")
+    assert [answer.round for answer in answers_in(tab.study)] == ["assisted"] * 4 + ["unassisted"] * 4
+    tab.analyse_button.click()
+    assert idle(tab.bar).startswith("Mean AUC: unassisted")
     assert [(folder / "report.html").exists() for folder in reports] == [True]
-    lesions_are_marked(section, out)
+    lesions_are_marked(tab, out)
 
 
 def rate(*ratings):
@@ -116,10 +140,10 @@ def rate(*ratings):
         press(qt.Qt.Key_Return)
 
 
-def lesions_are_marked(section, out):
-    section.folder.currentPath = str(out / "bone" / "for-readers")
-    section.read_button.click()
-    reading = section.reading
+def lesions_are_marked(tab, out):
+    tab.folder.currentPath = str(out / "bone" / "for-readers")
+    tab.read_button.click()
+    reading = tab.reading
     press(qt.Qt.Key_M)
     for point in ((5, 6, 12), (16, 15, 27)):
         drag(point, point)
@@ -128,57 +152,82 @@ def lesions_are_marked(section, out):
     pause(0.05)
     assert reading.form.marks_box.title == "Lesions marked: 1"
     reading.form.stop_button.click()
-    section.read_button.click()
-    (mark,) = section.reading.view.marks
+    tab.read_button.click()
+    (mark,) = tab.reading.view.marks
     assert [round(value) for value in mark] == [5, 6, 12]
     rate(4)
-    assert section.reading.view.marks == []
-    assert [answer.marks for answer in answers_in(section.study) if answer.finished_at] == [(mark,)]
+    assert tab.reading.view.marks == []
+    assert [answer.marks for answer in answers_in(tab.study) if answer.finished_at] == [(mark,)]
 
 
 def training_is_cancelled_run_again_and_put_to_use(_ct, out):
-    panel, reports = open_panel(), opened_reports(training_section)
-    section = panel.sections["training"]
-    section.widget.collapsed, inputs = False, section.inputs
-    inputs.kind_box.currentText = "Evaluate scores"
+    tab, reports = open_tab("evaluation"), opened_reports(training_tab)
+    inputs, fields = tab.inputs, tab.inputs.fields
     inputs.table.path.currentPath = str(out / "scores.csv")
     idle(inputs.table.bar)
-    inputs.label.widget.currentText, inputs.out.currentPath = "grade", str(out / "évaluation")
-    section.start_button.click()
-    assert section.bar.message.text == "Tick the label's values that mean yes."
-    tick(inputs.positive, "G2", "G3")
-    tick(inputs.scores, "-risk")
+    assert inputs.folder == out / "scores evaluate"
+    fields["label"].widget.currentText, inputs.out.currentPath = "grade", str(out / "évaluation")
+    tab.start_button.click()
+    assert tab.bar.message.text == "Tick the outcome's values that mean yes."
+    tick(fields["positive"], "G2", "G3")
+    tick(fields["score"], "-risk")
+    tick(fields["by"], "site")
+    column, sign, value = fields["where"].lines[0]
+    column.widget.currentText, sign.currentText = "case", "≥"
+    tab.start_button.click()
+    assert tab.bar.message.text == "The filter on 'case' needs a value."
+    value.setEditText("10")
     inputs.more.text = "--resamples many"
-    section.start_button.click()
-    assert idle(section.bar).startswith("argument --resamples")
+    tab.start_button.click()
+    assert idle(tab.bar).startswith("argument --resamples")
     inputs.more.text = "--resamples 200"
-    section.start_button.click()
-    assert not section.start_button.enabled
-    assert "-risk: AUC 1.000" in idle(section.bar)
-    assert (reports, section.use_button.visible) == ([out / "évaluation"], False)
+    tab.start_button.click()
+    assert not tab.start_button.enabled
+    assert "-risk: AUC 1.000" in idle(tab.bar)
+    assert reports == [out / "évaluation"]
+    assert (out / "évaluation" / "subgroups.csv").exists()
+    assert "--where=case>=10" in inputs.arguments()
 
-    inputs.kind_box.currentText = "Train an invasiveness model"
+    inputs.kind_box.currentText, inputs.out.currentPath = "Analyse survival", str(out / "survival")
     assert not inputs.more.text
-    tick(inputs.positive, "G3")
-    tick(inputs.predictors, "long_axis_mm")
+    tab.start_button.click()
+    assert tab.bar.message.text.startswith("Choose the column with the time")
+    fields["time"].widget.currentText, inputs.more.text = "months", "--resamples 200"
+    tab.start_button.click()
+    assert "-risk: C-index" in idle(tab.bar), tab.bar.message.text
+
+    tab = open_tab("training")
+    inputs, fields = tab.inputs, tab.inputs.fields
+    inputs.table.path.currentPath = str(out / "scores.csv")
+    idle(inputs.table.bar)
+    fields["label"].widget.currentText = "grade"
+    tick(fields["positive"], "G3")
+    tick(fields["clinical"], "site")
+    tick(fields["reference"], "site=B")
+    fields["shell-mm"].widget.value, fields["test-share"].widget.value = 3, 25
+    given = {"--clinical=site", "--reference=site=B", "--shell-mm=3", "--region=shell", "--test-share=0.25"}
+    assert given < set(inputs.arguments())
+    inputs.kind_box.currentText = "Train an invasiveness model"
+    tick(fields["columns"], "long_axis_mm")
     inputs.more.text, inputs.out.currentPath = "--algorithms lr --resamples 200 --jobs 1", str(out / "grade")
-    section.start_button.click()
-    assert "Saved in" in idle(section.bar), section.bar.message.text
-    section.use_button.click()
-    assert panel.sections["risk"].model_box.currentText == "grade/invasiveness.safetensors"
+    tab.start_button.click()
+    assert "Saved in" in idle(tab.bar), tab.bar.message.text
+    tab.use_button.click()
     assert reports[-1] == out / "grade"
 
     inputs.kind_box.currentText = "Fine-tune the segmenter"
     inputs.table.path.currentPath, inputs.out.currentPath = str(out / "outlined.csv"), str(out / "segmenter")
     inputs.more.text = "--steps 100000"
-    section.start_button.click()
-    until(lambda: section.bar.message.text.endswith(" left…"), section.bar)
-    assert section.bar.progress.maximum == 100000
-    assert not panel.activity.is_busy
-    section.bar.cancel_button.click()
-    assert (idle(section.bar), section.start_button.text) == ("Cancelled.", "Resume")
+    tab.start_button.click()
+    until(lambda: tab.bar.message.text.endswith(" left…"), tab.bar)
+    assert tab.bar.progress.maximum == 100000
+    tab.bar.cancel_button.click()
+    assert (idle(tab.bar), tab.start_button.text) == ("Cancelled.", "Resume")
     inputs.more.text, inputs.out.currentPath = "--steps 2", str(out / "short")
-    section.start_button.click()
-    assert "Saved in" in idle(section.bar)
-    section.use_button.click()
+    tab.start_button.click()
+    assert "Saved in" in idle(tab.bar)
+    panel = open_panel()
+    open_tab("training").use_button.click()
+    open_panel()
     assert panel.logic.model == str(out / "short" / "segmenter.safetensors")
+    assert application.setting(application.RISK_MODEL_SETTING) == str(out / "grade" / "invasiveness.safetensors")

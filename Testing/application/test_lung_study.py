@@ -1,4 +1,4 @@
-"""The sections for reader studies and training in the real Slicer. The steps are in study_scenarios.py."""
+"""LungStudy's reader studies, training and evaluation in the real Slicer. The steps are in study_scenarios.py."""
 
 import numpy as np
 from test_application import pytestmark, run  # noqa: F401 (the same reasons to skip)
@@ -20,6 +20,7 @@ def test_training_is_cancelled_run_again_and_put_to_use(chest, chest_file, tmp_p
     rows = [
         {"case": n, "grade": f"G{1 + n // 30}", "-risk": n / 90, "long_axis_mm": 5 + n / 6 + n % 7} for n in range(90)
     ]
+    rows = [row | {"site": "AB"[n % 2], "months": 100 - n + n % 5} for n, row in enumerate(rows)]
     write_table(tmp_path / "scores.csv", rows)
     mask = Ellipsoid(SOLID_AT, (14, 11, 12)).mask(chest)
     write_volume(mask.with_array(mask.array.astype(np.uint8)), tmp_path / "mask.nrrd")

@@ -1,4 +1,4 @@
-"""The Batch section in the real Slicer. The steps are in batch_scenarios.py."""
+"""LungStudy's batches in the real Slicer. The steps are in batch_scenarios.py."""
 
 from test_application import pytestmark, run  # noqa: F401 (the same reasons to skip)
 
