@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from scipy import special
 
 from benchmarks.detection import centroid, crop_scores, hits, score_of
 from benchmarks.lidc import rated_nodules
@@ -63,11 +62,12 @@ def test_a_nodule_that_the_end_of_the_scan_cuts_is_found(kept):
 def test_the_search_does_not_thin_out_among_many_nodules():
     rng = np.random.default_rng(0)
     centres = (np.argwhere(np.ones((4, 4, 3))) - [1.5, 1.5, 1]) * 20 + rng.uniform(-3, 3, (48, 3))
-    ct = scanned([Ellipsoid(centre, rng.uniform(5, 10)) for centre in centres], size_mm=(80, 100, 100), spacing=1)
-    detector, field = inference.load_detector(), Field(as_levels(ct), None)
-    candidates = detector.search(field)
-    sure = field.levels.to_physical(candidates.centres[special.expit(candidates.logits) >= detector.threshold])
-    assert np.sum(np.linalg.norm(sure[:, None] - centres, axis=2).min(axis=0) < 3) >= 45
+    nodules = [Ellipsoid(centre, rng.uniform(5, 10)) for centre in centres]
+    ct = scanned(nodules, size_mm=(80, 100, 100), spacing=1)
+    found = find_nodules(Scan(ct))
+    overlaps = np.array([[dice(each.mask, mask) for each in found] for mask in (nodule.mask(ct) for nodule in nodules)])
+    assert np.sum(overlaps.max(axis=1) > 0.6) >= 45
+    assert np.all(np.count_nonzero(overlaps, axis=1) <= 1)
 
 
 def test_findings_turn_into_a_table_and_into_images():

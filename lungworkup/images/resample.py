@@ -32,7 +32,8 @@ def interpolated(array: Array, matrix: Array, shape: tuple[int, ...], outside: f
 
 def _axis_by_axis(array: Array, positions: list[Array], outside: float | None) -> Array:
     """Interpolate between parallel grids, several times faster than scipy's general way."""
-    ends = [np.clip([at.min(), at.max() + 1], 0, n - 1).astype(int) for at, n in zip(positions, array.shape, strict=True)]
+    last_indices = np.array(array.shape)[:, None] - 1
+    ends = np.clip([[at.min(), at.max() + 1] for at in positions], 0, last_indices).astype(int)
     values, rim = array[tuple(slice(low, high + 1) for low, high in ends)].astype(np.float32), 0
     if outside is not None:
         values, rim = np.pad(values, 1, constant_values=outside), 1

@@ -60,6 +60,16 @@ def outline_at(ct: Volume, point: ArrayLike, network: Network) -> Volume:
     return mask
 
 
+def outline_of_size(ct: Volume, centre: ArrayLike, diameter_mm: float, network: Network) -> Volume:
+    """Outline a small nodule whose middle and size are known, in a fifth of a click's time if one look is sure."""
+    click = ct.nearest_voxel(centre)
+    window = fitted_window(click, diameter_mm, ct.spacing, SMALL)
+    sighting = look(ct, window, click[None], network, LOOK_VIEWS) if diameter_mm < LARGE_NODULE_MM else None
+    if sighting and sighting.is_sure and not sighting.is_cut_off and (mask := sighting.on_scan(ct)).array.size:
+        return mask
+    return outline_at(ct, centre, network)
+
+
 def outline_across(ct: Volume, start: ArrayLike, end: ArrayLike, network: Network) -> Volume:
     """Outline the tumour that a line between two LPS points spans. Where none is seen, give the ball on that line."""
     ends = np.array([start, end], float)

@@ -1,8 +1,9 @@
 """From a whole scan, or a crop, to the nodules in it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from dataclasses import field as dataclass_field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,7 @@ from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.detector.field import Field, as_levels
 from lungworkup.nodule.mass_search import mass_candidates
-from lungworkup.nodule.outline import outline_at
-from lungworkup.nodule.segmenter.sightings import Network
+from lungworkup.nodule.outline import outline_at, outline_of_size
 from lungworkup.runtime.loading import quick_import
 from lungworkup.schema.errors import InputError, NoNoduleError
 
@@ -69,36 +69,30 @@ def find_nodules(
     `detector` and `segmenter` are model files to use instead of the bundled ones.
     """
     with quick_import():  # torch, only when it is needed
-        from lungworkup.nodule.detector.inference import load_detector
+        from lungworkup.nodule.detector.inference import CROWD, load_detector
         from lungworkup.nodule.segmenter.inference import load_segmenter
 
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The detection threshold is {threshold}, and must lie between 0 and 1.")
     scan = read_ct(scan)
     finder, outliner, field = load_detector(detector), load_segmenter(segmenter), search_field(scan)
-    nodules = finder.search(field)
-    candidates = list(zip(field.levels.to_physical(nodules.centres), special.expit(nodules.logits), strict=True))
-    found: list[Detection] = []
-
-    def add(candidates: Iterable[tuple[Array, float]], network: Network) -> None:
-        for point, score in sorted(candidates, key=lambda candidate: -candidate[1]):
-            if score < (finder.threshold if threshold is None else threshold):
-                break
-            if any(_holds(better.mask, point) for better in found):
-                continue
-            try:
-                mask = outline_at(scan.hu, point, network)
-            except NoNoduleError:
-                continue
-            if not any(_is_same(mask, better.mask) for better in found):
-                found.append(Detection(mask, float(score), scan.as_stored))
+    found = _Findings(scan, finder.threshold if threshold is None else threshold)
 
     # Masses come first, so that a lobule of one is not listed in its place.
     mass_finder = outliner if outliner.knows_masses else load_segmenter()
     if field.from_lung is not None and mass_finder.knows_masses:
-        add(mass_candidates(scan.hu, lungs_of(scan), mass_finder), mass_finder)
-    add(candidates, outliner)
-    return Detections(sorted(found, key=lambda detection: -detection.score))
+        for point, score in sorted(mass_candidates(scan.hu, lungs_of(scan), mass_finder), key=lambda mass: -mass[1]):
+            found.add(point, score, partial(outline_at, scan.hu, point, mass_finder))
+    nodules = finder.search(field)
+    points, scores = field.levels.to_physical(nodules.centres), special.expit(nodules.logits)
+    # A few nodules get the very outline that a click gives, which later scans are compared with.
+    is_crowd = np.count_nonzero(scores >= finder.threshold) >= CROWD
+    for point, diameter_mm, score in zip(points, nodules.diameters, scores, strict=True):
+        if is_crowd:
+            found.add(point, score, partial(outline_of_size, scan.hu, point, diameter_mm, outliner))
+        else:
+            found.add(point, score, partial(outline_at, scan.hu, point, outliner))
+    return Detections(sorted(found.detections, key=lambda detection: -detection.score))
 
 
 def search_field(scan: Scan) -> Field:
@@ -112,10 +106,26 @@ def search_field(scan: Scan) -> Field:
     return Field(as_levels(scan.hu.around(crop_to_bbox(lung), CONTEXT_MM)), lung.with_array(from_lung))
 
 
-def _holds(mask: Volume, point: Array) -> bool:
-    return mask.contains(point) and bool(mask.array[tuple(mask.nearest_voxel(point))])
+class _Findings:
+    """Outlines each candidate that is sure enough, unless it is a nodule that an earlier one already gave."""
 
+    def __init__(self, scan: Scan, least_score: float) -> None:
+        self.detections: list[Detection] = []
+        self._scan, self._least_score = scan, least_score
+        self._numbers = np.zeros(scan.hu.shape, np.uint16)
+        self._sizes = [0]
 
-def _is_same(first: Volume, second: Volume) -> bool:
-    shared = np.count_nonzero(resample_mask(first, second) & second.array)
-    return bool(shared > SAME_NODULE_OVERLAP * min(np.count_nonzero(first.array), np.count_nonzero(second.array)))
+    def add(self, point: Array, score: float, outline: Callable[[], Volume]) -> None:
+        ct = self._scan.hu
+        if score < self._least_score or (ct.contains(point) and self._numbers[tuple(ct.nearest_voxel(point))]):
+            return
+        try:
+            mask = outline()
+        except NoNoduleError:
+            return
+        numbers, size = self._numbers[ct.box_around(mask)], int(np.count_nonzero(mask.array))
+        shared = np.bincount(numbers[mask.array], minlength=len(self._sizes))
+        if np.all((shared <= SAME_NODULE_OVERLAP * np.minimum(self._sizes, size))[1:]):
+            numbers[mask.array & (numbers == 0)] = len(self._sizes)
+            self._sizes.append(size)
+            self.detections.append(Detection(mask, float(score), self._scan.as_stored))
