@@ -1,4 +1,5 @@
-"""`lungworkup batch` on the LIDC-IDRI crops: its rate on one core and on two, its memory, and a kill halfway.
+"""`lungworkup batch` on the LIDC-IDRI crops: its rate on one core and on two, its memory, a kill halfway,
+and a Dask cluster that loses a worker.
 
 python -m benchmarks.batch CORPUS WORK [--crops 1792] [--rate-crops 300] [OPTION OF lungworkup batch]...
 """
@@ -14,12 +15,15 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from distributed import LocalCluster
 
 from benchmarks.lidc import rated_nodules
+from lungworkup import progress_to, run_batch
 from lungworkup.batch.record import RECORD_FILE
 from lungworkup.images.files import write_volume
 from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.batch import finished_batch
+from lungworkup.schema.progress import Step
 
 SAMPLE_S = 0.25
 
@@ -65,6 +69,26 @@ def run(cohort: Path, out: Path, workers: int, options: list[str], *, kill_after
     return result
 
 
+def seconds_on_a_cluster(cohort: Path, out: Path) -> float:
+    """On two local Dask workers, of which one is killed halfway."""
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        doomed, start = [psutil.Process(cluster.workers[0].pid)], time.perf_counter()
+
+        def kill_halfway(step: Step) -> None:
+            if doomed and 2 * step.done >= step.total > 0:
+                doomed.pop().kill()
+
+        with progress_to(kill_halfway):
+            run_batch(cohort, out=out, scheduler=cluster.scheduler_address)
+        assert not doomed
+        return time.perf_counter() - start
+
+
+def sameness(first: Path, second: Path) -> str:
+    is_same = (first / "nodules.csv").read_bytes() == (second / "nodules.csv").read_bytes()
+    return "the same, byte for byte" if is_same else "DIFFERENT"
+
+
 def done_in(out: Path) -> int:
     return len(list(out.glob(f"*/{RECORD_FILE}")))
 
@@ -78,7 +102,8 @@ def main() -> None:
     asked, options = parser.parse_known_args()
     work = asked.work.resolve()
     cohort, subset = write_cohorts(asked.corpus.resolve(), work, asked.crops, asked.rate_crops)
-    folders = one, two, whole, killed = [work / name for name in ("one-core", "two-cores", "whole", "killed")]
+    names = ("one-core", "two-cores", "cluster", "whole", "killed")
+    folders = one, two, clustered, whole, killed = [work / name for name in names]
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -86,6 +111,9 @@ def main() -> None:
     count = done_in(one)
     print(f"{count} crops, with start-up: {count / on_one:.2f} a second on one core, {count / on_two:.2f} on two")
     print(f"Two cores against one: {on_one / on_two:.2f}", flush=True)
+    if not options:
+        seconds = seconds_on_a_cluster(subset, clustered)
+        print(f"On Dask, with a worker killed: {count / seconds:.2f} a second; its table is {sameness(clustered, two)}")
 
     at_once = run(cohort, whole, 2, options)
     print(f"In one go: {finished_batch(whole).summary}, in {at_once.seconds:.0f} s")
@@ -96,8 +124,7 @@ def main() -> None:
     first = run(cohort, killed, 2, options, kill_after=done_in(whole) // 2)
     print(f"Killed after {done_in(killed)} cases and {first.seconds:.0f} s", flush=True)
     rest = run(cohort, killed, 2, options)
-    is_same = (killed / "nodules.csv").read_bytes() == (whole / "nodules.csv").read_bytes()
-    print(f"Resumed in {rest.seconds:.0f} s, and its table is {'the same, byte for byte' if is_same else 'DIFFERENT'}")
+    print(f"Resumed in {rest.seconds:.0f} s, and its table is {sameness(killed, whole)}")
 
 
 if __name__ == "__main__":

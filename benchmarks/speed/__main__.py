@@ -37,6 +37,8 @@ def timed(way: str, cases: list[Case], features: list[str]) -> list[dict[str, Ti
 
 def show_features(cases: list[Case], features: list[str], ways: list[str], *, with_peers: bool) -> None:
     peers = in_new_process("peers.timed", cases, features) if with_peers else [{}] * len(cases)
+    if with_peers:
+        print(f"The yardstick takes {in_new_process('peers.yardstick_seconds'):.1f} s.\n")
     by_way = [timed(way, cases, features) for way in ways]
     by_case = [dict(zip(ways, own, strict=True)) for own in zip(*by_way, strict=True)]
     for case, own, own_peers in zip(cases, by_case, peers, strict=True):

@@ -92,6 +92,10 @@ class PythonSteps:
         with watch:
             find_bone_lesions(_afresh(self.scan))
 
+    def workup(self, watch: Watch) -> None:
+        with watch:
+            lungworkup.full_workup(_afresh(self.scan), out=self.case.out.with_name("workup"))
+
 
 def _afresh(scan: "Scan") -> "Scan":
     """Without what is kept for each scan, such as its lungs."""

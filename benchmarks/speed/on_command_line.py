@@ -20,6 +20,7 @@ def timed(case: Case, feature: str) -> Timing | None:
         "search": ["nodules", case.ct, "--no-predictions", *out],
         "follow-up": ["follow-up", case.prior, case.ct, "--mask", case.mask, "--days", DAYS, "--no-predictions", *out],
         "bone": ["bone", case.ct, *out],
+        "workup": ["workup", case.ct, *out],
     }
     if feature not in commands:
         return None

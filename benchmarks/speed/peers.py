@@ -1,13 +1,12 @@
-"""The other benchmarks' peers on a case, warm."""
+"""The peers on a case, warm."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.baseline import baseline_seconds, median_seconds, sliding_windows
+from benchmarks.baseline import baseline_seconds, median_seconds
 from benchmarks.dicom_reading import simpleitk
 from benchmarks.follow_up import with_simpleitk
 from benchmarks.radiomics_oracle import extractor
@@ -18,11 +17,11 @@ from lungworkup.images.masks import resample_mask
 from lungworkup.images.read import read_segments
 from lungworkup.images.scan import Scan
 
-window_seconds = cache(baseline_seconds)
+yardstick_seconds = baseline_seconds
 
 
 def timed(cases: Sequence[Case], features: Sequence[str]) -> list[dict[str, tuple[str, float]]]:
-    """For each case, the peer's name and seconds by feature. The report has none."""
+    """For each case, the peer's name and seconds by feature. Only a tool that does the same job is a peer."""
     return [
         {feature: peer for feature in features if (peer := _peer(case, scan, feature))}
         for case in cases
@@ -31,10 +30,6 @@ def timed(cases: Sequence[Case], features: Sequence[str]) -> list[dict[str, tupl
 
 
 def _peer(case: Case, scan: Scan, feature: str) -> tuple[str, float] | None:
-    if feature in ("outline", "measurements", "prediction", "pleura"):
-        return "DynUNet window", window_seconds()
-    if feature in ("search", "bone"):
-        return "MONAI sliding window", sliding_windows(scan.hu.size_mm.tolist()) * window_seconds()
     if feature == "read":
         return "SimpleITK", median_seconds(lambda: simpleitk(Path(case.ct)), 1)
     if feature == "radiomics":

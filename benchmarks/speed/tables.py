@@ -25,7 +25,7 @@ def show_times(case: Case, features: Sequence[str], ways: Timings, peers: Mappin
             against = 0 if feature == "read" and way != "python" else peer
             row += [_time(cold, against)] if way == "command" else [_time(warm, against), _time(cold)]
         rows.append(row)
-    _show(case.name, header, rows)
+    show(case.name, header, rows)
 
 
 def show_memory(cases: Sequence[Case], features: Sequence[str], ways: Sequence[Timings]) -> None:
@@ -34,12 +34,12 @@ def show_memory(cases: Sequence[Case], features: Sequence[str], ways: Sequence[T
         for feature in _offered(features, ways[0])
     ]
     title = f"Peak memory in MB, on {' / '.join(case.name.partition(':')[0] for case in cases)}"
-    _show(title, ["Feature", *(WAYS[way] for way in ways[0])], rows)
+    show(title, ["Feature", *(WAYS[way] for way in ways[0])], rows)
 
 
 def show_stages(cases: Sequence[Case], stages: Sequence[Mapping[str, float]]) -> None:
     rows = [[name, *(_time(own[name]) for own in stages)] for name in stages[0]]
-    _show("Click to full result, warm, by stage", ["Stage", *(case.name for case in cases)], rows)
+    show("Click to full result, warm, by stage", ["Stage", *(case.name for case in cases)], rows)
 
 
 def show_loop(case: Case, after: Sequence[Mapping[str, Any]], *, window: bool) -> None:
@@ -49,7 +49,7 @@ def show_loop(case: Case, after: Sequence[Mapping[str, Any]], *, window: bool) -
         highest = [f"{max(one[name] for one in part):,.0f}" for name in ("most_nodes", "nodes", "own_mb", "worker_mb")]
         rows.append([f"{start + 1} to {start + len(part)}", _time(median(one["seconds"] for one in part)), *highest])
     header = ["Cases", "Time a case", "Nodes with a case", "Nodes after it", "Slicer, MB", "Worker, MB"]
-    _show(
+    show(
         f"{len(after)} cases in a loop, {'with the panel' if window else 'with no main window'}: {case.name}",
         header,
         rows,
@@ -60,7 +60,7 @@ def _offered(features: Sequence[str], ways: Timings) -> list[str]:
     return [feature for feature in features if any(feature in timings for timings in ways.values())]
 
 
-def _show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
     print(f"### {title}\n", *lines, "", sep="\n", flush=True)
 

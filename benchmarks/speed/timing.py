@@ -21,6 +21,7 @@ FEATURES = {
     "search": "Whole-scan search",
     "follow-up": "Follow-up",
     "bone": "Bone search",
+    "workup": "Whole work-up, to the report",
 }
 DAYS = 120
 MOST_REPEATS, REPEATING_SECONDS = 3, 0.7
