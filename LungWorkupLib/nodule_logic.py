@@ -11,6 +11,7 @@ from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.follow_up_jobs import comparison_arguments, submit_with_prior
 from LungWorkupLib.process.worker_client import WorkerClient, log
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
+from LungWorkupLib.scene.merging import merge_nodules
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.outline_history import OutlineHistory
 from LungWorkupLib.scene.overlap import same_nodule
@@ -42,10 +43,15 @@ class NoduleLogic:
         """
         return self.worker.wait(self.start_adopt(volume, segmentation, segment_ids))
 
+    def merge(self, volume: Node, segment_id: str, other_id: str) -> SceneNodule:
+        """Make one nodule of two. It has a new segment ID, and the first one's name, type, signs and facts."""
+        self.nodules(volume)
+        return self.worker.wait(self.start_merge(volume, segment_id, other_id))
+
     def undo_outline(self, volume: Node, segment_id: str) -> SceneNodule:
-        """Take back the last correction, extension or replacement of a nodule's outline."""
+        """Take back the last correction, extension, replacement or merge of a nodule's outline."""
         store = PleuraStore(volume)
-        OutlineHistory(store, segment_id).undo()
+        segment_id = OutlineHistory(store, segment_id).undo()
         self.nodules(volume)
         return store.nodule(segment_id)
 
@@ -99,10 +105,15 @@ class NoduleLogic:
 
         return self.worker.submit("Measuring", store.scan, lambda: job_for(store, job), finish)
 
+    def start_merge(self, volume: Node, segment_id: str, other_id: str) -> Future[SceneNodule]:
+        merged_id = merge_nodules(store := PleuraStore(volume), segment_id, other_id)
+        return self._start_measuring_all(store, [merged_id], lambda: store.nodule(merged_id))
+
     def start_update(self, volume: Node) -> list[Future[None]]:
         """Measure each nodule whose outline, solid part, threshold or volume has changed."""
         store = PleuraStore(volume)
         store.remove_leftovers()
+        store.collect_dragged_calipers()
         self._measuring = {key: future for key, future in self._measuring.items() if not future.done()}
         for segment_id in store.ids:
             if (volume.GetID(), segment_id) not in self._measuring and not self.is_current(store, segment_id):
@@ -123,6 +134,7 @@ class NoduleLogic:
     def start_export(self, volume: Node, out: str | Path, *, dicom: bool = False) -> Future[list[str]]:
         """The result is the core's warnings, as of a file that it moved aside."""
         store = PleuraStore(volume)
+        store.collect_dragged_calipers()
         if prior := store.follow_up.prior:
             # A prior nodule that is out of date would be exported as not compared.
             self.start_update(prior.scan.volume)
@@ -149,8 +161,10 @@ class NoduleLogic:
 
     def _when_measured(self, store: PleuraStore, segment_ids: Sequence[str], result: Callable[[], T]) -> T | Future[T]:
         """For a job's `finish`: give the result now, or after measuring those of the nodules that have changed."""
-        if not (changed := [segment_id for segment_id in segment_ids if not store.is_current(segment_id)]):
-            return result()
+        changed = [segment_id for segment_id in segment_ids if not store.is_current(segment_id)]
+        return self._start_measuring_all(store, changed, result) if changed else result()
+
+    def _start_measuring_all(self, store: PleuraStore, changed: Sequence[str], result: Callable[[], T]) -> Future[T]:
         digests: dict[str, int] = {}
 
         def job() -> Job:
@@ -171,6 +185,7 @@ class NoduleLogic:
 
         def is_as_sent() -> bool:
             # An answer about an older outline would overwrite what the reader has done since.
+            store.collect_dragged_calipers(segment_id)
             return segment_id in store.ids and store.digest(segment_id) == digest
 
         def record(reply: Reply) -> None:

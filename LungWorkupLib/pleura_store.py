@@ -1,5 +1,7 @@
 """A volume's pleural findings in the scene, with what the reader has said about them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +12,14 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import Facts
 from lungworkup.schema.jobs import Measured, PackedMask, PackedSegment
 from lungworkup.schema.measurements import Value
-from lungworkup.schema.pleura import SIGNS, PleuralFindings
+from lungworkup.schema.pleura import LINE_TAG, MAIN_TAG, NONE, SIGNS, TAG, PleuralFindings, SingleTag, tag_trace
+from LungWorkupLib.scene.calipers import has_moved, points_of
 from LungWorkupLib.scene.drawings import FISSURE_POINTS_ROLE, add_owned_node
 from LungWorkupLib.scene.fact_store import FactStore
 from LungWorkupLib.scene.follow_up_store import FollowUpStore
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
-from LungWorkupLib.scene.pleura_drawings import draw_surfaces, draw_traces, drawn_traces, points_of
+from LungWorkupLib.scene.overlap import distance_mm
+from LungWorkupLib.scene.pleura_drawings import draw_surfaces, draw_traces, drawn_traces
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.scene.segmentation_store import checksum
 from LungWorkupLib.scene.segments import read_mask
@@ -23,7 +27,8 @@ from LungWorkupLib.scene.segments import read_mask
 LOBES_ROLE = "LungWorkup.Lobes"
 # Only the lobes this near to a nodule are sent to the worker.
 LOBES_WITHIN_MM = 30
-UNMOVED_MM = 0.01
+# A tag that the reader draws starts no farther from the nodule's edge.
+TAG_ROOT_MM = 5
 
 
 class PleuraStore(NoduleStore):
@@ -55,12 +60,29 @@ class PleuraStore(NoduleStore):
         if pleura := self.nodule(segment_id).pleura:
             self.annotate(segment_id, {"signs": {name: pleura[name] for name in SIGNS if pleura[name] is not None}})
 
+    def set_tag(self, segment_id: str, index: int, tag_type: int | None) -> None:
+        """Give one of the nodule's `pleura.tags` Hsu's type 1, 2 or 3, which may confirm it. None rejects it."""
+        pleura = self.nodule(segment_id).pleura
+        if pleura is None or not 0 <= index < len(pleura.tags):
+            raise InputError(f"'{self.nodule(segment_id).name}' has no tag with the index {index}.")
+        self._collect_dragged(segment_id)
+        tag = self._as_last_said(segment_id, pleura.tags[index])
+        self._judge_tag(segment_id, {"foot": tag["foot"], "path": tag["path"], "type": tag_type})
+
+    def add_tag(self, segment_id: str, start: Sequence[float], end: Sequence[float], tag_type: int = LINE_TAG) -> None:
+        """Add a tag between two world points, one on the nodule and one on the pleura."""
+        outline = self.outline(segment_id)
+        root, foot = sorted(map(self.scan.from_world, (start, end)), key=lambda point: distance_mm(outline, point))
+        if distance_mm(outline, root) > TAG_ROOT_MM or not math.dist(root, foot):
+            raise InputError(f"A tag is a line from the edge of '{self.nodule(segment_id).name}' to the pleura.")
+        self._judge_tag(segment_id, {"foot": foot, "path": [root, foot], "type": tag_type})
+
     def set_cancer(self, segment_id: str, is_cancer: bool) -> None:
         self.annotate(segment_id, {"cancer": is_cancer, "most_suspicious_of": None})
 
     def discard_corrections(self, segment_id: str) -> None:
         draw_traces(self.node(), segment_id, {}, self.scan)
-        self.annotate(segment_id, {"signs": {}, "traces": {}})
+        self.annotate(segment_id, {"signs": {}, "traces": {}, "tags": None})
         self.segment(segment_id).RemoveTag(tags.PLEURA_RESULT)
 
     @property
@@ -129,15 +151,40 @@ class PleuraStore(NoduleStore):
     def _collect_dragged(self, segment_id: str) -> None:
         if not (stored := self.drawn_result(segment_id, tags.PLEURA_RESULT)):
             return
-        dragged = self.annotations(segment_id).get("traces", {})
+        drawn, dragged = (
+            drawn_traces(self.node(), segment_id, self.scan),
+            self.annotations(segment_id).get("traces", {}),
+        )
+        for index, tag in enumerate(stored["findings"].get("tags", [])):
+            tag, path = self._as_last_said(segment_id, tag), drawn.pop(tag_trace(index), [])
+            if has_moved(path, tag["path"]):
+                self._say_of_tags(segment_id, {"foot": tag["foot"], "path": path, "type": tag["type"]})
         known = stored["findings"]["traces"] | dragged
-        moved = {
-            name: trace
-            for name, trace in drawn_traces(self.node(), segment_id, self.scan).items()
-            if name in known and len(trace) == len(known[name]) and not np.allclose(trace, known[name], 0, UNMOVED_MM)
-        }
-        if moved:
-            self.annotate(segment_id, {"traces": dragged | moved})
+        if moved := {name: trace for name, trace in drawn.items() if has_moved(trace, known.get(name, ()))}:
+            self.annotate(segment_id, {"traces": self.annotations(segment_id).get("traces", {}) | moved})
+
+    def _as_last_said(self, segment_id: str, tag: SingleTag) -> SingleTag:
+        """Give a tag of the stored findings with what the reader has done to it since."""
+        return next((said for said in self.annotations(segment_id).get("tags", []) if said["foot"] == tag["foot"]), tag)
+
+    def _judge_tag(self, segment_id: str, tag: SingleTag) -> None:
+        self._say_of_tags(segment_id, tag)
+        pleura, annotations = self.nodule(segment_id).pleura, self.annotations(segment_id)
+        found = [self._as_last_said(segment_id, each) for each in (pleura.tags if pleura else ())]
+        has_tags = any(each["type"] for each in [*found, *annotations["tags"]])
+        if annotations["signs"].get("pleural_relation") == (NONE if has_tags else TAG):
+            self.set_sign(segment_id, "pleural_relation", None)
+
+    def _say_of_tags(self, segment_id: str, tag: SingleTag) -> None:
+        """Store the word on one tag. A type or line that was set for the main tag, whichever that is, stays with it."""
+        pleura, annotations = self.nodule(segment_id).pleura, self.annotations(segment_id)
+        signs, traces = annotations.get("signs", {}), annotations.get("traces", {})
+        said = [*annotations.get("tags", [])]
+        main_type, main_path = signs.pop("tag_type", None), traces.pop(MAIN_TAG, None)
+        if (main_type or main_path) and pleura and pleura.tags and (main := pleura.tags[0])["type"]:
+            said.append({"foot": main["foot"], "path": main["path"], "type": main["type"]})
+        latest = {tuple(each["foot"]): each for each in [*said, tag]}
+        self.annotate(segment_id, {"tags": list(latest.values()), "signs": signs, "traces": traces})
 
     def _lobes_near(self, segment_id: str) -> list[PackedMask]:
         lobes, findings = self.lobes, self.nodule(segment_id).findings

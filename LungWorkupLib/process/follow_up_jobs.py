@@ -46,6 +46,7 @@ def comparison_arguments(store: NoduleStore, prior: NoduleStore) -> dict[str, An
             "prior_point": link.prior_point,
             "current_point": link.current_point,
             "why_not_compared": link.why_not_compared,
+            "verdict": link.verdict,
         }
         for link in links
     ]

@@ -27,7 +27,7 @@ def sync_drawings(
 ) -> dict[str, Node]:
     """Add and remove a segment's drawings to match `wanted`, which gives a node class and a label by name."""
     nodes = named_drawings(segmentation, role, segment_id)
-    for name in nodes.keys() - wanted.keys():
+    for name in [name for name, node in nodes.items() if name not in wanted or not node.IsA(wanted[name][0])]:
         segmentation.GetScene().RemoveNode(nodes.pop(name))
     # Otherwise every view redraws the segmentation for each new reference.
     modifying = segmentation.StartModify()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from lungworkup.schema.change import Prior, check_days, kept
+from lungworkup.schema.change import Prior, check_days, check_verdict, kept, prior_record
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
@@ -14,7 +14,7 @@ COMPARE_AGAIN = "an outline or the solid threshold has changed since the scans w
 
 @dataclass(frozen=True)
 class SceneLink:
-    """Segment IDs, and where the nodule is or would be in each scan's LPS."""
+    """Segment IDs, and where the nodule is or would be in each scan's LPS. `verdict` is the reader's, on growth."""
 
     prior: str | None
     current: str | None
@@ -22,6 +22,7 @@ class SceneLink:
     current_point: Sequence[float] | None
     why_not_compared: str = ""
     by_reader: bool = False
+    verdict: str | None = None
 
 
 class FollowUpStore:
@@ -67,7 +68,7 @@ class FollowUpStore:
     def prior_of(self, link: SceneLink) -> Prior:
         findings = self.prior.nodule(link.prior).findings if self.prior and link.prior else None
         values = kept(findings) if findings else None
-        return {"days": self.days, "values": values, "why_not_compared": link.why_not_compared}
+        return prior_record(self.days, values, link.why_not_compared, link.verdict)
 
     def record(self, prior: Node, days: float, links: list[SceneLink], cautions: list[str]) -> None:
         self._nodules.write_record(ATTRIBUTE, {"days": days, "links": list(map(asdict, links)), "cautions": cautions})
@@ -92,11 +93,26 @@ class FollowUpStore:
             gives_prior, gives_current = prior_id and link.prior == prior_id, current_id and link.current == current_id
             if gives_prior or gives_current:
                 pair = replace(pair, prior_point=link.prior_point, current_point=link.current_point)
-                link = replace(link, why_not_compared="the reader has parted it from its match", by_reader=False)
+                link = replace(link, why_not_compared="the reader has parted it from its match")
+                link = replace(link, by_reader=False, verdict=None)
                 link = replace(link, prior=None if gives_prior else link.prior)
                 link = replace(link, current=None if gives_current else link.current)
             links.append(link)
         links = [link for link in [*links, pair] if link.prior or link.current]
+        self.record(prior.scan.volume, self.days, links, self.cautions)
+
+    def set_verdict(self, segment_id: str, verdict: str | None) -> None:
+        """State that a paired nodule has grown, is stable or has shrunk. None goes back to what is measured.
+
+        This confirms the pair, which a new comparison then keeps.
+        """
+        if verdict is not None:
+            check_verdict(verdict)
+        prior, pair = self.prior, self.link_of(segment_id)
+        if prior is None or pair is None or pair.prior is None:
+            raise InputError("Only a nodule that is paired with one on the prior scan can be judged for growth.")
+        judged = replace(pair, verdict=verdict, by_reader=True)
+        links = [judged if link.current == segment_id else link for link in self._stored_links()]
         self.record(prior.scan.volume, self.days, links, self.cautions)
 
     def _stored_links(self) -> list[SceneLink]:

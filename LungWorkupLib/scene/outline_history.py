@@ -1,4 +1,4 @@
-"""Changes to a nodule's outline by a click, a line or an import, which can be undone one at a time."""
+"""Changes to a nodule's outline by a click, a line, an import or a merge, which can be undone one at a time."""
 
 from typing import Any
 
@@ -16,7 +16,10 @@ OUTLINE_ANNOTATIONS = ("corrections", "outlined_as")
 
 
 class OutlineHistory:
-    """Each step holds the outline and clicks before a change, and the checksum of the outline after it."""
+    """Each step holds the outline and clicks before a change, and the checksum of the outline after it.
+
+    The first step of a merged nodule holds its `parts` instead: the nodules that it was made of, by segment ID.
+    """
 
     def __init__(self, store: NoduleStore, segment_id: str) -> None:
         self._store, self._segment_id = store, segment_id
@@ -35,13 +38,21 @@ class OutlineHistory:
     def extend(self, mask: PackedMask) -> None:
         self._change(mask, {}, merge=True)
 
-    def undo(self) -> None:
+    def begin_with(self, parts: dict[str, PackedSegment]) -> None:
+        self._save([{"parts": parts, "after": self._checksum()}])
+
+    def undo(self) -> str:
+        """Take back the last change. Return the nodule's segment ID, which after a merge is that of its first part."""
         if not self.can_undo:
             name = self._store.segment(self._segment_id).GetName()
             raise InputError(f"'{name}' has no change to undo, or has been edited in another way since.")
         *steps, last = self._steps()
+        if "parts" in last:
+            first, *_ = replace_nodules(self._store, [self._segment_id], last["parts"])
+            return first
         self._write(last["mask"], last["annotations"], merge=False)
         self._save(steps)
+        return self._segment_id
 
     def _change(self, mask: PackedMask, annotations: dict[str, Any], *, merge: bool) -> None:
         before = self._store.packed(self._segment_id)
@@ -62,6 +73,18 @@ class OutlineHistory:
 
     def _save(self, steps: list[dict[str, Any]]) -> None:
         self._store.note_attribute(self._attribute, tags.encode(steps) if steps else None)
+
+
+def replace_nodules(store: NoduleStore, old_ids: list[str], new: dict[str, PackedSegment]) -> list[str]:
+    """Put nodules, by their segment IDs or "" for a new one, in the first old one's place in the list."""
+    segmentation = store.node().GetSegmentation()
+    ids = [store.add_unmeasured(packed, segment_id) for segment_id, packed in new.items()]
+    for segment_id in ids:
+        segmentation.SetSegmentIndex(segment_id, segmentation.GetSegmentIndex(old_ids[0]))
+    for segment_id in old_ids:
+        store.remove(segment_id)
+    store.selected = ids[0]
+    return ids
 
 
 def _outline_annotations(annotations: Annotations) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """How much a new outline shares with the nodules that are listed already."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,6 +10,8 @@ from lungworkup.schema.jobs import PackedMask
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.placement import Array
 from LungWorkupLib.scene.segments import unpacked
+
+GAP_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,22 @@ def same_nodule(store: NoduleStore, mask: PackedMask, among: Iterable[str]) -> O
             if shared_mm3 > min(overlap.new_mm3, overlap.listed_mm3) / 2:
                 overlaps.append(overlap)
     return max(overlaps, key=lambda overlap: overlap.dice, default=None)
+
+
+def distance_mm(mask: PackedMask, point: Sequence[float]) -> float:
+    """Measure the distance from a point in LPS to a mask's nearest voxel."""
+    return float(np.linalg.norm(_to_physical(mask, np.argwhere(unpacked(mask))) - point, axis=1).min(initial=np.inf))
+
+
+def gap_mm(first: PackedMask, second: PackedMask) -> float:
+    """Measure the distance between two masks' nearest voxels."""
+    a, b = (_to_physical(mask, np.argwhere(unpacked(mask))) for mask in (first, second))
+    nearest = b.mean(axis=0)
+    # Each turn comes nearer, and for shapes as round as nodules a few are enough.
+    for _ in range(GAP_TURNS):
+        start = a[np.linalg.norm(a - nearest, axis=1).argmin()]
+        nearest = b[np.linalg.norm(b - start, axis=1).argmin()]
+    return float(np.linalg.norm(nearest - start))
 
 
 def contains(mask: PackedMask, points: Array) -> Array:

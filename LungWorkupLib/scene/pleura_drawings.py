@@ -8,8 +8,8 @@ from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
 
 from lungworkup.schema.appearance import SURFACE_COLOURS
-from lungworkup.schema.pleura import OTHER_TAG, Mesh, Trace, trace_label
-from LungWorkupLib.scene.calipers import LINE, set_line
+from lungworkup.schema.pleura import Mesh, Trace, trace_label
+from LungWorkupLib.scene.calipers import LINE, points_of, set_line
 from LungWorkupLib.scene.drawings import SURFACE, TRACE, named_drawings, sync_drawings
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
@@ -24,17 +24,11 @@ def draw_traces(segmentation: Node, segment_id: str, traces: Mapping[str, Trace]
         if markup.IsA(CURVE):
             # So that Slicer gives it the same length as the table does.
             markup.SetCurveTypeToLinear()
-        set_line(markup, name, traces[name], scan, SHOWN_WITHIN_MM, locked=name.startswith(OTHER_TAG))
+        set_line(markup, name, traces[name], scan, SHOWN_WITHIN_MM)
 
 
 def drawn_traces(segmentation: Node, segment_id: str, scan: SceneScan) -> dict[str, Trace]:
     return {name: points_of(markup, scan) for name, markup in named_drawings(segmentation, TRACE, segment_id).items()}
-
-
-def points_of(markup: Node, scan: SceneScan) -> list[list[float]]:
-    return [
-        scan.from_world(markup.GetNthControlPointPositionWorld(n)) for n in range(markup.GetNumberOfControlPoints())
-    ]
 
 
 def draw_surfaces(segmentation: Node, segment_id: str, surfaces: Mapping[str, Mesh], scan: SceneScan) -> None:

@@ -49,7 +49,7 @@ def test_facts_and_pairs_follow_the_scene(worker, load, tmp_path):
 
     store.set_fact("indication", None)
     assert store.facts(new) == {}
-    store.segmentation.SetAttribute(fact_store.ATTRIBUTE, json.dumps({"format": 2}))
+    store.segmentation.SetAttribute(fact_store.ATTRIBUTE, json.dumps({"format": 99}))
     with pytest.raises(InputError, match="later version"):
         store.facts()
 

@@ -50,6 +50,6 @@ def test_options_are_kept_in_the_scene_and_a_later_format_is_refused(volume, mas
     assert stored_options(store) == RadiomicsOptions()
     store_options(store, options)
     assert stored_options(NoduleStore(volume)) == options
-    store.segmentation.SetAttribute(ATTRIBUTE, json.dumps({"format": 2}))
+    store.segmentation.SetAttribute(ATTRIBUTE, json.dumps({"format": 99}))
     with pytest.raises(InputError, match="later version"):
         stored_options(store)

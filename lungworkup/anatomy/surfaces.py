@@ -5,8 +5,8 @@ from scipy import ndimage
 
 from lungworkup.anatomy.lungs import Lungs
 from lungworkup.images.volume import Array
+from lungworkup.schema.pleura import COSTAL, DIAPHRAGMATIC, MEDIASTINAL
 
-COSTAL, MEDIASTINAL, DIAPHRAGMATIC = "costal", "mediastinal", "diaphragmatic"
 # The half width of the spine, aorta and oesophagus, beside which the diaphragm does not rise.
 MEDIASTINUM_MM = 35
 # Behind this share of the chest's depth, the medial pleura lies on vertebrae and ribs, and is costal.

@@ -21,7 +21,7 @@ from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.change import change_since
 from lungworkup.nodule.measure import Nodule, measure
 from lungworkup.risk.models import resolve_models
-from lungworkup.schema.change import Prior, check_days, kept
+from lungworkup.schema.change import Prior, check_days, kept, prior_record
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable
@@ -204,4 +204,4 @@ def _pairs(links: Sequence[Link], earlier: Sequence[Nodule], nodules: Sequence[N
 
 def _prior(link: Link, earlier: Sequence[Nodule], days: float) -> Prior:
     values = None if link.prior is None else kept(earlier[link.prior].findings)
-    return {"days": days, "values": values, "why_not_compared": link.why_not_compared}
+    return prior_record(days, values, link.why_not_compared, link.verdict)

@@ -22,6 +22,7 @@ class Link:
     """A nodule by its index in each scan's list, and where it is, or would be, in each.
 
     With one index missing, it is absent from that scan, unless `why_not_compared` says otherwise.
+    `verdict` is the reader's, on the growth of a pair.
     """
 
     prior: int | None
@@ -29,6 +30,7 @@ class Link:
     prior_point: Sequence[float] | None
     current_point: Sequence[float] | None
     why_not_compared: str = ""
+    verdict: str | None = None
 
 
 def paired(prior: Sequence[Volume], current: Sequence[Volume], to_current: Warp) -> dict[int, int]:

@@ -20,6 +20,7 @@ COLUMNS = (
     "prior_nodule",
     *CHANGE_MEASUREMENTS,
     *(f"{prefix}{name}" for prefix in ("prior_", "") for name in (*OF_EACH_SCAN, *POSITION)),
+    "set_by_reader",
     "cautions",
     "not_measured",
 )
@@ -83,6 +84,7 @@ def _row(pair: Pair, follow_up: FollowUp) -> dict[str, Value]:
             row |= {f"{prefix}{name}": value for name, value in zip(POSITION, centre, strict=True)}
         if nodule:
             row |= {f"{prefix}nodule": nodule.name, **{f"{prefix}{name}": nodule[name] for name in OF_EACH_SCAN}}
+    row["set_by_reader"] = "change" if pair.change.by_reader else ""
     row["cautions"] = " ".join([*pair.change.cautions, *follow_up.cautions])
     row["not_measured"] = "; ".join(f"{name}: {reason}" for name, reason in pair.change.missing.items())
     return row

@@ -26,23 +26,28 @@ def change_since(prior: Prior, current: Mapping[str, Any] | None) -> Change:
             values[column], verdicts[name] = _difference(name, before, after)
         if is_doubted := _is_density_doubted(before, after, verdicts["mass_mg"]):
             verdicts["solid_long_axis_mm"] = STABLE
-        for name, column in DOUBLING_TIMES.items():
-            if verdicts[name] == GROWN:
-                values[column] = doubling_days(before[name], after[name], prior["days"])
         # A solid nodule's mass and solid part only repeat its size, and contrast medium alters the first.
         is_solid = before["type"] == after["type"] == SOLID
         telling = [verdicts[name] for name in (("mean_diameter_mm", "volume_mm3") if is_solid else verdicts)]
-        values["change"] = next((verdict for verdict in (GROWN, SHRUNK) if verdict in telling), STABLE)
-        reason = "no growth beyond measurement error"
+        measured = next((verdict for verdict in (GROWN, SHRUNK) if verdict in telling), STABLE)
+        values["change"] = prior.get("verdict", measured)
+        reason, cautions = "no growth beyond measurement error", _cautions(before, after, is_doubted)
+        if values["change"] != measured:
+            cautions.append(f"It measures as {measured}, and the reader judges it {values['change']}.")
+        if prior.get("verdict", GROWN) != GROWN:
+            reason = "the reader sees no growth"
+        else:
+            for name, column in DOUBLING_TIMES.items():
+                if verdicts[name] == GROWN:
+                    values[column] = doubling_days(before[name], after[name], prior["days"])
     else:
         alone = names.VANISHED if before else names.NEW
         values["change"] = names.NOT_COMPARED if prior["why_not_compared"] else alone
         reason = prior["why_not_compared"] or f"the nodule {'has' if before else 'is'} {alone}"
+        cautions = [f"Not compared: {reason}."] if prior["why_not_compared"] else []
     missing = {name: reason for name, value in values.items() if value is None}
-    cautions = _cautions(before, after, is_doubted) if verdicts else []
-    if not verdicts and prior["why_not_compared"]:
-        cautions.append(f"Not compared: {reason}.")
-    return Change(values, missing, before, after, verdicts, cautions, is_doubted)
+    by_reader = bool(verdicts) and "verdict" in prior
+    return Change(values, missing, before, after, verdicts, cautions, is_doubted, by_reader)
 
 
 def _is_density_doubted(before: Mapping[str, Any], after: Mapping[str, Any], mass_verdict: str) -> bool:

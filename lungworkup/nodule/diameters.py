@@ -1,5 +1,6 @@
 """Diameters as the Fleischner Society defines them (Bankier et al., Radiology 2017)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist, squareform
 
 from lungworkup.images.volume import Array, Volume
-from lungworkup.schema.results import PLANES, Caliper
+from lungworkup.schema.results import AXES, PLANES, Caliper
 
 TIE_MM = 1e-3
 THIN_SLICE_MM = 1.5
@@ -23,8 +24,20 @@ OPPOSITE_SLACK_PIXELS = 1.5
 
 @dataclass(frozen=True)
 class Axes:
+    """Two calipers in one plane. `by_reader` names those of `AXES` that the reader drew."""
+
     long: Caliper
     short: Caliper
+    by_reader: tuple[str, ...] = ()
+
+    @property
+    def long_mm(self) -> float:
+        """The longer of the two, since a reader may drag the short caliper beyond the long one."""
+        return max(self.long.length_mm, self.short.length_mm)
+
+    @property
+    def short_mm(self) -> float:
+        return min(self.long.length_mm, self.short.length_mm)
 
     @property
     def mean_mm(self) -> float:
@@ -45,6 +58,21 @@ class Surface:
     def axes_by_plane(self) -> list[Axes]:
         """The long and short axes in each of `PLANES`, on the slice where the long axis is longest."""
         return [self._axes(plane) for plane in PLANES]
+
+    def with_readers(self, found: Axes, drawn: Mapping[str, Caliper]) -> Axes:
+        """Put the reader's calipers, by their names in `AXES`, in place of those that were found in their plane."""
+        long, short = (drawn.get(name) for name in AXES)
+        if long and not short:
+            short = _no_longer_than(self._across(long) or found.short, long.length_mm)
+        return Axes(long or found.long, short or found.short, tuple(drawn))
+
+    def _across(self, long: Caliper) -> Caliper | None:
+        """Measure the short axis on the slice of a long one, if the outline reaches that slice."""
+        axis = PLANES.index(long.plane)
+        points = self._points[self._indices[:, axis] == self._mask.nearest_voxel(long.middle)[axis]]
+        if not len(points):
+            return None
+        return _caliper(long.plane, *self._widest_across(points, np.subtract(long.end, long.start), axis))
 
     def _axes(self, plane: str) -> Axes:
         axis = PLANES.index(plane)
@@ -111,6 +139,13 @@ def _surface_indices(mask: Volume) -> Array:
 def _first_largest(lengths: Array) -> tuple[int, ...]:
     """Index the first of the largest, so that rounding in a file's header does not decide a tie."""
     return tuple(np.argwhere(lengths >= lengths.max() - TIE_MM)[0].tolist())
+
+
+def _no_longer_than(caliper: Caliper, most_mm: float) -> Caliper:
+    if caliper.length_mm <= most_mm:
+        return caliper
+    half = np.subtract(caliper.end, caliper.start) * most_mm / caliper.length_mm / 2
+    return _caliper(caliper.plane, caliper.middle - half, caliper.middle + half)
 
 
 def _caliper(plane: str, start: Array, end: Array) -> Caliper:

@@ -14,20 +14,19 @@ from lungworkup.images.masks import (
     connected_components,
     crop_to_bbox,
     fingerprint,
-    largest_part,
     on_grid,
     resample_mask,
 )
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule.density import SURROUNDINGS_MM
-from lungworkup.nodule.diameters import THIN_SLICE_MM, Axes, Surface, reported_axes
+from lungworkup.nodule.diameters import THIN_SLICE_MM
+from lungworkup.nodule.sizes import sizes_of
 from lungworkup.nodule.solid_part import composition_of
 from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import (
     CTRV_THRESHOLDS_HU,
-    MEASUREMENTS,
     PART_SOLID,
     SOLID,
     Value,
@@ -148,40 +147,23 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
         edited_solid=edited,
     )
 
-    main, *strays = connected_components(mask)
-    surface = Surface(main)
-    by_plane = surface.axes_by_plane()
-    axes = reported_axes(by_plane, ct.spacing, thickness_mm)
-    is_all_solid = np.array_equal(content.solid, inside)
-    solid_axes = axes if is_all_solid else _solid_axes(ct.with_array(content.solid & _placed(main, ct)), thickness_mm)
-    if solid_axes and solid_axes.long.length_mm > axes.long.length_mm:  # in another plane
-        solid_axes = axes
-    calipers = {
-        "long_axis_mm": axes.long,
-        "short_axis_mm": axes.short,
-        **{f"{pair.long.plane}_long_axis_mm": pair.long for pair in by_plane},
-        **{f"{pair.short.plane}_short_axis_mm": pair.short for pair in by_plane},
-        **({"solid_long_axis_mm": solid_axes.long} if solid_axes else {}),
-    }
+    is_merged = "merged" in segment.annotations
+    main, *strays = [mask] if is_merged else connected_components(mask)
+    dense = None if np.array_equal(content.solid, inside) else ct.with_array(content.solid & _placed(main, ct))
+    sizes = sizes_of(main, dense, thickness_mm, segment.annotations)
     centre = mask.to_physical(np.argwhere(mask.array).mean(axis=0))
-    too_thick_for = _too_thick_for(scan.slice_thickness_mm, axes.mean_mm, content.type)
+    too_thick_for = _too_thick_for(scan.slice_thickness_mm, sizes.values["mean_diameter_mm"], content.type)
     values: dict[str, Value] = {
         "type": content.type,
-        "solid_long_axis_mm": 0.0,
-        **{name: caliper.length_mm for name, caliper in calipers.items() if name in MEASUREMENTS},
-        "mean_diameter_mm": axes.mean_mm,
-        "long_axis_plane": axes.long.plane,
-        "max_3d_diameter_mm": surface.max_diameter_mm(),
-        "solid_mean_diameter_mm": solid_axes.mean_mm if solid_axes else 0.0,
+        **sizes.values,
         "solid_volume_mm3": int(content.solid.sum()) * ct.voxel_mm3,
-        "ctr": solid_axes.long.length_mm / axes.long.length_mm if solid_axes else 0.0,
         "solid_threshold_hu": float(solid_threshold_hu),
         "solid_part_source": "automatic" if edited is None else "edited",
         "peak_hu": round(content.peak_hu),
         **_attenuation(ct, inside, content.wall),
         **dict(zip(("x_mm", "y_mm", "z_mm"), centre.tolist(), strict=True)),
         "side": side_of(scan.hu, centre),
-        "image_number": scan.image_number(calipers["axial_long_axis_mm"].middle),
+        "image_number": scan.image_number(sizes.calipers["axial_long_axis_mm"].middle),
         "slice_thickness_mm": scan.slice_thickness_mm,
         "kernel": scan.header.kernel,
         "contrast": {True: "yes", False: "no", None: None}[scan.header.contrast],
@@ -189,8 +171,9 @@ def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:
     }
     missing = {name: WHY_MISSING[name] for name, value in values.items() if value is None}
     cautions = [PLAIN_LUNG] if content.is_plain_lung else []
-    cautions += _cautions(scan, mask, too_thick_for, len(strays))
-    findings = Findings(values, calipers, missing, tuple(cautions), ("type",) if stated_type else ())
+    cautions += _cautions(scan, mask, too_thick_for, len(strays)) + sizes.cautions
+    by_reader = [*(["type"] if stated_type else []), *sizes.by_reader, *(["merged"] if is_merged else [])]
+    findings = Findings(values, sizes.calipers, missing, tuple(cautions), tuple(by_reader))
     # An edit is kept even while a stated type overrules it.
     solid = crop_to_bbox(ct.with_array(content.solid if edited is None else edited & inside))
     found_as = fingerprint(solid) if edited is None else None
@@ -220,13 +203,6 @@ def _edited_solid_part(segment: Segment, ct: Volume) -> Array | None:
     if segment.solid is None or fingerprint(segment.solid) == segment.solid_found_as:
         return None
     return resample_mask(segment.solid, ct)
-
-
-def _solid_axes(solid: Volume, thickness_mm: float) -> Axes | None:
-    if not solid.array.any():
-        return None
-    surface = Surface(crop_to_bbox(solid.with_array(largest_part(solid.array))))
-    return reported_axes(surface.axes_by_plane(), solid.spacing, thickness_mm)
 
 
 def _attenuation(ct: Volume, inside: Array, wall: Array) -> dict[str, Value]:

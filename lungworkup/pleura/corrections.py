@@ -3,15 +3,19 @@
 import math
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 from lungworkup.pleura.evidence import evidence_for
+from lungworkup.pleura.single_tags import settled_tags
 from lungworkup.schema import pleura as names
 from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.measurements import GROUND_GLASS, PLEURAL_MEASUREMENTS, Value
-from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFindings, Trace
+from lungworkup.schema.pleura import ATTACHED, FISSURE, NO, TAG, YES, PleuralFindings, SingleTag, Trace
 from lungworkup.schema.results import Findings
 
 TO_BE_DRAWN = "drag its line into place"
+ALSO_TOUCHES = "The nodule also touches the {} pleura."
+JELLYFISH_SEPTATIONS = 3
 _FOLLOW_FROM_THE_RELATION = (names.ARC, names.SOLID_ARC, "contact_area_mm2", "arch_ratio", "tag_count", "pif")
 
 
@@ -21,7 +25,10 @@ class _Draft:
     def __init__(self, proposed: PleuralFindings, annotations: Annotations) -> None:
         self.signs, self._dragged = annotations.get("signs", {}), annotations.get("traces", {})
         self._proposed = proposed
-        self.values: dict[str, Value] = {**proposed.values, **self.signs}
+        self.all_tags = settled_tags(proposed.tags, annotations)
+        self.tags = [tag for tag in self.all_tags if tag["type"]]
+        self.found = {**proposed.traces, **{names.tag_trace(n): tag["path"] for n, tag in enumerate(self.tags)}}
+        self.values: dict[str, Value] = {**proposed.values, **_values_of(self.tags), **self.signs}
         self.missing = dict(proposed.missing)
         self.traces: dict[str, Trace] = {}
         self.by_reader = set(self.signs)
@@ -36,7 +43,7 @@ class _Draft:
 
     def measure(self, name: str, *, if_not_found: str = TO_BE_DRAWN) -> None:
         """Takes a value from the length of its trace."""
-        trace = self._dragged.get(name) or self._proposed.traces.get(name)
+        trace = self._dragged.get(name) or self.found.get(name)
         if trace:
             self.values[name] = sum(math.dist(*ends) for ends in pairwise(trace))
         else:
@@ -49,7 +56,7 @@ class _Draft:
             self.traces[name] = self._proposed.spare_traces[name]
 
     def is_drawn(self, name: str) -> bool:
-        return name in self._dragged or name in self._proposed.traces
+        return name in self._dragged or name in self.found
 
     def divide(self, name: str, numerator: str, denominator: Value, *sources: str) -> None:
         top = self.values[numerator]
@@ -66,7 +73,7 @@ def corrected(proposed: PleuralFindings, nodule: Findings, annotations: Annotati
     draft = _Draft(proposed, annotations)
     _settle_relation(draft, proposed)
     _settle_contact(draft, proposed, nodule)
-    _settle_tags(draft, proposed)
+    tags = _settle_tags(draft, proposed)
     _settle_indentation(draft)
     if draft.values["pleural_relation"] is None:
         draft.omit(draft.missing["pleural_relation"], *_FOLLOW_FROM_THE_RELATION)
@@ -80,18 +87,28 @@ def corrected(proposed: PleuralFindings, nodule: Findings, annotations: Annotati
         traces=draft.traces,
         set_by_reader=[name for name in PLEURAL_MEASUREMENTS if name in draft.by_reader],
         evidence=evidence,
+        cautions=[text for text in proposed.cautions if text != ALSO_TOUCHES.format(draft.values["pleural_surface"])],
+        tags=tags,
     )
 
 
+def _values_of(tags: list[SingleTag]) -> dict[str, Value]:
+    septations = sum(tag["type"] != names.CORD_TAG for tag in tags)
+    return {
+        "jellyfish_sign": YES if septations >= JELLYFISH_SEPTATIONS else NO,
+        "tag_type": tags[0]["type"] if tags else None,
+        "tag_width_mm": tags[0].get("width_mm") if tags else None,
+        "bridge_tag_sign": YES if any(tag.get("is_bridge") for tag in tags) else NO,
+    }
+
+
 def _settle_relation(draft: _Draft, proposed: PleuralFindings) -> None:
-    if "fissure_relation" not in draft.signs:
-        return
-    draft.values["fissure_assessed"] = YES
-    if "pleural_relation" not in draft.signs:
+    if "fissure_relation" in draft.signs:
+        draft.values["fissure_assessed"] = YES
+    if "pleural_relation" not in draft.signs and (draft.tags or "fissure_relation" in draft.signs):
         is_attached = names.DISTANCE in proposed.traces and math.dist(*proposed.traces[names.DISTANCE]) == 0
-        draft.values["pleural_relation"] = relation_from(
-            draft.signs["fissure_relation"], is_attached, proposed["tag_count"] > 0
-        )
+        at_fissure = draft.values["fissure_relation"]
+        draft.values["pleural_relation"] = relation_from(at_fissure, is_attached, bool(draft.tags))
 
 
 def relation_from(at_fissure: Value, is_attached: bool, has_tag: bool) -> str:
@@ -144,18 +161,29 @@ def _settle_contact(draft: _Draft, proposed: PleuralFindings, nodule: Findings) 
         draft.omit("applies to an attached nodule", "jellyfish_sign")
 
 
-def _settle_tags(draft: _Draft, proposed: PleuralFindings) -> None:
+def _settle_tags(draft: _Draft, proposed: PleuralFindings) -> list[SingleTag]:
+    """Settle the values that the tags give, and return the tags to list."""
     relation = draft.values["pleural_relation"]
-    has_tags = relation == TAG or (proposed["tag_count"] > 0 and relation != names.NONE)
-    draft.values["tag_count"] = max(proposed["tag_count"], 1) if has_tags else 0
-    if has_tags:
+    tags = [] if relation == names.NONE else draft.tags
+    draft.values["tag_count"] = len(tags) or int(relation == TAG)
+    if len(draft.all_tags) > len(proposed.tags):
+        draft.by_reader.add("tag_count")
+    if draft.values["tag_count"]:
+        draft.traces |= {names.tag_trace(n): tag["path"] for n, tag in enumerate(tags)}
         draft.measure(names.MAIN_TAG)
-        draft.traces |= {name: trace for name, trace in proposed.traces.items() if name.startswith(names.OTHER_TAG)}
         draft.missing |= dict.fromkeys(["tag_type", "tag_width_mm"], "the tag was not found automatically")
     else:
         draft.omit("there is no tag", "tag_type", names.MAIN_TAG, "tag_width_mm")
     if relation != TAG:
         draft.omit("applies to a nodule joined only by tags", "bridge_tag_sign")
+    if tags and tags[0].get("by_reader"):
+        draft.by_reader |= {"tag_type", names.MAIN_TAG}
+    if tags:  # the sign and the line of the main tag can also be set on their own
+        main = tags[0].copy()
+        main["path"], main["type"] = draft.traces[names.MAIN_TAG], cast(int, draft.values["tag_type"])
+        main["by_reader"] = "tag_type" in draft.by_reader
+        tags = [main, *tags[1:]]
+    return tags + [tag for tag in draft.all_tags if not tag["type"]]
 
 
 def _settle_indentation(draft: _Draft) -> None:

@@ -1,5 +1,6 @@
 """Everything that is found about one nodule's pleura, as geometry."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,12 +15,13 @@ from lungworkup.pleura.contact import Contact, contact_with
 from lungworkup.pleura.fissure import NOISIEST_HU, THICKEST_SLICE_MM, find_fissure, fissure_through, lobe_boundary
 from lungworkup.pleura.fissure_relation import FissureRelation, relate
 from lungworkup.pleura.neighbourhood import Neighbourhood
+from lungworkup.pleura.single_tags import rejected_feet
 from lungworkup.pleura.strands import find_strands
 from lungworkup.pleura.tags import Tag, tags_from
 from lungworkup.pleura.tent import Tent, tent_at
 from lungworkup.pleura.wall import WallSheet, nearest_walls
 from lungworkup.schema.annotations import Annotations
-from lungworkup.schema.pleura import Trace
+from lungworkup.schema.pleura import SAME_TAG_MM, Trace
 
 MOST_TAGS = 6
 SHOULDER_MM = 2.5
@@ -60,6 +62,8 @@ def examine(
     fissure, why_no_fissures = _fissure(scan, around, lobes, annotations or {})
     tags = tags_from(find_strands(around, fissure)[:MOST_TAGS], around, walls)
     tags = [tag for tag in tags if not any(_is_shoulder(tag, contact, around) for contact, _ in touched)]
+    rejected = rejected_feet(annotations or {})
+    tags = [tag for tag in tags if all(math.dist(tag.path[-1], foot) > SAME_TAG_MM for foot in rejected)]
     tents = [tent for _, tent in touched] + [tag.tent for tag in tags]
     if touched:
         tents = [tent for tent in tents if tent and tent.depth_mm >= SHALLOWEST_TENT_SHARE * around.radius_mm]

@@ -10,16 +10,15 @@ from lungworkup.images.masks import Segment, edge_points
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.contact import Contact, contact_with, shortest_line
-from lungworkup.pleura.corrections import relation_from
+from lungworkup.pleura.corrections import ALSO_TOUCHES, relation_from
 from lungworkup.pleura.examine import NO_LUNG_BESIDE, Examination, examine
 from lungworkup.pleura.fissure import NEAR_MM
-from lungworkup.pleura.strands import WIDEST_LINE_MM, length_of
-from lungworkup.pleura.tags import is_bridge
+from lungworkup.pleura.strands import length_of
+from lungworkup.pleura.tags import Tag, is_bridge
 from lungworkup.schema import pleura as names
 from lungworkup.schema.measurements import Value
-from lungworkup.schema.pleura import FISSURE, NO, NONE, TAG, YES, Mesh, PleuralFindings
+from lungworkup.schema.pleura import FISSURE, NO, NONE, TAG, YES, Mesh, PleuralFindings, SingleTag
 
-JELLYFISH_SEPTATIONS = 3
 THICKEST_FOR_TAGS_MM = 2.5
 # The solid part is confined to the outline, which may stop a little short of the pleura.
 SOLID_TOUCHING_MM = 1.0
@@ -29,9 +28,9 @@ SMALLEST_OTHER_CONTACT_MM2 = 150
 
 
 def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> PleuralFindings:
-    """Find a measured nodule's pleural signs and traces. `corrections.corrected` adds the traces' lengths."""
+    """Find a measured nodule's pleural signs and traces. `corrections.corrected` adds what follows from them."""
     found = examine(scan, nodule.mask, lobes, nodule.annotations)
-    at_fissure, main_tag = found.fissure_relation, next(iter(found.tags), None)
+    at_fissure = found.fissure_relation
     relation = relation_from(at_fissure.name if at_fissure else NONE, bool(found.contacts), bool(found.tags))
     contacts = [at_fissure.contact] if relation == FISSURE and at_fissure and at_fissure.contact else found.contacts
     tent = at_fissure.tent if at_fissure and relation == FISSURE else found.wall_tent
@@ -39,7 +38,7 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
     if nodule.solid and nodule.solid.array.size and not np.array_equal(nodule.solid.array, nodule.mask.array):
         on_wall, solid_contacts = (_solid_contacts(some, nodule.solid) for some in (found.contacts, contacts))
         traces |= _distance_and_arc(found, nodule.solid, on_wall, solid_contacts, names.SOLID_DISTANCE, names.SOLID_ARC)
-    traces |= {f"{names.OTHER_TAG}{n}" if n else names.MAIN_TAG: tag.path for n, tag in enumerate(found.tags)}
+    traces |= {names.tag_trace(n): tag.path for n, tag in enumerate(found.tags)}
     if tent:
         traces |= {names.CHORD: tent.chord, names.DEPTH: tent.depth}
 
@@ -49,7 +48,6 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
     why_unseen = "the image ends right beside the nodule" if margin_mm < NARROWEST_MARGIN_MM else None
     if not found.around.borders_lung:
         why_unseen = NO_LUNG_BESIDE
-    septations = sum(tag.width_mm <= WIDEST_LINE_MM for tag in found.tags)
     values: dict[str, Value] = {
         "pleural_relation": None if relation == NONE and why_unseen else relation,
         "pleural_surface": surface,
@@ -57,11 +55,6 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         "fissure_relation": None if found.why_no_fissures else at_fissure.name if at_fissure else NONE,
         "fissure_distance_mm": float(at_fissure.distance_mm) if at_fissure else None,
         "contact_area_mm2": float(sum(contact.area_mm2 for contact in contacts)),
-        "jellyfish_sign": YES if septations >= JELLYFISH_SEPTATIONS else NO,
-        "tag_count": len(found.tags),
-        "tag_type": main_tag.hsu_type if main_tag else None,
-        "tag_width_mm": main_tag.width_mm if main_tag else None,
-        "bridge_tag_sign": YES if any(is_bridge(tag, found.around) for tag in found.tags) else NO,
         "pleural_indentation": YES if tent else NO,
     }
     missing = {
@@ -70,7 +63,7 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         "fissure_relation": found.why_no_fissures or "",
         "fissure_distance_mm": found.why_no_fissures or f"no fissure was found within {NEAR_MM} mm",
     }
-    cautions = [f"The nodule also touches the {other} pleura." for other in other_surfaces]
+    cautions = [ALSO_TOUCHES.format(other) for other in other_surfaces]
     if not found.around.borders_lung:
         cautions.append("No aerated lung borders this outline: it may be a lymph node, or lie in a collapsed lung.")
     if scan.slice_thickness_mm > THICKEST_FOR_TAGS_MM:
@@ -86,7 +79,14 @@ def propose(scan: Scan, nodule: Segment, lobes: Sequence[Volume] = ()) -> Pleura
         {name: trace.tolist() for name, trace in traces.items()},
         {name: trace.tolist() for name, trace in _spare_traces(found, traces).items()},
         _meshes(found, contacts),
+        tags=[_single_tag(tag, found) for tag in found.tags],
     )
+
+
+def _single_tag(tag: Tag, found: Examination) -> SingleTag:
+    path = tag.path.tolist()
+    is_a_bridge = is_bridge(tag, found.around)
+    return {"foot": path[-1], "path": path, "type": tag.hsu_type, "width_mm": tag.width_mm, "is_bridge": is_a_bridge}
 
 
 def _solid_contacts(contacts: list[Contact], solid: Volume) -> list[Contact]:

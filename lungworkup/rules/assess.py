@@ -14,7 +14,7 @@ from lungworkup.rules.given import answer, answer_with_margin
 from lungworkup.rules.growth import bts_growth
 from lungworkup.rules.lung_rads import lung_rads
 from lungworkup.rules.primary import suspicion_rank
-from lungworkup.schema.change import NOT_COMPARED, Change
+from lungworkup.schema.change import GROWN, NOT_COMPARED, Change
 from lungworkup.schema.facts import Facts, checked_facts, of_the_patient
 from lungworkup.schema.measurements import SOLID
 from lungworkup.schema.pleura import NO, YES
@@ -82,15 +82,17 @@ def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None,
         values |= {f"prior_{name}": value for name, value in change.before.items()}
         values |= {"prior": change["change"], "interval_days": change["interval_days"]}
         values |= {f"{name}_verdict": verdict for name, verdict in change.verdicts.items()}
+        values["stated_change"] = change["change"] if change.by_reader else None
     answers = answers_for(values)
     if reason := _why_no_lung_nodule(scan, nodule, facts):
         answers = dict.fromkeys(RULES, Answer(None, f"does not apply: {reason}", {}))
-    elif change and change.is_density_doubted:
+    elif change and change.is_density_doubted and values["stated_change"] != GROWN:
         steady = _with_one_density(values, by_reader=_is_density_the_readers(nodule))
         answers |= {name: _applied(name, steady) for name in FOLLOW_UP_RULES}
+    by_reader = ["change"] if change and change.by_reader else []
     if "lobe" in facts:
-        return Assessment(values["lobe"], "set by the reader", proposed, answers, ["lobe"], change)
-    return Assessment(lobe, lobe_note, proposed, answers, [], change)
+        return Assessment(values["lobe"], "set by the reader", proposed, answers, ["lobe", *by_reader], change)
+    return Assessment(lobe, lobe_note, proposed, answers, by_reader, change)
 
 
 def _why_no_lung_nodule(scan: Scan, nodule: Nodule, facts: Facts) -> str:

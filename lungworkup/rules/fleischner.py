@@ -50,15 +50,18 @@ def _when_first_seen(given: Given, kind: str, size: float, is_multiple: bool) ->
 def _since_the_prior(given: Given, kind: str, diameter: float, is_multiple: bool) -> str:
     before, days = given.need("prior_mean_diameter_mm", "interval_days")
     has_turned_solid = kind == SOLID and given.peek("prior_type") in (GROUND_GLASS, PART_SOLID)
-    solid = 0.0
+    solid, stated = 0.0, given.optional("stated_change")
+    may_have_grown = stated in (None, GROWN)
     if kind == PART_SOLID or has_turned_solid:
         solid, solid_before = given.need("solid_long_axis_mm", "prior_solid_long_axis_mm")
-        if rounded(solid - solid_before, 1) >= GROWTH_MM:
+        if may_have_grown and rounded(solid - solid_before, 1) >= GROWTH_MM:
             return f"growing solid part: {WORK_UP}"
         if rounded(solid) > 8:
             return f"solid part over 8 mm: {WORK_UP}"
-    if rounded(diameter - before, 1) >= GROWTH_MM:
+    if may_have_grown and rounded(diameter - before, 1) >= GROWTH_MM:
         return f"grown by 2 mm or more: routine follow-up no longer applies, so {WORK_UP}"
+    if stated == GROWN:
+        return f"grown, in the reader's judgement: routine follow-up no longer applies, so {WORK_UP}"
     if rounded(solid) >= 6 and days >= PERSISTENT_DAYS:
         return "persistent solid part of 6 mm or more: highly suspicious"
 

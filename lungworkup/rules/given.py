@@ -27,6 +27,7 @@ _LABELS = {
     "spiculation": "Spiculation",
     "like_count": "Nodules of its kind",
     "prior": "Prior scan",
+    "stated_change": "The reader's verdict",
 }
 
 

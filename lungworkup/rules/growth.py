@@ -2,7 +2,7 @@
 
 from lungworkup.rules.given import Given, Result, rounded
 from lungworkup.rules.probability import NOT_INDETERMINATE
-from lungworkup.schema.change import NEW, STABLE, doubling_days
+from lungworkup.schema.change import GROWN, NEW, STABLE, doubling_days
 from lungworkup.schema.measurements import SOLID
 from lungworkup.schema.pleura import NO
 
@@ -19,9 +19,13 @@ def bts_growth(given: Given) -> Result:
     given.only_if("prior", lambda prior: prior != NEW, "the nodule is new")
     given.need()
     before, after, days = given.need("prior_volume_mm3", "volume_mm3", "interval_days")
+    stated = given.optional("stated_change")
+    if stated not in (None, GROWN):
+        return "no growth", "no growth, in the reader's judgement"
     if after < VOLUME_GROWTH * before:
+        given.unless("stated_change", (GROWN,), "the outlines differ by under 25%, which gives no doubling time")
         return "no growth", "no growth: under 25% more volume"
-    if given.peek("volume_mm3_verdict") == STABLE:
+    if given.peek("volume_mm3_verdict") == STABLE and not stated:
         return "no growth", "no growth beyond the measurement error of so small a nodule on these slices"
     doubling = doubling_days(before, after, days)
     advice = next(advice for longest, advice in ADVICE if doubling <= longest)

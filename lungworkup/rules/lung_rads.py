@@ -1,10 +1,11 @@
 """A nodule's category in Lung-RADS v2022."""
 
+import math
 from bisect import bisect_right
 
 from lungworkup.rules.given import Given, Result, rounded
 from lungworkup.rules.growth import VOLUME_GROWTH
-from lungworkup.schema.change import GROWN, NEW, STABLE
+from lungworkup.schema.change import GROWN, NEW, SHRUNK, STABLE
 from lungworkup.schema.facts import INCIDENTAL, REPEAT_SCREENING
 from lungworkup.schema.measurements import GROUND_GLASS, PART_SOLID, SOLID
 from lungworkup.schema.pleura import ATTACHED, FISSURE, YES
@@ -20,6 +21,8 @@ MANAGEMENT = {
 # These also sort as text.
 BY_SIZE = ("2", "3", "4A", "4B")
 GROWTH_MM, LARGEST_JUXTAPLEURAL_MM = 1.5, 10
+# The reader's verdict holds the change of diameter within these limits, in mm.
+GROWTH_BY_VERDICT = {GROWN: (GROWTH_MM + 0.1, math.inf), STABLE: (0, 0), SHRUNK: (-math.inf, -GROWTH_MM - 0.1)}
 # Appointments slip, so a 12-month round may take 15 months, and a 3- or 6-month CT come a sixth early.
 ANNUAL_ROUND_DAYS = 456
 STEPS_DOWN = {"4A": ("3", 75), "3": ("2", 150)}
@@ -62,11 +65,16 @@ def _since_the_prior(given: Given, kind: str, size: float, solid: float) -> str:
     kind_before, size_before, solid_before = _sizes(given, "prior_")
     (days,) = given.need("interval_days")
     growth, solid_growth = rounded(size - size_before, 1), rounded(solid - solid_before, 1)
+    stated = given.optional("stated_change")
+    may_have_grown = stated in (None, GROWN)
+    if stated:
+        least, most = GROWTH_BY_VERDICT[stated]
+        growth = min(max(growth, least), most)
     now, then = baseline_category(kind, size, solid), baseline_category(kind_before, size_before, solid_before)
     is_fast = growth > GROWTH_MM * (1 if days <= ANNUAL_ROUND_DAYS else days / 365)
     # A nodule that crosses a size limit is reclassified, but not by the tenth of a millimetre that a rescan adds.
     is_larger = (size / size_before) ** 3 >= VOLUME_GROWTH and given.peek("volume_mm3_verdict") != STABLE
-    has_crossed = is_larger and now > then
+    has_crossed = (stated == GROWN if stated else is_larger) and now > then
     if kind == GROUND_GLASS:
         return now if is_fast or has_crossed else "2"
     if growth <= GROWTH_MM and kind_before == SOLID and _is_typical_juxtapleural(given, kind, min(size, size_before)):
@@ -75,7 +83,7 @@ def _since_the_prior(given: Given, kind: str, size: float, solid: float) -> str:
     unchanged = given.optional("prior_lung_rads") or (min(now, then) if growth < -GROWTH_MM else then)
     lower, after_days = STEPS_DOWN.get(unchanged, (unchanged, 0))
     categories = [lower if days >= after_days else unchanged, now if has_crossed else "2"]
-    if kind_before == GROUND_GLASS or (kind_before == PART_SOLID and solid_growth > GROWTH_MM):
+    if may_have_grown and (kind_before == GROUND_GLASS or (kind_before == PART_SOLID and solid_growth > GROWTH_MM)):
         categories.append(_with_new_or_growing_solid_part(solid))
     if growth > GROWTH_MM and kind_before != GROUND_GLASS:
         # Slow growth gives 4B, so growth at any rate must. The guideline's exception is a small solid nodule.

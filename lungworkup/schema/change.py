@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import MEASUREMENTS, Measurement, Value
 from lungworkup.schema.results import Findings
 
-GROWN, STABLE, SHRUNK = "grown", "stable", "shrunk"
+VERDICTS = GROWN, STABLE, SHRUNK = "grown", "stable", "shrunk"
 NEW, VANISHED, NOT_COMPARED = "new", "vanished", "not compared"
 FOLLOW_UP_FILES = FOLLOW_UP_FILE, PRIOR_SEGMENTS_FILE = "follow-up.csv", "prior.seg.nrrd"
 LONGEST_INTERVAL_DAYS = 20_000
@@ -42,11 +42,15 @@ CHANGE_MEASUREMENTS = {
 
 
 class Prior(TypedDict):
-    """A nodule `days` earlier. Without `values` it was not there, unless `why_not_compared` says otherwise."""
+    """A nodule `days` earlier. Without `values` it was not there, unless `why_not_compared` says otherwise.
+
+    `verdict` is the reader's, which replaces the one that the measurements give.
+    """
 
     days: float
     values: dict[str, Any] | None
     why_not_compared: str
+    verdict: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Change:
     """A nodule's change. `verdicts` says of each compared measurement whether it has grown, is stable or has shrunk.
 
     `is_density_doubted` is true where type or solid part differ, but nothing else shows that the nodule has changed.
+    `by_reader` says that the overall `change` is the reader's verdict.
     """
 
     values: Mapping[str, Value]
@@ -63,6 +68,7 @@ class Change:
     verdicts: Mapping[str, str]
     cautions: list[str]
     is_density_doubted: bool = False
+    by_reader: bool = False
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -90,15 +96,28 @@ def kept(findings: Findings) -> dict[str, Any]:
     return {name: findings[name] for name in KEPT_OF_THE_PRIOR} | {"peak_hu": findings.values.get("peak_hu")}
 
 
+def prior_record(days: float, values: dict[str, Any] | None, why_not_compared: str, verdict: str | None) -> Prior:
+    prior: Prior = {"days": days, "values": values, "why_not_compared": why_not_compared}
+    if verdict:
+        prior["verdict"] = verdict
+    return prior
+
+
 def check_days(days: float) -> None:
     if not 0 < days <= LONGEST_INTERVAL_DAYS:
         raise InputError(f"The scans are {days:g} days apart, and must be over 0 and up to {LONGEST_INTERVAL_DAYS:,}.")
+
+
+def check_verdict(verdict: object) -> None:
+    if verdict not in VERDICTS:
+        raise InputError(f"{verdict!r} is not a verdict on growth, which is one of {', '.join(VERDICTS)}.")
 
 
 def check_prior(prior: Prior) -> None:
     """Refuse a record of the prior scan that is not well formed. It may come from a file."""
     try:
         check_days(prior["days"])
+        check_verdict(prior.get("verdict", STABLE))
         values = prior["values"]
         is_sound = isinstance(prior["why_not_compared"], str) and (
             values is None

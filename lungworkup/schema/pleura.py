@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from lungworkup.schema.measurements import PLEURAL_MEASUREMENTS, Value
 from lungworkup.schema.planes import hung_plane
@@ -13,10 +13,15 @@ YES, NO = "yes", "no"
 ATTACHED, TAG, FISSURE, NONE = "attached", "tag", "fissure", "none"
 TOUCHING, PUSHING, CROSSING = "touching", "pushing", "crossing"
 NOT_ASSESSABLE = "not assessable"
+SURFACES = COSTAL, MEDIASTINAL, DIAPHRAGMATIC = "costal", "mediastinal", "diaphragmatic"
+TAG_TYPES = LINE_TAG, TENTED_TAG, CORD_TAG = 1, 2, 3
+# Two tags whose pleural ends are this near are the same one.
+SAME_TAG_MM = 2.0
 SIGNS: dict[str, tuple[Value, ...]] = {
     "pleural_relation": (ATTACHED, TAG, FISSURE, NONE),
+    "pleural_surface": SURFACES,
     "fissure_relation": (TOUCHING, PUSHING, CROSSING, NONE),
-    "tag_type": (1, 2, 3),
+    "tag_type": TAG_TYPES,
     "pleural_indentation": (YES, NO),
     "bridge_tag_sign": (YES, NO),
     "jellyfish_sign": (YES, NO),
@@ -34,12 +39,27 @@ class Mesh(TypedDict):
     quads: Sequence[Sequence[int]]
 
 
+class SingleTag(TypedDict):
+    """One tag, whose `path` runs from the nodule to the pleura. Its `type` is Hsu's, or None if the reader rejected it.
+
+    `foot` is where it first met the pleura, and identifies it however its path is dragged.
+    """
+
+    foot: Sequence[float]
+    path: Trace
+    type: int | None
+    width_mm: NotRequired[float]
+    is_bridge: NotRequired[bool]
+    by_reader: NotRequired[bool]
+
+
 @dataclass(frozen=True)
 class PleuralFindings:
     """A value of None has its reason in `missing`.
 
     `spare_traces` are starting points for a reader who sees what was not found. `evidence` is
-    what the papers say of such a nodule, if the reader has marked it as cancer.
+    what the papers say of such a nodule, if the reader has marked it as cancer. `tags` has the main one first, and
+    the rejected ones last.
     """
 
     values: Mapping[str, Value]
@@ -50,6 +70,7 @@ class PleuralFindings:
     surfaces: Mapping[str, Mesh] = field(default_factory=dict)
     set_by_reader: Sequence[str] = ()
     evidence: Sequence[str] = ()
+    tags: Sequence[SingleTag] = ()
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -73,6 +94,11 @@ class PleuralFindings:
 
     def source(self, name: str) -> str:
         return "reader" if name in self.set_by_reader else "proposed" if name in SIGNS else "automatic"
+
+
+def tag_trace(index: int) -> str:
+    """Name the trace of a tag by its place in `PleuralFindings.tags`."""
+    return f"{OTHER_TAG}{index}" if index else MAIN_TAG
 
 
 def trace_label(name: str) -> str:

@@ -1,7 +1,7 @@
 """What measuring a nodule gives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,9 @@ from lungworkup.schema.measurements import MEASUREMENTS, Value
 
 Point = tuple[float, float, float]
 PLANES = ("axial", "coronal", "sagittal")
+AXES, SOLID_PREFIX = ("long_axis_mm", "short_axis_mm"), "solid_"
+# A line that leaves a plane by less than this share of its length still lies in it.
+IN_PLANE_SHARE = 0.2
 RESULT_FILES = TABLE_FILE, SEGMENTS_FILE, REPORT_FILE = "nodules.csv", "nodules.seg.nrrd", "report.html"
 PLAIN_LUNG = "The outline holds only aerated lung, so it is no nodule, or it belongs to another scan."
 DICOM_FILES = DICOM_SEGMENTS_FILE, DICOM_REPORT_FILE = "nodules.seg.dcm", "nodules.sr.dcm"
@@ -30,6 +33,19 @@ class Caliper:
     def middle(self) -> Point:
         x, y, z = ((start + end) / 2 for start, end in zip(self.start, self.end, strict=True))
         return x, y, z
+
+    @classmethod
+    def between(cls, start: Sequence[float], end: Sequence[float], usual_plane: str) -> "Caliper":
+        """Make a caliper in `usual_plane` if the line lies in it, and otherwise in the plane that it leaves least."""
+        rises = {plane: abs(end[axis] - start[axis]) for plane, axis in zip(PLANES, (2, 1, 0), strict=True)}
+        lies_in_it = rises[usual_plane] <= IN_PLANE_SHARE * math.dist(start, end)
+        plane = usual_plane if lies_in_it else min(rises, key=rises.__getitem__)
+        return cls(plane, (start[0], start[1], start[2]), (end[0], end[1], end[2]))
+
+
+def caliper_key(prefix: str, plane: str, axis: str) -> str:
+    """Name one plane's caliper, as in "axial_long_axis_mm" or "solid_coronal_short_axis_mm"."""
+    return f"{prefix}{plane}_{axis}"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import json
 from typing import Any
 from urllib.parse import quote, unquote
 
-FORMAT_VERSION = 1
+# Version 2 added the reader's type, calipers, single tags, growth verdict and merges.
+FORMAT_VERSION = 2
 
 FORMAT = "LungWorkup.Format"
 # The ID of the segment that outlines the whole nodule.
@@ -15,7 +16,7 @@ FOUND_AS = "LungWorkup.FoundAs"
 RESULT = "LungWorkup.Result"
 PLEURA_RESULT = "LungWorkup.PleuraResult"
 RISK_RESULT = "LungWorkup.RiskResult"
-# On an outline: what the reader has said about its pleura.
+# On an outline: what the reader has said about it.
 READING = "LungWorkup.Reading"
 
 

@@ -15,6 +15,7 @@ from lungworkup.nodule import measure as measuring
 from lungworkup.nodule.measure import Nodule
 from lungworkup.nodule.outline import warm_up
 from lungworkup.pleura.proposal import propose
+from lungworkup.pleura.single_tags import rejected_feet
 from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.risk.models import load_risk_model, resolve_models
 from lungworkup.schema.annotations import check_annotations
@@ -133,6 +134,7 @@ def _kept_proposal(scan: Scan, packed: PackedSegment, solid_threshold_hu: float,
     check_annotations(annotations := packed["annotations"])
     lobes, points = packed.get("lobes", []), annotations.get("fissure_points")
     inputs = repr([packed["mask"], packed["solid"], solid_threshold_hu, annotations.get("type"), lobes, points])
+    inputs += repr(rejected_feet(annotations))
     kept = _proposals.setdefault(scan, {})
     kept[inputs] = kept.pop(inputs) if inputs in kept else propose(scan, measured, list(map(mask_from, lobes)))
     if len(kept) > MOST_PROPOSALS:
