@@ -11,6 +11,7 @@ from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.follow_up_jobs import comparison_arguments, submit_with_prior
 from LungWorkupLib.process.worker_client import WorkerClient, log
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
+from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.merging import merge_nodules
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.outline_history import OutlineHistory
@@ -129,7 +130,7 @@ class NoduleLogic:
             if segment_id in store.ids and store.risk_digest(segment_id) == digest:
                 store.record_risk(segment_id, reply["result"], model_stamp)
 
-        return self.worker.submit("Predicting", store.scan, lambda: job, record)
+        return self.worker.submit("Predicting", store.scan, lambda: job, record, can_wait=True)
 
     def start_export(self, volume: Node, out: str | Path, *, dicom: bool = False) -> Future[list[str]]:
         """The result is the core's warnings, as of a file that it moved aside."""
@@ -227,7 +228,9 @@ def warnings_of(reply: Reply) -> list[str]:
 
 
 def job_for(store: NoduleStore, job: Job) -> Job:
-    """Add the volume's solid threshold and risk model to a job."""
+    """Add what holds for the whole volume to a job: its threshold, risk model, facts and undecided candidates."""
+    risk_store = RiskStore(store.scan.volume)
     job["solid_threshold_hu"] = store.solid_threshold_hu
-    job["risk_models"] = list(filter(None, [RiskStore(store.scan.volume).model]))
+    job["risk_models"] = list(filter(None, [risk_store.model]))
+    job["facts"], job["undecided_mm"] = risk_store.facts(), CandidateStore(store.scan.volume).undecided_mm
     return job

@@ -136,6 +136,7 @@ class PleuraStore(NoduleStore):
     def pleura_digest(self, segment_id: str) -> int:
         packed = self._with_pleural_annotations(segment_id)
         packed["annotations"].pop("facts", None)
+        packed["annotations"].pop("model_values", None)
         lobes = [lobe["voxels"] for lobe in packed["lobes"]]
         return checksum(self.digest(segment_id), packed["annotations"], lobes)
 
@@ -151,17 +152,15 @@ class PleuraStore(NoduleStore):
     def _collect_dragged(self, segment_id: str) -> None:
         if not (stored := self.drawn_result(segment_id, tags.PLEURA_RESULT)):
             return
-        drawn, dragged = (
-            drawn_traces(self.node(), segment_id, self.scan),
-            self.annotations(segment_id).get("traces", {}),
-        )
-        for index, tag in enumerate(stored["findings"].get("tags", [])):
+        drawn = drawn_traces(self.node(), segment_id, self.scan)
+        for index, tag in enumerate(tag for tag in stored["findings"].get("tags", []) if tag["type"]):
             tag, path = self._as_last_said(segment_id, tag), drawn.pop(tag_trace(index), [])
             if has_moved(path, tag["path"]):
                 self._say_of_tags(segment_id, {"foot": tag["foot"], "path": path, "type": tag["type"]})
+        dragged = self.annotations(segment_id).get("traces", {})
         known = stored["findings"]["traces"] | dragged
         if moved := {name: trace for name, trace in drawn.items() if has_moved(trace, known.get(name, ()))}:
-            self.annotate(segment_id, {"traces": self.annotations(segment_id).get("traces", {}) | moved})
+            self.annotate(segment_id, {"traces": dragged | moved})
 
     def _as_last_said(self, segment_id: str, tag: SingleTag) -> SingleTag:
         """Give a tag of the stored findings with what the reader has done to it since."""

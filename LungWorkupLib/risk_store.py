@@ -53,7 +53,8 @@ class RiskStore(PleuraStore):
 
     def risk_digest(self, segment_id: str) -> int:
         # The bundled model takes no facts, and one of the user's may.
-        facts = sorted(self.facts(segment_id).items()) if self.model else []
+        stated = self.facts(segment_id), self.annotations(segment_id).get("model_values", {})
+        facts = [sorted(each.items()) for each in stated] if self.model else []
         return checksum(self.pleura_digest(segment_id), self.model, *facts)
 
     @property

@@ -61,6 +61,7 @@ class _Task:
     make_job: Callable[[], Job]
     finish: Callable[[Reply], Any]
     on_refusal: Callable[[InputError], Any] | None
+    can_wait: bool
     future: Future[Any] = field(default_factory=Future)
     scan_state: object = None
 
@@ -89,14 +90,16 @@ class WorkerClient:
         finish: Callable[[Reply], T | Future[T]],
         *,
         on_refusal: Callable[[InputError], T] | None = None,
+        can_wait: bool = False,
     ) -> Future[T]:
         """Queue a job. `make_job` runs when its turn comes, and `finish` when the reply does; both within `poll`.
 
         If `finish` gives a future, as of another job that it has queued, the returned one waits for that.
         Input that the core refuses fails the future, unless `on_refusal` makes a result of that.
-        A job that needs no scan has None.
+        A job that needs no scan has None. One that `can_wait`, as a prediction can, lets later jobs go first.
         """
-        self._waiting.append(task := _Task(label, scan, make_job, finish, on_refusal))
+        self._waiting.append(task := _Task(label, scan, make_job, finish, on_refusal, can_wait))
+        self._waiting = deque(sorted(self._waiting, key=lambda each: each.can_wait))
         return task.future
 
     def wait(self, future: Future[T]) -> T:

@@ -1,6 +1,6 @@
 """What the reader has stated for the published rules, in the scene."""
 
-from lungworkup.schema.facts import PATIENT_FACTS, Facts, checked_facts, of_the_patient
+from lungworkup.schema.facts import PATIENT_FACTS, Facts, check_lobe, checked_facts, of_the_patient
 from LungWorkupLib.scene.nodule_store import NoduleStore
 
 ATTRIBUTE = "LungWorkup.Facts"
@@ -25,7 +25,10 @@ class FactStore:
         if name in PATIENT_FACTS:
             self._nodules.write_record(ATTRIBUTE, {"facts": self._of_patient() | change})
             return
-        for id_ in [segment_id] if segment_id else self._nodules.ids:
+        ids = [segment_id] if segment_id else self._nodules.ids
+        for nodule in map(self._nodules.nodule, ids):
+            check_lobe(change.get("lobe"), nodule["side"] if nodule.findings else None, nodule.name)
+        for id_ in ids:
             self._nodules.annotate(id_, {"facts": checked_facts(self._of_nodule(id_) | change)})
 
     def _of_patient(self) -> Facts:

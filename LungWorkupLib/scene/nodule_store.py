@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lungworkup.schema import tags
-from lungworkup.schema.annotations import OF_THE_CALIPERS, OF_THE_MEASUREMENTS, Annotations, check_annotations
+from lungworkup.schema.annotations import OF_THE_CALIPERS, OF_THE_MEASUREMENTS
 from lungworkup.schema.appearance import OUTLINE_COLOUR, SOLID_COLOUR
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.jobs import Measured, PackedMask, PackedSegment
+from lungworkup.schema.jobs import Measured, PackedSegment
 from lungworkup.schema.measurements import PART_SOLID, SOLID_THRESHOLD_HU, check_solid_threshold
 from lungworkup.schema.pleura import PleuralFindings, Trace
 from lungworkup.schema.results import AXES, SOLID_PREFIX, Caliper, Findings, caliper_key
@@ -17,12 +17,10 @@ from lungworkup.schema.version import __version__
 from LungWorkupLib.scene.calipers import draw_calipers, drawn_calipers, has_moved
 from LungWorkupLib.scene.drawings import NODULES_OF, remove_orphans
 from LungWorkupLib.scene.scene_scan import Node
-from LungWorkupLib.scene.segmentation_store import SegmentationStore, checksum
+from LungWorkupLib.scene.segmentation_store import EARLIER_OUTLINES, SegmentationStore, checksum
 from LungWorkupLib.scene.segments import has_same_voxels, mask_identity, read_mask, solid_part_id, tag, write_mask
 
 THRESHOLD_ATTRIBUTE, SELECTED_ATTRIBUTE = "LungWorkup.SolidThresholdHU", "LungWorkup.Selected"
-# Followed by a segment ID, the attribute that holds its `OutlineHistory`.
-EARLIER_OUTLINES = "LungWorkup.EarlierOutlines."
 
 
 @dataclass(frozen=True)
@@ -74,23 +72,6 @@ class NoduleStore(SegmentationStore):
         result = self.read_tag(segment_id, tags.RESULT)
         findings = Findings.from_dict(result["findings"]) if "findings" in result else None
         return SceneNodule(segment_id, self.segment(segment_id).GetName(), findings, result.get("problem"))
-
-    def outline(self, segment_id: str) -> PackedMask:
-        self.segment(segment_id)  # refuses an unknown ID
-        return read_mask(self.node(), segment_id, self.scan)
-
-    def annotations(self, segment_id: str) -> Annotations:
-        return self.read_tag(segment_id, tags.READING)
-
-    def annotate(self, segment_id: str, change: Mapping[str, Any]) -> None:
-        """Store what the reader has said. A value of None, or an empty list, takes it back."""
-        merged: Any = {**self.annotations(segment_id), **change}
-        annotations: Any = {name: value for name, value in merged.items() if value not in (None, [])}
-        check_annotations(annotations)
-        self.write_tag(segment_id, tags.READING, annotations)
-        # So that an earlier release, which would pass over some of it, refuses the scene.
-        self.note_attribute(self.format_attribute, str(self.format_version))
-        self.clear_editor_undo()
 
     def set_type(self, segment_id: str, nodule_type: str | None) -> None:
         """State that the nodule is solid, part-solid or ground-glass. None goes back to the proposal."""

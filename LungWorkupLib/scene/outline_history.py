@@ -6,8 +6,8 @@ from lungworkup.schema import tags
 from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import PackedMask, PackedSegment
-from LungWorkupLib.scene.nodule_store import EARLIER_OUTLINES, NoduleStore
-from LungWorkupLib.scene.segmentation_store import checksum
+from LungWorkupLib.scene.nodule_store import NoduleStore
+from LungWorkupLib.scene.segmentation_store import EARLIER_OUTLINES, SegmentationStore, checksum
 from LungWorkupLib.scene.segments import mask_identity, write_mask
 
 MOST_STEPS = 30
@@ -21,7 +21,7 @@ class OutlineHistory:
     The first step of a merged nodule holds its `parts` instead: the nodules that it was made of, by segment ID.
     """
 
-    def __init__(self, store: NoduleStore, segment_id: str) -> None:
+    def __init__(self, store: SegmentationStore, segment_id: str) -> None:
         self._store, self._segment_id = store, segment_id
         self._attribute = EARLIER_OUTLINES + segment_id
 
@@ -48,7 +48,7 @@ class OutlineHistory:
             raise InputError(f"'{name}' has no change to undo, or has been edited in another way since.")
         *steps, last = self._steps()
         if "parts" in last:
-            first, *_ = replace_nodules(self._store, [self._segment_id], last["parts"])
+            first, *_ = replace_nodules(NoduleStore(self._store.scan.volume), [self._segment_id], last["parts"])
             return first
         self._write(last["mask"], last["annotations"], merge=False)
         self._save(steps)

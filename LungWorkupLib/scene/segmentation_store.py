@@ -1,20 +1,24 @@
 """The base of the stores of nodules, candidates and bone lesions: one segmentation that belongs to a volume."""
 
 import zlib
+from collections.abc import Mapping
 from itertools import count
 from typing import Any, ClassVar
 
 import slicer
 
 from lungworkup.schema import tags
+from lungworkup.schema.annotations import Annotations, check_annotations
 from lungworkup.schema.appearance import Colour
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import PackedMask, PackedSegment
 from lungworkup.schema.stored import check_format_version
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
-from LungWorkupLib.scene.segments import outline_ids, read_segment, tag, write_mask
+from LungWorkupLib.scene.segments import outline_ids, read_mask, read_segment, tag, write_mask
 
 SEGMENTATION = "vtkMRMLSegmentationNode"
+# Followed by a segment ID, the attribute that holds its `OutlineHistory`.
+EARLIER_OUTLINES = "LungWorkup.EarlierOutlines."
 
 
 class SegmentationStore:
@@ -72,6 +76,23 @@ class SegmentationStore:
     def packed(self, segment_id: str) -> PackedSegment:
         self.segment(segment_id)  # refuses an unknown ID
         return read_segment(self.node(), segment_id, self.scan)
+
+    def outline(self, segment_id: str) -> PackedMask:
+        self.segment(segment_id)  # refuses an unknown ID
+        return read_mask(self.node(), segment_id, self.scan)
+
+    def annotations(self, segment_id: str) -> Annotations:
+        return self.read_tag(segment_id, tags.READING)
+
+    def annotate(self, segment_id: str, change: Mapping[str, Any]) -> None:
+        """Store what the reader has said. A value of None, or an empty list, takes it back."""
+        merged: Any = {**self.annotations(segment_id), **change}
+        annotations: Any = {name: value for name, value in merged.items() if value not in (None, [])}
+        check_annotations(annotations)
+        self.write_tag(segment_id, tags.READING, annotations)
+        # So that an earlier release, which would pass over some of it, refuses the scene.
+        self.note_attribute(self.format_attribute, str(self.format_version))
+        self.clear_editor_undo()
 
     def add_segment(self, name: str, mask: PackedMask, colour: Colour) -> str:
         segment_id = self.node().GetSegmentation().AddEmptySegment("", name, colour)

@@ -26,4 +26,6 @@ class PleuraFindingsLogic(NoduleLogic):
             if segment_id in store.ids and store.pleura_digest(segment_id) == digest:
                 store.record_pleura(segment_id, reply["nodules"][0])
 
-        return self.worker.submit("Examining the pleura", store.scan, lambda: job_for(store, job), record)
+        return self.worker.submit(
+            "Examining the pleura", store.scan, lambda: job_for(store, job), record, can_wait=True
+        )

@@ -26,7 +26,7 @@ from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable
 from lungworkup.workup.outlines import automatic_segment, is_automatic, outline_prompt, outlines_of, with_corrections
-from lungworkup.workup.pipeline import PleuraProposer, WorkupOptions, work_up
+from lungworkup.workup.pipeline import WorkupOptions, work_up
 from lungworkup.workup.prompts import Click, Correction, Mask, Masks, Prompt, corrections_from, files_of, prompts_from
 
 GOOD_AGREEMENT = 0.4
@@ -116,7 +116,6 @@ def work_up_follow_up(
     linked: Linked,
     days: float,
     options: WorkupOptions,
-    proposers: Sequence[PleuraProposer] = (),
 ) -> FollowUp:
     """Measure the prior outlines, work up the current ones with what they were before, and pair them."""
     earlier = [measure(prior, segment, options.solid_threshold_hu) for segment in linked.prior]
@@ -126,7 +125,7 @@ def work_up_follow_up(
             segment = segments[link.current]
             annotations = segment.annotations | {"prior": _prior(link, earlier, days)}
             segments[link.current] = replace(segment, annotations=annotations)
-    workup = work_up(current, segments, options, proposers)
+    workup = work_up(current, segments, options)
     return FollowUp(prior, days, _pairs(linked.links, earlier, workup, days), linked.cautions, workup)
 
 

@@ -74,6 +74,9 @@ class Nodule:
         mask = self.segment.solid if solid_part and self.segment.solid else self.segment.mask
         return to_sitk(resample_mask(mask, self.grid).view(np.uint8), self.grid.affine)
 
+    def with_caution(self, caution: str) -> "Nodule":
+        return replace(self, findings=replace(self.findings, cautions=(*self.findings.cautions, caution)))
+
     @property
     def name(self) -> str:
         return self.segment.name

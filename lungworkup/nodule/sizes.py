@@ -12,7 +12,7 @@ from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.measurements import Value
 from lungworkup.schema.results import AXES, PLANES, SOLID_PREFIX, Caliper, caliper_key
 
-# The middle of a caliper that belongs to an outline lies no farther from it.
+# The middle of a caliper that belongs to an outline lies no farther from its bounding box.
 BESIDE_MM = 5
 STRAY_CALIPER = "A caliper of the reader's lies beside the outline, and is not used."
 
@@ -103,4 +103,5 @@ def _by_reader(whole: _Part, dense: _Part | None) -> list[str]:
 
 
 def _is_on(mask: Volume, point: list[float]) -> bool:
-    return bool(np.linalg.norm(mask.to_physical(np.argwhere(mask.array)) - point, axis=1).min() <= BESIDE_MM)
+    corners = mask.corners()
+    return bool(((corners.min(axis=0) - BESIDE_MM <= point) & (point <= corners.max(axis=0) + BESIDE_MM)).all())

@@ -15,7 +15,7 @@ from lungworkup.rules.growth import bts_growth
 from lungworkup.rules.lung_rads import lung_rads
 from lungworkup.rules.primary import suspicion_rank
 from lungworkup.schema.change import GROWN, NOT_COMPARED, Change
-from lungworkup.schema.facts import Facts, checked_facts, of_the_patient
+from lungworkup.schema.facts import Facts, checked_facts, is_in_the_other_lung, of_the_patient
 from lungworkup.schema.measurements import SOLID
 from lungworkup.schema.pleura import NO, YES
 from lungworkup.schema.rules import NEAR_A_FISSURE, OUTSIDE_THE_LUNGS, RULES, Answer, Assessment
@@ -49,7 +49,7 @@ def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change |
         and not any(nodule.findings.is_same_nodule(other.findings) for other in nodules[:index])
     ]
     return [
-        replace(nodule, assessment=_assessment(scan, nodule, facts | patient, change, counted))
+        _assessed(scan, nodule, facts | patient, change, counted)
         for nodule, facts, change in zip(nodules, stated, changes, strict=True)
     ]
 
@@ -61,6 +61,15 @@ def answers_for(values: dict[str, Any]) -> dict[str, Answer]:
 
 def _applied(name: str, values: dict[str, Any]) -> Answer:
     return (answer_with_margin if name in CATEGORY_RULES else answer)(APPLY[name], values)
+
+
+def _assessed(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, counted: list[Nodule]) -> Nodule:
+    if not is_in_the_other_lung(lobe := facts.get("lobe"), side := nodule["side"]):
+        return replace(nodule, assessment=_assessment(scan, nodule, facts, change, counted))
+    assessment = _assessment(scan, nodule, {name: facts[name] for name in facts.keys() - {"lobe"}}, change, counted)
+    if assessment.lobe:
+        assessment = replace(assessment, lobe_note=f"proposed, since {lobe} is not in the {side} lung")
+    return replace(nodule, assessment=assessment).with_caution(f"The stated lobe, {lobe}, is not in the {side} lung.")
 
 
 def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, counted: list[Nodule]) -> Assessment:

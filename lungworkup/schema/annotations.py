@@ -29,6 +29,7 @@ class Annotations(TypedDict, total=False):
     `reviewed` says that a reader has had the finding in a panel, and kept it.
     `calipers` are the reader's own, by `caliper_key`. Those in `plane`, or the solid part's `solid_plane`, count.
     `tags` are the single tags that the reader has confirmed, changed, added or rejected.
+    `model_values` are the reader's answers to a model's own columns, such as CA125.
     `merged` is the number of findings that the reader has made this one of.
     """
 
@@ -47,6 +48,7 @@ class Annotations(TypedDict, total=False):
     fissure_points: Trace
     lobe_boundary: dict[str, Trace]
     facts: Facts
+    model_values: dict[str, Value]
     prior: Prior
     bone: Review
     corrections: list[list[float]]
@@ -81,6 +83,8 @@ def check_annotations(annotations: Annotations) -> None:
         for name, value in annotations.get("ct_signs", {}).items():
             if name not in CT_SIGNS or value not in (YES, NO):
                 raise InputError(f"{value!r} is not a value of a CT finding named '{name}'.")
+        if not all(isinstance(answer, str | int | float) for answer in annotations.get("model_values", {}).values()):
+            raise InputError("Each answer to a model's own column must be a text or a number.")
         _check_calipers(annotations)
         tags = annotations.get("tags", [])
         for tag in tags:

@@ -118,6 +118,15 @@ def checked_facts(given: Mapping[str, object], known: Mapping[str, Fact] = FACTS
     return {name: known[name].parsed(value) for name, value in given.items() if value not in (None, "")}
 
 
+def is_in_the_other_lung(lobe: Value, side: Value) -> bool:
+    return bool(lobe and side) and not LOBES[str(lobe)].startswith(str(side))
+
+
+def check_lobe(lobe: Value, side: Value, name: str) -> None:
+    if is_in_the_other_lung(lobe, side):
+        raise InputError(f"'{name}' is in the {side} lung, so it cannot be in the {LOBES[str(lobe)]}.")
+
+
 def of_the_patient(facts: Facts) -> Facts:
     return {name: value for name, value in facts.items() if name in PATIENT_FACTS}
 

@@ -5,6 +5,7 @@ import zlib
 from typing import Any, Literal, NotRequired, TypedDict
 
 from lungworkup.schema.annotations import Annotations
+from lungworkup.schema.facts import Facts
 
 # Starts each reply, since libraries print to the same stream.
 REPLY_MARK = "LungWorkup reply: "
@@ -57,6 +58,8 @@ class Job(TypedDict):
     solid_threshold_hu: NotRequired[float]
     model: NotRequired[str | None]
     risk_models: NotRequired[list[str]]
+    facts: NotRequired[Facts]
+    undecided_mm: NotRequired[list[float]]
     point: NotRequired[list[float]]
     segments: NotRequired[list[PackedSegment]]
     out: NotRequired[str]

@@ -9,7 +9,7 @@ from lungworkup.images.dicom.source import default_title
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import dicom_files_among, options_of, proposers_of, segments_of, take_dicom_files
+from lungworkup.worker.nodules import dicom_files_among, options_of, segments_of, take_dicom_files
 from lungworkup.worker.packing import packed_nodule, scan_from, segment_from
 
 
@@ -38,6 +38,6 @@ def write(scan: Scan, job: Job) -> Reply:
     before = [segment_from(packed) for packed in arguments["prior_segments"]]
     linked = Linked(before, segments_of(job), [Link(**link) for link in arguments["links"]], arguments["cautions"])
     prior = scan_from(arguments["prior_scan"])
-    follow_up = work_up_follow_up(prior, scan, linked, arguments["days"], options_of(job), proposers_of(scan, job))
+    follow_up = work_up_follow_up(prior, scan, linked, arguments["days"], options_of(scan, job))
     write_follow_up(scan, follow_up, Path(job["out"]), title=default_title(scan, job["title"]), dicom=dicom)
     return {}

@@ -5,13 +5,12 @@ from dataclasses import asdict
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import options_of, proposers_of, segments_of
-from lungworkup.workup.pipeline import work_up
+from lungworkup.worker.nodules import worked_up
 
 
 def assess(scan: Scan, job: Job) -> Reply:
     """Apply the rules. The argument `only_on_prior` has the name and record of each prior nodule without a match."""
-    workup = work_up(scan, segments_of(job), options_of(job, predictions=False), proposers_of(scan, job))
+    workup = worked_up(scan, job, predictions=False)
     only_on_prior = [(name, change_since(prior, None)) for name, prior in job["arguments"]["only_on_prior"]]
     return {
         "result": {
