@@ -104,8 +104,9 @@ def without_specks(mask: Volume) -> Volume:
 
 
 def nodules_in(segment: Segment, ct: Volume) -> list[Segment]:
-    """The segment on the CT's voxels and without specks, split if it covers several nodules."""
-    parts = connected_components(without_specks(on_grid(segment, ct)))
+    """The segment on the CT's voxels and without specks, split if it covers several nodules that nobody merged."""
+    whole = without_specks(on_grid(segment, ct))
+    parts = [whole] if "merged" in segment.annotations else connected_components(whole)
     if len(parts) > MAX_PIECES:
         raise InputError(f"The segment '{segment.name}' is speckled: it falls into {len(parts)} separate pieces.")
     names = [segment.name] if len(parts) == 1 else [f"{segment.name} ({n})" for n in range(1, len(parts) + 1)]
