@@ -3,6 +3,8 @@ from pathlib import Path
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, the shared packages are one folder up. Installed, they are beside this file.
@@ -23,12 +25,12 @@ __all__ = ["NoduleRisk", "NoduleRiskLogic", "NoduleRiskTest", "NoduleRiskWidget"
 class NoduleRisk(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "NoduleRisk"
-        parent.categories = ["LungWorkup"]
+        parent.title = _("NoduleRisk")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "LungWorkup")]
         parent.dependencies = ["Markups", "Segmentations", "SegmentEditor"]
         parent.contributors = ["The LungWorkup contributors"]
-        parent.helpText = f"Click a lung nodule on a CT to outline and measure it. {DISCLAIMER}"
-        parent.acknowledgementText = "The segmenter was trained on LIDC-IDRI (Armato et al., CC BY 3.0)."
+        parent.helpText = f"{_('Find, measure and report the lung nodules of a chest CT.')} {DISCLAIMER}"
+        parent.acknowledgementText = _("The segmenter was trained on LIDC-IDRI (Armato et al., CC BY 3.0).")
         slicer.app.connect("startupCompleted()", register_sample)
 
 

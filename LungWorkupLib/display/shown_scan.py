@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand
 
@@ -55,7 +56,8 @@ def check_clicked_view(volume: Node) -> None:
         logic = slicer.app.applicationLogic().GetSliceLogic(view)
         layers = [layer.GetVolumeNode() for layer in (logic.GetBackgroundLayer(), logic.GetForegroundLayer())]
         if layers[0] and volume not in layers:
-            raise InputError(f"That view shows '{layers[0].GetName()}', so choose that CT at the top to click in it.")
+            sentence = _("That view shows '{name}', so choose that CT at the top to click in it.")
+            raise InputError(sentence.format(name=layers[0].GetName()))
 
 
 def findings_of(volume: Node) -> list[Node]:

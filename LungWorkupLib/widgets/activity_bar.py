@@ -6,18 +6,24 @@ from typing import Protocol, TypeVar
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.process.packages import Installation
 from LungWorkupLib.process.worker_client import WorkerError, log
+from LungWorkupLib.widgets.fitted_label import CAUTION_STYLE, plain_tip
 
 T = TypeVar("T")
 # Errors whose message is for the user.
 REFUSALS = (InputError, WorkerError, OSError)
-CORE_NEEDS = "LungWorkup needs PyTorch, MONAI and a few other Python packages: about 1.5 GB, or 6 GB with CUDA."
-RESEARCH_NEEDS = "Studies and batches need scikit-learn, statsmodels, matplotlib, XGBoost and LightGBM: about 0.5 GB."
-QUESTION = "They go in a folder of their own, and Slicer's packages stay as they are.\n\nDownload and install them now?"
+CORE_NEEDS = _("LungWorkup needs PyTorch, MONAI and a few other Python packages: about 1.5 GB, or 6 GB with CUDA.")
+RESEARCH_NEEDS = _(
+    "Studies and batches need scikit-learn, statsmodels, matplotlib, XGBoost and LightGBM: about 0.5 GB."
+)
+QUESTION = _(
+    "They go in a folder of their own, and Slicer's packages stay as they are.\n\nDownload and install them now?"
+)
 
 
 class Runner(Protocol):
@@ -38,6 +44,8 @@ class ActivityBar:
         self._after_installation: list[Callable[[], object]] = []
         self._busy_since = qt.QElapsedTimer()
         self._outcome = ""
+        # Is told each message, and whether it is a problem.
+        self.on_message: Callable[[str, bool], object] = lambda *_: None
 
         self.widget = qt.QWidget()
         self.message = qt.QLabel()
@@ -48,7 +56,7 @@ class ActivityBar:
         self.progress = qt.QProgressBar()
         self.progress.setRange(0, 0)
         self.progress.setMaximumWidth(90)
-        self.cancel_button = qt.QPushButton("Cancel")
+        self.cancel_button = qt.QPushButton(_("Cancel"))
         self.cancel_button.clicked.connect(self.cancel)
         layout = qt.QHBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -64,13 +72,15 @@ class ActivityBar:
     def is_busy(self) -> bool:
         return bool(self._timer.active)
 
-    def say(self, sentence: str) -> None:
+    def say(self, sentence: str, *, is_problem: bool = False) -> None:
         self._outcome = self.message.text = sentence
+        self.message.toolTip, self.message.styleSheet = plain_tip(sentence), CAUTION_STYLE if is_problem else ""
+        self.on_message(sentence, is_problem)
 
     def report(self, error: BaseException) -> None:
         if not isinstance(error, InputError | WorkerError):
             log.error("Unexpected error", exc_info=error)
-        self.say(str(error))
+        self.say(str(error), is_problem=True)
 
     def slot(self, action: Callable[[], object]) -> Callable[..., None]:
         """Make a slot that drops a signal's arguments, and shows a refusal here instead of as a traceback."""
@@ -111,7 +121,7 @@ class ActivityBar:
             self._installation.stop()
             self._installation = None
         self._worker.cancel()
-        self.say("Cancelled.")
+        self.say(_("Cancelled."))
 
     def close(self) -> None:
         self.cancel()

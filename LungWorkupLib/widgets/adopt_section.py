@@ -1,6 +1,7 @@
 """The section that takes a user's own outlines as nodules."""
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.nodule_logic import NoduleLogic
@@ -13,17 +14,17 @@ from LungWorkupLib.widgets.table_picker import TickList, show_row
 
 
 class AdoptSection(NoduleSection):
-    title = "Take outlines from a segmentation"
+    title = _("Take outlines from a segmentation")
 
     def __init__(self, host: NoduleHost, logic: NoduleLogic) -> None:
         super().__init__(host)
         self._logic = logic
         self._offered: dict[str, str] = {}
-        self.source = segmentation_box("Your own outlines, a DICOM SEG, or a radiotherapy structure set.")
-        self.segments = TickList("With none ticked, the tumours are taken, and organs and target volumes are not.")
+        self.source = segmentation_box(_("Your own outlines, a DICOM SEG, or a radiotherapy structure set."))
+        self.segments = TickList(_("With none ticked, the tumours are taken, and organs and target volumes are not."))
         self.add_button = qt.QPushButton()
-        self.form.addRow("From:", self.source)
-        self.form.addRow("Segments:", self.segments.widget)
+        self.form.addRow(_("From:"), self.source)
+        self.form.addRow(_("Segments:"), self.segments.widget)
         self.form.addRow(self.add_button)
         self.source.connect("currentNodeChanged(vtkMRMLNode*)", self.slot(self.update))
         self.segments.list.itemChanged.connect(self.slot(self._name_button))
@@ -42,11 +43,11 @@ class AdoptSection(NoduleSection):
         self._name_button()
 
     def _name_button(self) -> None:
-        self.add_button.text = "Add the ticked segments" if self.segments.chosen else "Add its tumours"
+        self.add_button.text = _("Add the ticked segments") if self.segments.chosen else _("Add its tumours")
 
     def _adopt(self, volume: Node) -> None:
         if (source := self.source.currentNode()) is None:
-            raise InputError("Choose a segmentation to take outlines from.")
+            raise InputError(_("Choose a segmentation to take outlines from."))
         rows = zip(self._offered, self.segments.items, strict=True)
         ticked = [segment_id for segment_id, item in rows if item.checkState() == qt.Qt.Checked]
 

@@ -5,23 +5,26 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
+from lungworkup.schema import bone
 from lungworkup.schema.change import FOLLOW_UP_FILES
 from lungworkup.schema.results import DICOM_FILES, REPORT_FILE, RESULT_FILES
 
 
 def ask_for_folder(parent: Any) -> Path | None:
-    chosen = qt.QFileDialog.getExistingDirectory(parent, "Folder for the report, table and outlines")
+    chosen = qt.QFileDialog.getExistingDirectory(parent, _("Folder for the report, table and outlines"))
     if not chosen:
         return None
-    is_taken = any(Path(chosen, name).exists() for name in RESULT_FILES + DICOM_FILES + FOLLOW_UP_FILES)
-    if is_taken and not slicer.util.confirmOkCancelDisplay("This folder already holds a report. Replace it?"):
+    names = *RESULT_FILES, *DICOM_FILES, *FOLLOW_UP_FILES, *bone.RESULT_FILES
+    is_taken = any(Path(chosen, name).exists() for name in names)
+    if is_taken and not slicer.util.confirmOkCancelDisplay(_("This folder already holds a report. Replace it?")):
         return None
     return Path(chosen)
 
 
 def ask_for_table(parent: Any) -> Path | None:
-    dialog = qt.QFileDialog(parent, "Save the features of every nodule", "radiomics.csv", "CSV (*.csv)")
+    dialog = qt.QFileDialog(parent, _("Save the features of every nodule"), "radiomics.csv", "CSV (*.csv)")
     dialog.acceptMode, dialog.defaultSuffix = qt.QFileDialog.AcceptSave, "csv"
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec_() else None
     dialog.deleteLater()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.facts import FACTS, LOBES, Fact
 from lungworkup.schema.measurements import Value
@@ -34,7 +35,9 @@ class FactForm:
     def show_needs(self, needed: Collection[str], proposed: Mapping[str, Value]) -> None:
         for name, field in self.fields.items():
             self._layout.labelForField(field).styleSheet = "font-weight: bold" if name in needed else ""
-            unstated = "" if proposed.get(name) is None else f"{_in_words(proposed[name])} (proposed)"
+            unstated = (
+                "" if proposed.get(name) is None else _("{value} (proposed)").format(value=_in_words(proposed[name]))
+            )
             if self._facts[name].choices:
                 field.setItemText(0, unstated)
             else:

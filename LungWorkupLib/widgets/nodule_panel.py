@@ -1,10 +1,13 @@
-"""What every panel about nodules has: a list of them with one selection, their cautions, and a report."""
+"""What every panel about nodules has: a list of them with one selection, and a report."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import qt
 
+from lungworkup.schema.appearance import LUNG_WINDOW
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.display import views
@@ -16,21 +19,20 @@ from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_section import NoduleSection
 from LungWorkupLib.widgets.panel import Panel, reporting
-from LungWorkupLib.widgets.tables import Columns, NoduleList
 
 
 class NodulePanel(Panel):
+    """Its form has a `noduleTable` and an `exportButton`. `list` fills that table, and has its `selected` nodule."""
+
+    list: Any
     drawing_roles: tuple[str, ...] = ()
 
-    def __init__(self, ui_file: str, logic: NoduleLogic, columns: Columns) -> None:
+    def __init__(self, ui_file: str, logic: NoduleLogic) -> None:
         super().__init__(ui_file, logic.worker, views.show_in_lung_window)
-        self.logic, ui, layout = logic, self.ui, self.widget.layout()
+        self.logic, ui = logic, self.ui
         logic.on_note = self.activity.say
-        self.list = NoduleList(ui.noduleTable, columns, self._rename)
         self._has_changed_scan = False
         self._stale: set[str] = set()
-        self._show_scan_cautions([])
-        layout.setStretch(layout.count() - 1, 1)
 
         ui.noduleTable.itemSelectionChanged.connect(lambda: self._row_chosen())
         ui.noduleTable.cellClicked.connect(lambda *_: self._row_chosen())
@@ -41,7 +43,7 @@ class NodulePanel(Panel):
         self._ask_for_packages()
 
     def exit(self) -> None:
-        if self._is_entered and self._is_selection_in_a_section:
+        if self._is_entered and self._is_selection_elsewhere:
             # Another module would show the selected nodule beside views of something else.
             self.select(None)
         super().exit()
@@ -58,18 +60,29 @@ class NodulePanel(Panel):
 
     def give_selection_to(self, section: NoduleSection) -> None:
         """Deselect all else, since the reader has chosen something in this section."""
-        for other in self._nodule_sections:
-            if other is not section:
-                other.release_selection()
+        self._release_selection(section)
         self._show()
 
     @property
-    def _nodule_sections(self) -> list[NoduleSection]:
+    def _nodule_sections(self) -> Sequence[NoduleSection]:
         return [section for section in self.sections.values() if isinstance(section, NoduleSection)]
 
     @property
-    def _is_selection_in_a_section(self) -> bool:
+    def _is_selection_elsewhere(self) -> bool:
         return any(section.has_selection for section in self._nodule_sections)
+
+    def _release_selection(self, keeper: NoduleSection | None = None) -> None:
+        for section in self._nodule_sections:
+            if section is not keeper:
+                section.release_selection()
+
+    def _show_list(self, store: PleuraStore | None, select: str | None) -> None:
+        """Fill the list. Unless the selection is elsewhere, select that nodule, or the store's selected one."""
+        raise NotImplementedError
+
+    def _prepared(self, cautions: Sequence[str]) -> None:
+        """Go on once the worker has the scan, about which it has these cautions."""
+        raise NotImplementedError
 
     def _show_store(self, store: PleuraStore | None) -> None:
         """Fill the panel's own widgets, after the list has been brought up to date."""
@@ -89,12 +102,13 @@ class NodulePanel(Panel):
 
     def _match_views(self) -> None:
         self._has_changed_scan |= self._shown.match(self._sets_aside)
+        if volume := self.volume:
+            views.start_in_window(volume, *LUNG_WINDOW)
         with suppress(InputError):  # the list reports it
             show_only_findings_of(self.volume, self._scan_beside())
 
     def _volume_chosen(self) -> None:
         super()._volume_chosen()
-        self._show_scan_cautions([])
         # Once the volume has finished loading.
         qt.QTimer.singleShot(0, lambda: self._prepare())
 
@@ -102,10 +116,7 @@ class NodulePanel(Panel):
     def _prepare(self) -> None:
         volume = self.volume if self._is_entered else None  # by now, the panel may have been destroyed
         if volume and volume.GetImageData() and not application.packages_are_missing():
-            self.activity.watch(self.logic.start_preparing(volume), self.unless_left(self._show_scan_cautions))
-
-    def _show_scan_cautions(self, cautions: list[str]) -> None:
-        self.ui.scanCautionLabel.text, self.ui.scanCautionLabel.visible = "\n".join(cautions), bool(cautions)
+            self.activity.watch(self.logic.start_preparing(volume), self.unless_left(self._prepared))
 
     @reporting
     def _ask_for_packages(self) -> None:
@@ -132,34 +143,23 @@ class NodulePanel(Panel):
         except InputError as error:
             self._stale, store = set(ids), store if ids else None
             self.activity.report(error)
-        self.list.show([store.nodule(segment_id) for segment_id in ids] if store else [], self._stale)
-        if self._is_selection_in_a_section:
-            self.list.deselect()
-        elif store:
-            self.list.select(select or store.selected)
-        self.ui.exportButton.enabled = bool(ids)
+        self._show_list(store, select)
         if store and ids:
             show_only(store.segmentation, self.drawing_roles)
         self._show_store(store)
         self._show_selected(store)
 
     def _show_selected(self, store: PleuraStore | None) -> None:
-        nodule, current, cautions = self.list.selected, None, []
+        nodule, current = self.list.selected, None
         if store and nodule:
             store.selected = nodule.segment_id
             current = nodule if nodule.findings and nodule.segment_id not in self._stale else None
-            cautions = self._cautions(current) if current else [nodule.problem or ""]
-        self.ui.cautionLabel.text, self.ui.cautionLabel.visible = "\n".join(cautions), any(cautions)
-        self._show_nodule(current)
         for section in self._nodule_sections:
             section.show(store, current)
-
-    def _cautions(self, nodule: SceneNodule) -> list[str]:
-        return list(nodule.findings.cautions) if nodule.findings else []
+        self._show_nodule(current)
 
     def _select_in_list(self, segment_id: str | None) -> None:
-        for section in self._nodule_sections:
-            section.release_selection()
+        self._release_selection()
         self._show(segment_id)
 
     def _row_chosen(self) -> None:

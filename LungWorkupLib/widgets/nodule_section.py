@@ -12,7 +12,7 @@ class NoduleHost(Host, Protocol):
 
 
 class NoduleSection(Section):
-    """A panel has one selection: a nodule of its list, or else something in a section, such as a candidate."""
+    """A panel has one selection: a nodule of its list, or else something in a section, as of the prior scan."""
 
     def __init__(self, host: NoduleHost) -> None:
         super().__init__(host.activity)

@@ -7,11 +7,13 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 from slicer.util import VTKObservationMixin
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib.display.shown_scan import ShownScan
+from LungWorkupLib.display.view_message import ViewMessage
 from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import REFUSALS, ActivityBar
@@ -46,7 +48,8 @@ class Panel(VTKObservationMixin):
         super().__init__()
         self.widget = slicer.util.loadUI(ui_file)
         self.ui = slicer.util.childWidgetVariables(self.widget)
-        self.activity = ActivityBar(worker)
+        self.activity, self.view_message = ActivityBar(worker), ViewMessage()
+        self.activity.on_message = self._show_in_view
         self.sections: dict[str, Section] = {}
         self._is_entered = False
         self._picker = PointPicker()
@@ -64,6 +67,7 @@ class Panel(VTKObservationMixin):
         self._match_views()
 
     def exit(self) -> None:
+        self.view_message.show("")
         self._is_entered = False
         self._put_tools_away()
 
@@ -97,7 +101,7 @@ class Panel(VTKObservationMixin):
 
         def start() -> None:
             if (volume := self.volume) is None:
-                raise InputError("Choose a CT first.")
+                raise InputError(_("Choose a CT first."))
             self.activity.say("")
             self.activity.with_packages(self.activity.slot(lambda: action(volume)))
 
@@ -113,7 +117,7 @@ class Panel(VTKObservationMixin):
         if folder := ask_for_folder(self.widget):
 
             def written(warnings: list[str]) -> None:
-                self.activity.say(" ".join([f"Saved in {folder}.", *warnings]))
+                self.activity.say(" ".join([_("Saved in {folder}.").format(folder=folder), *warnings]))
                 if then_open:
                     open_report(folder)
 
@@ -123,6 +127,10 @@ class Panel(VTKObservationMixin):
         self.sections |= sections
         for section in sections.values():
             self.widget.layout().insertWidget(self.widget.layout().indexOf(above), section.widget)
+
+    def _show_in_view(self, sentence: str, is_problem: bool) -> None:
+        if self._is_entered:
+            self.view_message.show(sentence, is_problem)
 
     @reporting
     def _volume_chosen(self) -> None:

@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
-from lungworkup.schema.prediction import DRIVERS_SHOWN, Prediction
+from lungworkup.schema.prediction import DRIVERS_SHOWN, Prediction, Reason
+from LungWorkupLib.widgets.fitted_label import plain_tip
 from LungWorkupLib.widgets.section import plain_label
 
 UP, DOWN = "#c8553d", "#3d7ec8"
@@ -21,7 +23,7 @@ class PredictionView:
         self.cautions.styleSheet = "border: 0; border-left: 3px solid #e0a000; padding: 3px 5px;"
         self.gauge = qt.QFrame()
         self.gauge.setFixedHeight(10)
-        self._drivers = [(qt.QLabel(), qt.QFrame(), qt.QLabel()) for _ in range(DRIVERS_SHOWN)]
+        self._drivers = [(qt.QLabel(), qt.QFrame(), qt.QLabel()) for _row in range(DRIVERS_SHOWN)]
         grid = qt.QGridLayout()
         grid.setVerticalSpacing(1)
         grid.setColumnStretch(0, 1)
@@ -29,19 +31,20 @@ class PredictionView:
         for row, (name, bar, figure) in enumerate(self._drivers):
             name.textFormat = qt.Qt.PlainText
             name.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
-            figure.toolTip = "How far this moved the log-odds from those of a typical training nodule."
+            figure.toolTip = _("How far this moved the log-odds from those of a typical training nodule.")
             grid.addWidget(name, row, 0)
             grid.addWidget(bar, row, 1, qt.Qt.AlignRight)
             grid.addWidget(figure, row, 2, qt.Qt.AlignRight)
         layout = qt.QVBoxLayout(self.widget)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
         for widget in (self.headline, self.gauge, self.meaning, self.cautions):
             layout.addWidget(widget)
-        layout.addLayout(grid)
+        layout.insertLayout(2, grid)
         self.show(None, "")
 
     def show(self, prediction: Prediction | None, otherwise: str) -> None:
-        drivers = prediction.main_drivers if prediction else []
+        drivers = prediction.reasons if prediction else []
         self.headline.text = f"<qt>{escape(otherwise)}</qt>"
         self.meaning.text = prediction.meaning if prediction else ""
         self.cautions.text = "\n".join(prediction.cautions) if prediction else ""
@@ -55,11 +58,12 @@ class PredictionView:
             for widget in widgets:
                 widget.visible = row < len(drivers)
             if row < len(drivers):
-                _show_driver(*widgets, *drivers[row])
+                _show_driver(*widgets, drivers[row])
 
 
-def _show_driver(name: Any, bar: Any, figure: Any, label: str, change: float) -> None:
-    name.text, figure.text = label, f"{change:+z.2f}".replace("-", "−")
+def _show_driver(name: Any, bar: Any, figure: Any, reason: Reason) -> None:
+    name.text, name.toolTip, change = reason.words, plain_tip("\n".join(reason.features)), reason.log_odds
+    figure.text = f"{change:+z.2f}".replace("-", "−")
     bar.setFixedSize(max(min(round(abs(change) * PIXELS_PER_LOG_ODDS), LONGEST_BAR), 1), 9)
     bar.styleSheet = f"background: {UP if change > 0 else DOWN}; border-radius: 2px;"
 

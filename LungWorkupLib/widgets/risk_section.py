@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 import qt
+from slicer.i18n import tr as _
 
-from lungworkup.schema.ct_signs import CtSigns
 from lungworkup.schema.measurements import CT_SIGNS, SIGN_MEASUREMENTS, Value
 from lungworkup.schema.pleura import NO, YES
 from LungWorkupLib import application
@@ -15,16 +15,19 @@ from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.widgets.model_choice import remember_model, remembered_models
+from LungWorkupLib.widgets.model_facts import ModelFactsForm
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.prediction_view import PredictionView
 from LungWorkupLib.widgets.section import side_by_side
 
-BUNDLED_TITLE = "Bundled: malignancy suspicion"
+BUNDLED_TITLE = _("Bundled: malignancy suspicion")
 SIGN_COLUMNS = 3
 
 
 class RiskSection(NoduleSection):
-    title = "Prediction and CT findings"
+    """`risk` is the selected nodule's, once it is known. A panel may move `signs_widget` to another place."""
+
+    title = _("Prediction and CT findings")
     starts_open = True
 
     def __init__(self, host: NoduleHost, logic: NoduleLogic) -> None:
@@ -32,29 +35,39 @@ class RiskSection(NoduleSection):
         self._logic, self.overlay, self.view = logic, AttentionOverlay(), PredictionView()
         self._store: RiskStore | None = None
         self._segment_id = ""
-        self._signs: CtSigns | None = None
+        self.risk: SceneRisk | None = None
+        self.facts = ModelFactsForm(host.refresh)
         self._asked_for: object = None
         self._models = [""]
 
-        self.model_box, self.open_button = qt.QComboBox(), qt.QPushButton("Open…")
+        self.model_box, self.open_button = qt.QComboBox(), qt.QPushButton(_("Open…"))
         self.model_box.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-        self.open_button.toolTip = "Use a model file from 'train fusion' or 'train invasiveness'."
-        self.attention_box = qt.QCheckBox("Attention map")
-        self.attention_box.toolTip = "Show on the CT where the network looked."
-        self.confirm_button, self.reset_button = qt.QPushButton("Confirm all"), qt.QPushButton("Reset")
-        self.confirm_button.toolTip = "Findings are proposals until you confirm or change them, and then are bold."
-        self.reset_button.toolTip = "Go back to the proposed findings."
+        self.open_button.toolTip = _("Use a model file from 'train fusion' or 'train invasiveness'.")
+        self.attention_box = qt.QCheckBox(_("Attention map"))
+        self.attention_box.toolTip = _("Show on the CT where the network looked.")
+        self.confirm_button, self.reset_button = qt.QToolButton(), qt.QToolButton()
+        self.confirm_button.text, self.reset_button.text = _("Confirm"), _("Reset")
+        self.confirm_button.toolTip = _("Findings are proposals until you confirm or change them, and then are bold.")
+        self.reset_button.toolTip = _("Go back to the proposed findings.")
         self.boxes = {name: qt.QCheckBox(SIGN_MEASUREMENTS[name].label) for name in CT_SIGNS}
-        grid = qt.QGridLayout()
+        self.signs_widget = qt.QWidget()
+        grid = qt.QGridLayout(self.signs_widget)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(0)
+        buttons = qt.QVBoxLayout()
+        for button in (self.confirm_button, self.reset_button):
+            button.setSizePolicy(qt.QSizePolicy.Minimum, qt.QSizePolicy.Fixed)
+            buttons.addWidget(button)
+        grid.addLayout(buttons, 0, SIGN_COLUMNS, len(CT_SIGNS) // SIGN_COLUMNS, 1)
         for number, (name, box) in enumerate(self.boxes.items()):
             grid.addWidget(box, *divmod(number, SIGN_COLUMNS))
             box.connect("clicked(bool)", self.slot(partial(self._toggle, name)))
-        models = side_by_side(self.model_box, self.open_button)
+        models = side_by_side(self.model_box, self.open_button, self.attention_box)
         models.setStretch(0, 1)
-        self.form.addRow("Model:", models)
         self.form.addRow(self.view.widget)
-        self.form.addRow(grid)
-        self.form.addRow(side_by_side(self.attention_box, self.confirm_button, self.reset_button))
+        self.form.addRow(self.facts.widget)
+        self.form.addRow(self.signs_widget)
+        self.form.addRow(_("Model:"), models)
 
         self.attention_box.connect("toggled(bool)", self.slot(self.update))
         self.model_box.connect(
@@ -80,7 +93,7 @@ class RiskSection(NoduleSection):
         application.set_setting(application.RISK_MODEL_SETTING, str(path))
         if self._store:
             self._store.model = path
-        self.update()
+        self.host.refresh()
 
     def update(self) -> None:
         store, risk, usual = self._store, None, application.setting(application.RISK_MODEL_SETTING)
@@ -89,10 +102,11 @@ class RiskSection(NoduleSection):
             # Also where that is the bundled one, so that the scene reopens with the model that it was read with.
             store.model = usual
         self._list_models(store.model if store else usual)
-        is_wanted = bool(store and self._segment_id in store.ids and not self.widget.collapsed)
+        is_wanted = bool(store and self._segment_id in store.ids and self.is_open)
         if store and is_wanted and (risk := store.risk(self._segment_id)) is None:
             self._ask(store)
         self._show_risk(risk, "…" if is_wanted else "")
+        self.facts.show(store if self._segment_id else None, self._segment_id, risk.prediction if risk else None)
 
     def _ask(self, store: RiskStore) -> None:
         """Ask for the prediction once for each state of the nodule, so that a failed job does not repeat itself."""
@@ -104,6 +118,7 @@ class RiskSection(NoduleSection):
     def _answered(self) -> None:
         self._asked_for = None
         self.update()
+        self.host.refresh()
 
     def _list_models(self, chosen: str) -> None:
         models = list(dict.fromkeys(["", *remembered_models(), chosen]))
@@ -114,7 +129,7 @@ class RiskSection(NoduleSection):
         self.model_box.currentIndex = models.index(chosen)
 
     def _show_risk(self, risk: SceneRisk | None, otherwise: str) -> None:
-        self._signs, prediction = (risk.signs, risk.prediction) if risk else (None, None)
+        self.risk, prediction = risk, risk.prediction if risk else None
         if risk or not otherwise:
             self.view.show(prediction, risk.problem if risk else "")
         # While it waits, the last answer keeps its room, but not its figure.
@@ -130,9 +145,9 @@ class RiskSection(NoduleSection):
             box.text = SIGN_MEASUREMENTS[name].label
             if risk and name in risk.signs.missing:
                 box.text += "?"
-                notes.append(f"Not known: {risk.signs.missing[name]}.")
+                notes.append(_("Not known: {why}.").format(why=risk.signs.missing[name]))
             if prediction and not prediction.missing and name not in prediction.drivers:
-                notes.append("This model does not use it.")
+                notes.append(_("This model does not use it."))
             box.toolTip = " ".join(notes)
         self.confirm_button.enabled = risk is not None
         self.reset_button.enabled = bool(risk and risk.signs.set_by_reader)
@@ -144,15 +159,15 @@ class RiskSection(NoduleSection):
             self.overlay.hide()
 
     def _open_model(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(self.widget, "Open a risk model", "", "Models (*.safetensors)"):
+        if path := qt.QFileDialog.getOpenFileName(self.page, _("Open a risk model"), "", "Models (*.safetensors)"):
             self.use_model(path)
 
     def _toggle(self, name: str) -> None:
         self._set_signs({name: YES if self.boxes[name].checked else NO})
 
     def _confirm(self) -> None:
-        if self._signs:
-            self._set_signs({name: self._signs[name] for name in CT_SIGNS})
+        if self.risk:
+            self._set_signs({name: self.risk.signs[name] for name in CT_SIGNS})
 
     def _set_signs(self, changes: dict[str, Value]) -> None:
         if self._store and self._segment_id:

@@ -9,7 +9,7 @@ from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand
 
 from LungWorkupLib.pleura_store import PleuraStore
-from LungWorkupLib.scene.drawings import TRACE, drawings
+from LungWorkupLib.scene.drawings import CALIPER, TRACE, drawings
 from LungWorkupLib.scene.scene_scan import Node
 
 SETTLE_MS = 60
@@ -37,7 +37,7 @@ class StoreWatcher(VTKObservationMixin):
     def watch(self, store: PleuraStore | None) -> None:
         nodes = [store.scan.volume, store.segmentation, store.lobes, store.fissure_points] if store else []
         if store and store.segmentation:
-            nodes += drawings(store.segmentation, TRACE)
+            nodes += drawings(store.segmentation, TRACE) + drawings(store.segmentation, CALIPER)
         self.watch_nodes(nodes)
 
     def watch_nodes(self, nodes: list[Node]) -> None:
@@ -49,7 +49,12 @@ class StoreWatcher(VTKObservationMixin):
             if node.IsA("vtkMRMLSegmentationNode"):
                 events = [getattr(slicer.vtkSegmentation, name) for name in SEGMENT_EVENTS]
             elif node.IsA("vtkMRMLMarkupsNode"):
-                events = [node.PointModifiedEvent, node.PointAddedEvent, node.PointRemovedEvent]
+                events = [
+                    node.PointModifiedEvent,
+                    node.PointAddedEvent,
+                    node.PointRemovedEvent,
+                    node.PointEndInteractionEvent,
+                ]
             else:
                 events = [node.ImageDataModifiedEvent]
             for event in (vtkCommand.ModifiedEvent, node.TransformModifiedEvent, *events):

@@ -1,15 +1,16 @@
 """The list of nodules, and the measurements of the selected one."""
 
 from collections.abc import Callable, Iterable
-from html import escape
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.measurements import MEASUREMENTS, Measurement
 from lungworkup.schema.pleura import PleuralFindings
 from lungworkup.schema.results import Findings
 from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.widgets.fitted_label import plain_tip
 
 # A measurement's name by its heading. "size" stands for the long and short axes.
 Columns = dict[str, str]
@@ -23,7 +24,7 @@ class NoduleList:
         self._table, self._columns, self._on_rename = table, columns, on_rename
         self._nodules: list[SceneNodule] = []
         table.setColumnCount(1 + len(columns))
-        table.setHorizontalHeaderLabels(["Nodule", *columns])
+        table.setHorizontalHeaderLabels([_("Nodule"), *columns])
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
         table.setMinimumWidth(48 * table.fontMetrics().averageCharWidth())
@@ -40,7 +41,7 @@ class NoduleList:
         self._nodules = nodules
         table.setRowCount(len(nodules))
         for row, nodule in enumerate(nodules):
-            self._set(row, 0, nodule.name).setToolTip(f"<qt>{escape(nodule.name)}<br>Double-click to rename</qt>")
+            self._set(row, 0, nodule.name).setToolTip(plain_tip(f"{nodule.name}\n{_('Double-click to rename.')}"))
             for column, name in enumerate(self._columns.values(), 1):
                 text = "…" if nodule.segment_id in stale else _text(nodule, name)
                 item = self._set(row, column, text)
@@ -58,11 +59,6 @@ class NoduleList:
         ids = [nodule.segment_id for nodule in self._nodules]
         self._table.blockSignals(True)
         self._table.selectRow(ids.index(segment_id) if segment_id in ids else 0)
-        self._table.blockSignals(False)
-
-    def deselect(self) -> None:
-        self._table.blockSignals(True)
-        self._table.clearSelection()
         self._table.blockSignals(False)
 
     def _set(self, row: int, column: int, text: str) -> Any:
@@ -123,7 +119,7 @@ class MeasurementTabs:
         for name, (item, column) in self.cells.items():
             text = (findings.missing.get(name) or findings.display(name)) if findings else ""
             is_by_reader = findings is not None and name in findings.set_by_reader
-            item.setText(column, f"{text} (reader)" if is_by_reader else text)
+            item.setText(column, _("{value} (reader)").format(value=text) if is_by_reader else text)
         self._tabs.enabled = findings is not None
 
 

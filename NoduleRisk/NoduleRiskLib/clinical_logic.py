@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from lungworkup.schema.change import Change, check_days
+from lungworkup.schema.conclusion import ExamBrief, NoduleBrief
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.schema.rules import Assessment
@@ -24,6 +25,8 @@ class Assessed:
     nodules: dict[str, Assessment]
     changes: list[tuple[SceneLink, Change]]
     paragraph: str
+    exam: ExamBrief
+    briefs: dict[str, NoduleBrief]
 
 
 class ClinicalLogic(NoduleRiskLogic):
@@ -62,9 +65,10 @@ class ClinicalLogic(NoduleRiskLogic):
             ]
             alone = [link for link in links if link.current is None]
             changes += zip(alone, (Change(**change) for change in result["only_on_prior"]), strict=True)
-            return Assessed(nodules, changes, result["paragraph"])
+            briefs = {id_: NoduleBrief(**brief) for id_, brief in zip(ids, result["briefs"], strict=True)}
+            return Assessed(nodules, changes, result["paragraph"], ExamBrief(**result["exam"]), briefs)
 
-        return self.worker.submit("Applying the rules", store.scan, lambda: job, finish)
+        return self.worker.submit("Applying the rules", store.scan, lambda: job, finish, can_wait=True)
 
     def start_compare(self, volume: Node, prior: Node, days: float | None = None) -> Future[None]:
         """Start pairing. `days` comes from the DICOM dates by default. Pairs that the reader has set stay."""

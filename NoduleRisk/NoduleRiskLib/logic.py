@@ -10,6 +10,7 @@ import numpy as np
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedMask, Reply
 from lungworkup.schema.radiomics import NODULE, SHELL_MM, FeatureRow
+from lungworkup.schema.results import Findings
 from LungWorkupLib.nodule_logic import NoduleLogic, job_for
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.process.worker_client import WorkerClient
@@ -17,6 +18,7 @@ from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.outline_history import OutlineHistory
 from LungWorkupLib.scene.overlap import Overlap, contains, same_nodule
 from LungWorkupLib.scene.scene_scan import Node
+from NoduleRiskLib.rows import name_for_outline
 
 # A click inside a listed outline only selects it, unless the click's own outline would add this share of its volume.
 LEAST_EXTENSION = 0.25
@@ -89,6 +91,11 @@ class NoduleRiskLogic(NoduleLogic):
             "Taking features", store.scan, job, lambda reply: [FeatureRow(**row) for row in reply["result"]]
         )
 
+    def start_lobes(self, volume: Node) -> Future[dict[str, PackedMask]]:
+        """Start finding a coarse mask of each lobe, for the 3D view."""
+        scan, job = NoduleStore(volume).scan, Job(action="lungs.lobes")
+        return self.worker.submit("Finding the lobes", scan, lambda: job, lambda reply: reply["result"], can_wait=True)
+
     def _start_outlining(self, store: PleuraStore, job: Job, click: list[float] | None) -> Future[SceneNodule]:
         job["model"] = self._model_path
 
@@ -96,6 +103,7 @@ class NoduleRiskLogic(NoduleLogic):
             (measured,) = reply["nodules"]
             if overlap := same_nodule(store, measured["segment"]["mask"], store.ids):
                 return self._extend(store, overlap, measured["segment"]["mask"], click)
+            measured["segment"]["name"] = name_for_outline(store, Findings.from_dict(measured["findings"]))
             return store.add(measured)
 
         return self.worker.submit("Outlining", store.scan, lambda: job_for(store, job), finish)

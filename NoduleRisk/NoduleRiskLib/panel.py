@@ -1,101 +1,180 @@
-"""The NoduleRisk panel: outlining nodules, their measurements, and correcting them."""
+"""The NoduleRisk panel: one list of findings, the selected one and the exam's conclusion, with the rest in tabs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from functools import partial
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 
 from lungworkup.schema.errors import InputError, NoNoduleError
-from lungworkup.schema.measurements import (
-    CTRV_THRESHOLDS_HU,
-    GROUPS,
-    MEASUREMENTS,
-    TYPES,
-    ctrv_name,
-    vsc_name,
-)
 from LungWorkupLib.display import views
+from LungWorkupLib.display.finding_marks import FindingMarks, Mark
+from LungWorkupLib.display.lung_models import LungModels
 from LungWorkupLib.display.shown_scan import check_clicked_view
 from LungWorkupLib.pleura_store import PleuraStore
+from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.drawings import CALIPER
 from LungWorkupLib.scene.nodule_store import SceneNodule
-from LungWorkupLib.scene.outline_history import OutlineHistory
 from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets import keys
 from LungWorkupLib.widgets.adopt_section import AdoptSection
+from LungWorkupLib.widgets.headroom import Headroom
 from LungWorkupLib.widgets.nodule_panel import NodulePanel
-from LungWorkupLib.widgets.outline_editor import OutlineEditor
+from LungWorkupLib.widgets.nodule_section import NoduleSection
 from LungWorkupLib.widgets.panel import reporting
 from LungWorkupLib.widgets.point_picker import Point
 from LungWorkupLib.widgets.risk_section import RiskSection
-from LungWorkupLib.widgets.section import SteadyComboBox
-from LungWorkupLib.widgets.tables import MeasurementTabs
-from NoduleRiskLib.clinical_logic import ClinicalLogic
+from LungWorkupLib.widgets.window_buttons import WindowButtons
+from NoduleRiskLib.candidates import Candidates
+from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
+from NoduleRiskLib.conclusion import Conclusion
+from NoduleRiskLib.finding_list import COLOURS, FindingList
+from NoduleRiskLib.nodule_card import NoduleCard
+from NoduleRiskLib.patient import carry_facts
+from NoduleRiskLib.rows import REJECTED, UNDECIDED, Row, nodule_rows
 from NoduleRiskLib.search_logic import SearchLogic
 from NoduleRiskLib.sections.assessed import Assessor
+from NoduleRiskLib.sections.correction import CorrectionSection
 from NoduleRiskLib.sections.export import ExportSection
+from NoduleRiskLib.sections.facts import FactsSection
 from NoduleRiskLib.sections.follow_up import FollowUpSection
 from NoduleRiskLib.sections.radiomics import RadiomicsSection
 from NoduleRiskLib.sections.rules import RulesSection
-from NoduleRiskLib.sections.search import SearchSection
 from NoduleRiskLib.sections.settings import SettingsSection
+from NoduleRiskLib.sections.sizes import SizesSection
 from NoduleRiskLib.sections.subsolid import SubsolidSection
+from NoduleRiskLib.tabs import Tabs
 
-COLUMNS = {"Type": "type", "Side": "side", "Size": "size", "Volume": "volume_mm3"}
-ADD_HINT = "Click in a nodule, or drag a line across it. Right-click to stop."
-INCLUDE_HINT = "Click what the selected outline has missed. Right-click to stop."
-EXCLUDE_HINT = "Click what does not belong in the selected outline. Right-click to stop."
-OFFER_LINE = "There is no nodule at that point. If you see one, drag a line across it from edge to edge."
+COPY = "C"
+WIDTH_IN_LETTERS = 76
 
 
 class NoduleRiskPanel(NodulePanel):
     logic: ClinicalLogic
+    list: FindingList
     drawing_roles = (CALIPER,)
 
     def __init__(self, ui_file: str) -> None:
-        super().__init__(ui_file, logic := ClinicalLogic(), COLUMNS)
-        ui, search, assessor = self.ui, SearchLogic(logic), Assessor(logic, self.activity, self.refresh)
-        self.measurements = MeasurementTabs(ui.measurementTabs, self._jump)
-        for title, group in GROUPS.items():
-            if title == "Thresholds":
-                rows = {
-                    f"−{-hu} HU": [MEASUREMENTS[vsc_name(hu)], MEASUREMENTS[ctrv_name(hu)]] for hu in CTRV_THRESHOLDS_HU
-                }
-                self.measurements.add_table(title, ["From", "VSC", "CTRV"], rows)
-            else:
-                self.measurements.add_list(title, group)
-        self.type_box = SteadyComboBox()
-        self.type_box.addItems(["Type as measured", *(name.capitalize() for name in TYPES)])
-        self.type_box.toolTip = "Your own word on the nodule's type. The solid part and the rules follow it."
-        ui.correctionFrame.layout().addWidget(self.type_box)
-        self.editor = OutlineEditor(ui.editorSection, self._segment_chosen_in_editor)
-        self.search, self.risk = SearchSection(self, search), RiskSection(self, logic)
-        self.follow_up, self.settings = FollowUpSection(self, assessor, logic), SettingsSection(self, search)
-        self._add_sections(ui.measurementTabs, search=self.search)
-        self._add_sections(ui.editorSection, risk=self.risk, subsolid=SubsolidSection(self))
-        self._add_sections(
-            ui.disclaimerLabel,
-            rules=RulesSection(self, assessor),
-            follow_up=self.follow_up,
-            export=ExportSection(self, assessor, logic),
-            adopt=AdoptSection(self, logic),
-            radiomics=RadiomicsSection(self, logic),
-            settings=self.settings,
-        )
+        super().__init__(ui_file, logic := ClinicalLogic())
+        ui, slot, search = self.ui, self.activity.slot, SearchLogic(logic)
+        self._assessor, self._headroom = Assessor(logic, self.activity, self.refresh), Headroom()
+        self.list = FindingList(ui.noduleTable, ui.foldBox, self._rename)
+        self._assessed: Assessed | None = None
+        self._rows: tuple[Row, ...] = ()
+        self.candidates, self.marks, self.lungs = Candidates(self, search), FindingMarks(), LungModels()
+        self.windows, self.tabs = WindowButtons(), Tabs(ui.tabs, ui.noduleTable)
+        self.card = NoduleCard(self.tabs.open, self._ask_for)
+        self.conclusion = Conclusion(self, ui, self.tabs.open, self._ask_for)
+        ui.volumeFrame.layout().addWidget(self.windows.widget)
+        ui.cardFrame.layout().addWidget(self.card.widget)
+        metrics = self.widget.fontMetrics()
+        self.widget.minimumWidth = WIDTH_IN_LETTERS * metrics.averageCharWidth()
+        ui.activityFrame.setFixedHeight(2 * metrics.lineSpacing() + 2)
+        self._add_tabs(search)
 
-        self._connect_tool(ui.clickButton, ADD_HINT, self._outline_at, self._outline_across)
-        self._connect_tool(ui.includeButton, INCLUDE_HINT, partial(self._correct, True))
-        self._connect_tool(ui.excludeButton, EXCLUDE_HINT, partial(self._correct, False))
-        ui.undoButton.connect("clicked()", lambda: self._undo())
-        ui.removeButton.connect("clicked()", lambda: self._remove())
-        ui.editorSection.connect("contentsCollapsed(bool)", lambda _: self._editor_toggled())
-        ui.resetSolidButton.connect("clicked()", lambda: self._reset_solid_part())
-        self.type_box.connect("activated(int)", lambda index: self._set_type(index))
+        hint = _("Click in a nodule, or drag a line across it. Right-click to stop.")
+        self.connect_tool(ui.clickButton, hint, self._outline_at, self._outline_across)
+        ui.findButton.connect("clicked()", self.working(self._find))
+        ui.previousButton.connect("clicked()", slot(lambda: self._step(-1)))
+        ui.nextButton.connect("clicked()", slot(lambda: self._step(1)))
+        ui.acceptButton.connect("clicked()", self.working(self._accept))
+        ui.rejectButton.connect("clicked()", slot(self._reject))
+        stepping = {keys.NEXT: ui.nextButton, keys.PREVIOUS: ui.previousButton, keys.ADD: ui.clickButton}
+        deciding = {keys.ACCEPT: ui.acceptButton, keys.REJECT: ui.rejectButton, COPY: ui.copyButton}
+        keys.bind_keys(self.widget, stepping | deciding)
+
+    def enter(self) -> None:
+        self._headroom.take()
+        self.settings.read_settings()
+        super().enter()
+
+    def exit(self) -> None:
+        super().exit()
+        self.windows.put_away()
+        self._headroom.give_back()
+
+    def cleanup(self) -> None:
+        super().cleanup()
+        self.windows.removeObservers()
+        self._headroom.give_back()
+
+    @property
+    def selected_nodule(self) -> SceneNodule | None:
+        """The selected nodule, even while its numbers are out of date."""
+        return self.list.selected
+
+    def connect_tool(
+        self,
+        button: Any,
+        hint: str,
+        on_point: Callable[[Point], None],
+        on_line: Callable[[Point, Point], None] | None = None,
+    ) -> None:
+        """Have the clicks and drags in the views passed on while this button is down."""
+
+        def guarded(action: Callable[..., None]) -> Callable[..., None]:
+            return lambda *points: self.activity.slot(lambda: action(*points))()
+
+        def start(volume: Node) -> None:
+            if self._is_entered:
+                self.correction.editor.put_down_tool()
+                views.show_in_lung_window(volume)
+                self._picker.start(button, guarded(on_point), guarded(on_line) if on_line else None)
+                self.activity.say(hint)
+                self._prepare()
+
+        def toggled(is_down: bool) -> None:
+            self.stop_tool()
+            button.checked = False  # until any installation is over
+            if is_down:
+                self.working(start)()
+
+        button.connect("clicked(bool)", toggled)
+
+    def stop_tool(self) -> None:
+        self._picker.stop()
+
+    def clicked_volume(self) -> Node:
+        """Return the CT that has just been clicked, or refuse a click in a view of another."""
+        self.activity.say("")
+        check_clicked_view(self.volume)
+        return self.volume
+
+    def _add_tabs(self, search: SearchLogic) -> None:
+        logic, assessor = self.logic, self._assessor
+        self.risk, self.settings = RiskSection(self, logic), SettingsSection(self, search)
+        self.correction = CorrectionSection(self, logic, self.risk.signs_widget)
+        self.facts, self.follow_up = FactsSection(self, assessor), FollowUpSection(self, assessor, logic)
+        self.measurements = (sizes := SizesSection(self.activity, self._jump)).measurements
+        tabs = {
+            "correction": self.correction,
+            "sizes": sizes,
+            "risk": self.risk,
+            "facts": self.facts,
+            "rules": RulesSection(self, assessor),
+            "follow_up": self.follow_up,
+            "export": ExportSection(self, assessor, logic),
+        }
+        more = {
+            "adopt": AdoptSection(self, logic),
+            "radiomics": RadiomicsSection(self, logic),
+            "settings": self.settings,
+        }
+        self.sections = {**tabs, **more, "subsolid": (subsolid := SubsolidSection(self))}
+        for name, section in tabs.items():
+            if section is self.risk:
+                self.tabs.add(name, _("Prediction"), section, subsolid)
+            else:
+                self.tabs.add(name, section.title, section)
+        self.tabs.add("more", _("More"), None, *more.values())
+        self.correction.is_open = True
 
     def _put_tools_away(self) -> None:
-        self.ui.editorSection.collapsed = True
-        self.editor.close()
+        self.candidates.selected = None
+        self.conclusion.put_tools_away()
+        self.marks.hide()
+        self.lungs.hide()
         super()._put_tools_away()
 
     def _sets_aside(self, volume: Node) -> bool:
@@ -105,123 +184,160 @@ class NoduleRiskPanel(NodulePanel):
         prior = store.follow_up.prior if (store := self.store) else None
         return prior.scan.volume if prior else None
 
+    def _prepared(self, _cautions: object) -> None:
+        """Draw the lungs. The cautions about the scan are among the conclusion's limits."""
+        if (store := self.store) and not self.lungs.nodes:
+            draw = self.unless_left(lambda lobes: self.lungs.show(store.scan, lobes))
+            self.activity.watch(self.logic.start_lobes(store.scan.volume), draw)
+
+    @property
+    def _is_selection_elsewhere(self) -> bool:
+        return self.candidates.selected is not None or super()._is_selection_elsewhere
+
+    def _release_selection(self, keeper: NoduleSection | None = None) -> None:
+        self.candidates.selected = None
+        super()._release_selection(keeper)
+
+    def _show_list(self, store: PleuraStore | None, select: str | None) -> None:
+        self._assessed, rows = None, []
+        try:
+            if store and (source := carry_facts(store)):
+                self.activity.say(_("The patient's facts were taken from '{name}'.").format(name=source.GetName()))
+            rows = self.candidates.rows(store) if store else []
+            self._assessed = None if self.candidates.is_accepting else self._assessor.current(store)
+        except InputError as error:
+            self.activity.report(error)
+        lost = self.candidates.selected not in (None, *(row.key[1] for row in rows))
+        if lost:  # by another way than a decision, and the views must follow
+            self.candidates.selected, self._has_changed_scan = None, True
+        chosen = next((row for row in rows if row.key[1] == self.candidates.selected), None)
+        if store:
+            nodules = nodule_rows(map(store.nodule, store.ids), self._stale, self._assessor.last_briefs(store))
+            if not self._is_selection_elsewhere:
+                wanted = (row for row in nodules if row.key[1] == (select or store.selected))
+                chosen = next(wanted, next(iter(nodules), None))
+            rows = nodules + rows
+        self._rows = tuple(rows)
+        self.list.show(rows, chosen)
+
     def _show_store(self, store: PleuraStore | None) -> None:
-        ui, ids = self.ui, store.ids if store else []
-        selected = nodule.segment_id if (nodule := self.list.selected) else None
-        ui.clickButton.enabled, ui.editorSection.enabled = store is not None, bool(ids)
-        ui.removeButton.enabled = ui.correctionFrame.enabled = selected is not None
-        if selected is None and (ui.includeButton.checked or ui.excludeButton.checked):
-            self._picker.stop()
-        ui.undoButton.enabled = bool(store and selected and OutlineHistory(store, selected).can_undo)
-        stated_type = store.annotations(selected).get("type") if store and selected else None
-        self.type_box.currentIndex = (None, *TYPES).index(stated_type)
-        if store and ids and not ui.editorSection.collapsed:
-            self.editor.edit(store, selected)
+        ui, row, statuses = self.ui, self.list.current, {row.status for row in self._rows}
+        ui.clickButton.enabled = ui.exportButton.enabled = store is not None
+        ui.findButton.enabled = store is not None and not self.candidates.is_searching
+        ui.previousButton.enabled = ui.nextButton.enabled = bool(statuses)
+        ui.acceptButton.enabled = row is not None and row.status in (UNDECIDED, REJECTED)
+        ui.rejectButton.enabled = row is not None and (row.status == UNDECIDED or row.nodule is not None)
+        self.windows.follow(self.volume)
+        self.conclusion.show(store, self._assessed, is_empty=statuses <= {REJECTED})
+        if store and self._is_entered:
+            self._show_in_views(store, row)
         else:
-            self.editor.close()
+            self.marks.hide()
+
+    def _show_in_views(self, store: PleuraStore, selected: Row | None) -> None:
+        for segmentation in filter(None, (store.segmentation, CandidateStore(store.scan.volume).segmentation)):
+            segmentation.CreateClosedSurfaceRepresentation()
+        marks = []
+        for row in self._rows:
+            findings = row.nodule.findings if row.nodule else row.findings
+            if findings and (row.status != REJECTED or row is selected):
+                centre, radius_mm = store.scan.to_world(findings.centre), findings["max_3d_diameter_mm"] / 2
+                marks.append(Mark(row.mark, centre, radius_mm, COLOURS[row.status], row is selected))
+        self.marks.show(marks)
 
     def _show_nodule(self, nodule: SceneNodule | None) -> None:
-        shown = self.search.selected or nodule
-        self.measurements.show(shown.findings if shown else None)
-        self.ui.resetSolidButton.enabled = nodule is not None and nodule["solid_part_source"] == "edited"
+        row = self.list.current
+        self.measurements.show(row.findings if row else None)
+        self.card.show(row, self.risk.risk, is_assessed=self._assessed is not None)
+
+    def _row_chosen(self) -> None:
+        self._go_to(self.list.current)
+
+    @reporting
+    def _go_to(self, row: Row | None) -> None:
+        if row and row.candidate:
+            self._release_selection()
+            self.candidates.selected = row.candidate.segment_id
+            self._show()
+            self._jump()
+        else:
+            self.select(row.nodule.segment_id if row and row.nodule else None)
 
     @reporting
     def _jump(self, measurement: str | None = None) -> None:
-        if (store := self.store) and (candidate := self.search.selected):
-            views.jump_to(store.scan, candidate.findings, measurement=measurement)
+        if (store := self.store) and (row := self.list.current) and row.candidate:
+            views.jump_to(store.scan, row.candidate.findings, measurement=measurement)
         else:
             super()._jump(measurement)
 
-    def _connect_tool(
-        self,
-        button: Any,
-        hint: str,
-        on_point: Callable[[Point], None],
-        on_line: Callable[[Point, Point], None] | None = None,
-    ) -> None:
-        def start(volume: Node) -> None:
-            if self._is_entered:
-                self.editor.put_down_tool()
-                views.show_in_lung_window(volume)
-                self._picker.start(button, on_point, on_line)
-                self.activity.say(hint)
-                self._prepare()
-
-        def toggled(is_down: bool) -> None:
-            self._picker.stop()
-            button.checked = False  # until any installation is over
-            if is_down:
-                self.working(start)()
-
-        button.connect("clicked(bool)", toggled)
-
-    def _clicked_volume(self) -> Node:
+    def _step(self, step: int) -> None:
         self.activity.say("")
-        check_clicked_view(self.volume)
-        return self.volume
+        self._go_to(next(iter(self.list.following(step)), None))
 
-    @reporting
+    def _find(self, volume: Node) -> None:
+        def found(_candidates: object) -> None:
+            self._show()
+            self._go_on([row for row in self.list.rows if row.status == UNDECIDED])
+
+        self.activity.watch(self.candidates.find(volume), self.unless_left(found))
+
+    def _accept(self, volume: Node) -> None:
+        if (row := self.list.current) and row.candidate:
+            self.candidates.accept(volume, row.candidate, row.number)
+            self._go_on(self._undecided_after(row))
+
+    def _reject(self) -> None:
+        store, row = self.store, self.list.current
+        if store and row and row.candidate:
+            self.activity.say("")
+            self.candidates.reject(store.scan.volume, row.candidate)
+            self._go_on(self._undecided_after(row))
+        elif store and row and row.nodule:
+            self._remove(store, row.nodule)
+
+    def _remove(self, store: PleuraStore, nodule: SceneNodule) -> None:
+        if slicer.util.confirmOkCancelDisplay(_("Remove the selected nodule, with any corrections?")):
+            store.remove(nodule.segment_id)
+            self.select(None)
+
+    def _undecided_after(self, decided: Row) -> Sequence[Row]:
+        return [row for row in self.list.following() if row.status == UNDECIDED and row.key != decided.key]
+
+    def _go_on(self, undecided: Sequence[Row]) -> None:
+        if undecided:
+            self._go_to(undecided[0])
+        else:
+            self._show()
+            self.activity.say(self.candidates.outcome(self.volume))
+
     def _outline_at(self, ras: Point) -> None:
-        future = self.logic.start_outline_at(self._clicked_volume(), ras)
+        future = self.logic.start_outline_at(self.clicked_volume(), ras)
         self.activity.watch(future, self.unless_left(self._outlined))
         future.add_done_callback(self._offer_line)
 
     def _offer_line(self, future: Future[SceneNodule]) -> None:
         if not future.cancelled() and isinstance(future.exception(), NoNoduleError):
-            self.activity.say(OFFER_LINE)
+            sentence = _("There is no nodule at that point. If you see one, drag a line across it from edge to edge.")
+            self.activity.say(sentence, is_problem=True)
 
-    @reporting
     def _outline_across(self, start: Point, end: Point) -> None:
-        future = self.logic.start_outline_across(self._clicked_volume(), start, end)
+        future = self.logic.start_outline_across(self.clicked_volume(), start, end)
         self.activity.watch(future, self.unless_left(self._outlined))
 
     @reporting
     def _outlined(self, nodule: SceneNodule) -> None:
         self._select_in_list(nodule.segment_id)
         if (store := self.store) and nodule.segment_id in store.ids and nodule.findings:
-            # Zooming, or another window, would take the slice away from a reader who is still clicking.
+            # Zooming would take the slice away from a reader who is still clicking.
             views.go_to_slices_of(store.scan, nodule.findings)
 
-    @reporting
-    def _correct(self, include: bool, ras: Point) -> None:
-        if (nodule := self.list.selected) is None:
-            raise InputError("Select the nodule to correct first.")
-        future = self.logic.start_correction(self._clicked_volume(), nodule.segment_id, ras, include=include)
-        self.activity.watch(future, self.refresh)
-
-    @reporting
-    def _undo(self) -> None:
-        if (store := self.store) and (nodule := self.list.selected):
-            self.activity.say("")
-            OutlineHistory(store, nodule.segment_id).undo()
-            self._update()
-
-    @reporting
-    def _set_type(self, index: int) -> None:
-        if (store := self.store) and (nodule := self.list.selected):
-            store.set_type(nodule.segment_id, (None, *TYPES)[index])
-
-    @reporting
-    def _editor_toggled(self) -> None:
-        if self.ui.editorSection.collapsed:
-            self.editor.close()
+    def _ask_for(self, fact: str) -> None:
+        """Take the reader to where a fact that a rule needs is stated."""
+        if fact == "indication":
+            self.conclusion.form.fields[fact].showPopup()
+        elif field := self.facts.fields.get(fact):
+            self.tabs.open("facts")
+            self.tabs.areas["facts"].ensureWidgetVisible(field, 0, 0)
+            field.setFocus()
         else:
-            self._picker.stop()
-            self.select(None)
-            self.activity.with_packages(self.refresh)
-
-    def _segment_chosen_in_editor(self, outline_id: str) -> None:
-        if self.list.selected is None or outline_id != self.list.selected.segment_id:
-            self.select(outline_id)
-
-    @reporting
-    def _remove(self) -> None:
-        store, nodule = self.store, self.list.selected
-        if store and nodule and slicer.util.confirmOkCancelDisplay("Remove the selected nodule, with any corrections?"):
-            store.remove(nodule.segment_id)
-            self.select(None)
-
-    @reporting
-    def _reset_solid_part(self) -> None:
-        if (store := self.store) and (nodule := self.list.selected):
-            store.reset_solid_part(nodule.segment_id)
+            self.tabs.open("follow_up" if fact == "prior" else "rules")

@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from pathlib import Path
 
+from lungworkup.schema.conclusion import NoduleBrief
 from lungworkup.schema.jobs import Job, Reply
 from LungWorkupLib.nodule_logic import job_for
 from LungWorkupLib.scene.candidate_store import Candidate, CandidateStore
@@ -49,6 +50,19 @@ class SearchLogic:
 
         job: Job = {"action": "search.find", "arguments": paths}
         return self.logic.worker.submit("Searching for nodules", store.scan, lambda: job_for(store, job), keep)
+
+    def start_preview(self, volume: Node) -> Future[dict[str, NoduleBrief]]:
+        """Start working out what the rules would say of each candidate. The result is by segment ID."""
+        store, candidates, ids = NoduleStore(volume), CandidateStore(volume), list[str]()
+
+        def job() -> Job:
+            ids.extend(candidate.segment_id for candidate in candidates.unlisted)
+            return job_for(store, {"action": "rules.preview", "segments": list(map(candidates.packed, ids))})
+
+        def finish(reply: Reply) -> dict[str, NoduleBrief]:
+            return {id_: NoduleBrief(**brief) for id_, brief in zip(ids, reply["result"], strict=True)}
+
+        return self.logic.worker.submit("Applying the rules", store.scan, job, finish, can_wait=True)
 
     def start_accept(self, volume: Node, segment_id: str, name: str = "") -> Future[SceneNodule]:
         store, candidates = NoduleStore(volume), CandidateStore(volume)

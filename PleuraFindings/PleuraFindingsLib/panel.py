@@ -1,6 +1,6 @@
 """The PleuraFindings panel: what was measured, drawn where it was measured, for the reader to correct."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import slicer
 
@@ -18,7 +18,7 @@ from LungWorkupLib.widgets.adopt_section import AdoptSection
 from LungWorkupLib.widgets.nodule_panel import NodulePanel
 from LungWorkupLib.widgets.panel import reporting
 from LungWorkupLib.widgets.risk_section import RiskSection
-from LungWorkupLib.widgets.tables import MeasurementTabs
+from LungWorkupLib.widgets.tables import MeasurementTabs, NoduleList
 from PleuraFindingsLib.logic import PleuraFindingsLogic
 from PleuraFindingsLib.signs import SignsForm
 
@@ -31,8 +31,11 @@ class PleuraFindingsPanel(NodulePanel):
     drawing_roles = (TRACE, SURFACE)
 
     def __init__(self, ui_file: str) -> None:
-        super().__init__(ui_file, PleuraFindingsLogic(), COLUMNS)
-        ui = self.ui
+        super().__init__(ui_file, PleuraFindingsLogic())
+        ui, layout = self.ui, self.widget.layout()
+        layout.setStretch(layout.count() - 1, 1)
+        self.list = NoduleList(ui.noduleTable, COLUMNS, self._rename)
+        self._prepared(())
         self.signs = SignsForm(ui.signsFrame, self._set_sign)
         self.measurements = MeasurementTabs(ui.measurementTabs, self._turn_view)
         for title, group in PLEURAL_GROUPS.items():
@@ -68,10 +71,21 @@ class PleuraFindingsPanel(NodulePanel):
         views.turn_back()
         super()._put_tools_away()
 
+    def _volume_chosen(self) -> None:
+        super()._volume_chosen()
+        self._prepared(())
+
+    def _prepared(self, cautions: Sequence[str]) -> None:
+        self.ui.scanCautionLabel.text, self.ui.scanCautionLabel.visible = "\n".join(cautions), bool(cautions)
+
+    def _show_list(self, store: PleuraStore | None, select: str | None) -> None:
+        self.list.show(list(map(store.nodule, store.ids)) if store else [], self._stale)
+        self.list.select(select or (store.selected if store else None))
+
     def _show_store(self, store: PleuraStore | None) -> None:
         ui, has_nodules = self.ui, bool(store and store.ids)
         ui.emptyLabel.text, ui.emptyLabel.visible = NO_NODULES, not has_nodules
-        ui.fissureSection.enabled = has_nodules
+        ui.fissureSection.enabled = ui.exportButton.enabled = has_nodules
         ui.clearFissureButton.enabled = bool(store and store.fissure_points)
         was_blocked = ui.lobesSelector.blockSignals(True)
         ui.lobesSelector.setCurrentNode(store.lobes if store else None)
@@ -88,9 +102,8 @@ class PleuraFindingsPanel(NodulePanel):
             ui.cancerBox.checked = pleura["presumed_cancer"] == YES
         ui.evidenceLabel.text = "\n".join(pleura.evidence) if pleura else ""
         ui.evidenceLabel.visible = bool(pleura and pleura.evidence)
-
-    def _cautions(self, nodule: SceneNodule) -> list[str]:
-        return list(nodule.pleura.cautions) if nodule.pleura else []
+        cautions = pleura.cautions if pleura else [self.list.selected and self.list.selected.problem]
+        ui.cautionLabel.text, ui.cautionLabel.visible = "\n".join(filter(None, cautions)), any(cautions)
 
     @reporting
     def _jump(self, measurement: str | None = None) -> None:

@@ -1,9 +1,10 @@
 """The worker's action for the published rules, the change since a prior scan, and the paragraph."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
+from lungworkup.report.brief import exam_brief, nodule_brief
 from lungworkup.schema.jobs import Job, Reply
 from lungworkup.worker.nodules import worked_up
 
@@ -17,6 +18,13 @@ def assess(scan: Scan, job: Job) -> Reply:
             "assessments": [asdict(nodule.assessment) for nodule in workup if nodule.assessment],
             "only_on_prior": [asdict(change) for _, change in only_on_prior],
             "paragraph": workup.paragraph(only_on_prior),
-            "cautions": workup.cautions,
+            "exam": asdict(exam_brief(workup)),
+            "briefs": [asdict(nodule_brief(nodule)) for nodule in workup],
         }
     }
+
+
+def preview(scan: Scan, job: Job) -> Reply:
+    """Say in brief what the rules would make of each candidate. Its pleura waits until it is accepted."""
+    workup = work_up(scan, segments_of(job), replace(options_of(job, predictions=False), pleura=False))
+    return {"result": [asdict(nodule_brief(nodule)) for nodule in workup]}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from lungworkup.schema.conclusion import NoduleBrief
 from LungWorkupLib import application
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.widgets.activity_bar import ActivityBar
@@ -17,23 +18,32 @@ class Assessor:
         self._logic, self._activity, self._on_change = logic, activity, on_change
         self._inputs: object = None
         self._future: Future[Assessed] | None = None
+        self._last: tuple[object, Assessed] | None = None
+
+    def last_briefs(self, store: PleuraStore) -> dict[str, NoduleBrief]:
+        """Give what was last said of this volume's nodules, which may be out of date."""
+        return self._last[1].briefs if self._last and self._last[0] == store.scan.state else {}
 
     def current(self, store: PleuraStore | None) -> Assessed | None:
         """Return the assessment if it is up to date, and otherwise start working it out."""
-        if store is None or application.packages_are_missing():
+        if store is None or not store.scan.volume.GetImageData() or application.packages_are_missing():
             return None
         prior = store.follow_up.prior
         updates = self._logic.start_update(prior.scan.volume) if prior else []
         for update in updates:
             self._activity.watch(update, self._on_change)
-        if updates or not (store.ids or prior) or not all(map(store.is_current, store.ids)):
+        is_working = self._future is not None and not self._future.done()
+        if updates or is_working or not all(map(store.is_current, store.ids)):
             return None
         inputs = store.scan.state, self._logic.assessment_job(store), store.follow_up.links()
         if self._future is None or self._future.cancelled() or inputs != self._inputs:
             self._inputs, self._future = inputs, self._logic.start_assess(store.scan.volume)
-            self._activity.watch(self._future, self._on_change)
-        future = self._future
-        return future.result() if future.done() and not future.cancelled() and not future.exception() else None
+            self._future.add_done_callback(lambda done: done.cancelled() or self._on_change())
+            self._activity.watch(self._future)
+        if not self._future.done() or self._future.cancelled() or self._future.exception():
+            return None
+        self._last = store.scan.state, self._future.result()
+        return self._future.result()
 
 
 class AssessedSection(NoduleSection):
@@ -47,7 +57,7 @@ class AssessedSection(NoduleSection):
 
     @property
     def is_visible(self) -> bool:
-        return not self.widget.collapsed
+        return self.is_open
 
     def update(self) -> None:
         if self.is_visible:

@@ -1,49 +1,50 @@
-"""Results that leave Slicer: the paragraph for a radiology report, and DICOM."""
+"""The whole text for a radiology report, and the other ways to save: with DICOM, and for the tumour board."""
 
 from functools import partial
 
 import qt
+from slicer.i18n import tr as _
 
 from LungWorkupLib.nodule_logic import NoduleLogic
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_section import NoduleHost
-from LungWorkupLib.widgets.section import side_by_side
+from LungWorkupLib.widgets.section import plain_label, side_by_side
 from NoduleRiskLib.clinical_logic import Assessed
 from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 
-LINES_SHOWN = 12
-
 
 class ExportSection(AssessedSection):
-    title = "Report text and DICOM"
+    title = _("Report")
 
     def __init__(self, host: NoduleHost, assessor: Assessor, logic: NoduleLogic) -> None:
         super().__init__(host, assessor)
         self._logic = logic
-        self.paragraph = qt.QPlainTextEdit()
-        self.paragraph.readOnly = True
-        self.paragraph.setFixedHeight(LINES_SHOWN * self.paragraph.fontMetrics().lineSpacing() + 12)
-        self.copy_button = qt.QPushButton("Copy")
-        self.copy_button.toolTip = "Copy these findings, to paste into a radiology report."
-        self.dicom_button = qt.QPushButton("Save with DICOM…")
-        self.dicom_button.toolTip = (
+        self.paragraph = plain_label()
+        self.paragraph.textInteractionFlags = qt.Qt.TextSelectableByMouse
+        self.dicom_button = qt.QPushButton(_("Save with DICOM…"))
+        self.dicom_button.toolTip = _(
             "Save the report, table and outlines, and with them a DICOM SEG and SR in the CT's study. "
             "Those two carry the patient's identifiers."
         )
+        self.board_button = qt.QPushButton(_("For the tumour board…"))
+        self.board_button.toolTip = _("Save one report of the nodules, pleura, growth, bones and stage.")
+        self.identify_box = qt.QCheckBox(_("Name and ID"))
+        self.identify_box.toolTip = _("Put the patient's name and ID on the report for the tumour board.")
+        self.form.addRow(side_by_side(self.dicom_button, self.board_button, self.identify_box))
         self.form.addRow(self.paragraph)
-        self.form.addRow(side_by_side(self.copy_button, self.dicom_button))
-        self.copy_button.connect("clicked()", self.slot(self._copy))
-        self.dicom_button.connect("clicked()", host.working(self._save))
+        self.dicom_button.connect("clicked()", host.working(self._save_with_dicom))
+        self.board_button.connect("clicked()", host.working(self._save_for_the_board))
+
+    def put_tools_away(self) -> None:
+        self.identify_box.checked = False
 
     def fill(self, assessed: Assessed | None) -> None:
-        if (text := assessed.paragraph if assessed else "") != self.paragraph.plainText:
-            self.paragraph.plainText = text
-        self.copy_button.enabled = assessed is not None
+        self.paragraph.text = assessed.paragraph if assessed else ""
         self.dicom_button.enabled = bool(self.store and self.store.ids)
+        self.board_button.enabled = self.store is not None
 
-    def _copy(self) -> None:
-        qt.QApplication.clipboard().setText(self.paragraph.plainText)
-        self.activity.say("The findings are on the clipboard.")
-
-    def _save(self, volume: Node) -> None:
+    def _save_with_dicom(self, volume: Node) -> None:
         self.host.save_report(partial(self._logic.start_export, volume, dicom=True), then_open=False)
+
+    def _save_for_the_board(self, volume: Node) -> None:
+        self.host.save_report(partial(self._logic.start_export_workup, volume, identify=self.identify_box.checked))

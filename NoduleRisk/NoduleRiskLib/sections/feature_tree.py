@@ -4,11 +4,12 @@ from itertools import groupby
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.radiomics import NODULE, SHELL, SOLID_PART, FeatureRow
 from LungWorkupLib.widgets.tables import RIGHT
 
-TITLES = {NODULE: "Nodule", SOLID_PART: "Solid part", SHELL: "Shell"}
+TITLES = {NODULE: _("Nodule"), SOLID_PART: _("Solid part"), SHELL: _("Shell")}
 LINES_SHOWN = 14
 WIDEST_VALUE = "−8.88e−88"
 
@@ -30,7 +31,7 @@ class FeatureTree:
         if rows and list(rows[0].values) != list(self.lines):
             self._make_lines(list(rows[0].values))
         tree.setColumnCount(1 + len(rows))
-        tree.setHeaderLabels(["Feature", *(TITLES[row.region] for row in rows)])
+        tree.setHeaderLabels([_("Feature"), *(TITLES[row.region] for row in rows)])
         tree.header().setSectionResizeMode(0, qt.QHeaderView.Stretch)
         for column, row in enumerate(rows, 1):
             tree.headerItem().setTextAlignment(column, RIGHT)

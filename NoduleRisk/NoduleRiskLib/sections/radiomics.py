@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, FeatureRow
@@ -21,7 +22,7 @@ from NoduleRiskLib.sections.feature_tree import TITLES, FeatureTree
 
 
 class RadiomicsSection(NoduleSection):
-    title = "Radiomics"
+    title = _("Radiomics")
 
     def __init__(self, host: NoduleHost, logic: NoduleRiskLogic) -> None:
         super().__init__(host)
@@ -30,20 +31,22 @@ class RadiomicsSection(NoduleSection):
         self._is_filling = False
 
         self.regions = {region: qt.QCheckBox(title) for region, title in TITLES.items()}
-        self.regions[SHELL].toolTip = "The lung around the nodule, without chest wall or mediastinum."
+        self.regions[SHELL].toolTip = _("The lung around the nodule, without chest wall or mediastinum.")
         self.shell_box = qt.QDoubleSpinBox()
         self.shell_box.setRange(*SHELL_RANGE_MM)
         self.shell_box.decimals, self.shell_box.suffix, self.shell_box.keyboardTracking = 1, " mm", False
-        self.params_path = path_box("A PyRadiomics parameter file. Empty: the default set of 1,223 features.", ANY_FILE)
+        self.params_path = path_box(
+            _("A PyRadiomics parameter file. Empty: the default set of 1,223 features."), ANY_FILE
+        )
         self.search = qt.QLineEdit()
-        self.search.placeholderText, self.search.clearButtonEnabled = "Filter, such as: original glcm", True
-        self.export_button = qt.QPushButton("Save CSV…")
-        self.export_button.toolTip = "Write the features of every nodule, with the settings and versions."
+        self.search.placeholderText, self.search.clearButtonEnabled = _("Filter, such as: original glcm"), True
+        self.export_button = qt.QPushButton(_("Save CSV…"))
+        self.export_button.toolTip = _("Write the features of every nodule, with the settings and versions.")
         self.note = plain_label()
         self.tree = FeatureTree()
 
-        self.form.addRow("From:", side_by_side(*self.regions.values(), self.shell_box))
-        self.form.addRow("Parameters:", self.params_path)
+        self.form.addRow(_("From:"), side_by_side(*self.regions.values(), self.shell_box))
+        self.form.addRow(_("Parameters:"), self.params_path)
         self.form.addRow(side_by_side(self.search, self.export_button))
         self.form.addRow(self.note)
         self.form.addRow(self.tree.widget)
@@ -126,7 +129,7 @@ class RadiomicsSection(NoduleSection):
     def _export(self) -> None:
         if self.store and (out := ask_for_table(self.widget)):
             future = self._logic.start_radiomics(self.store.scan.volume, out=out, **asdict(stored_options(self.store)))
-            self.activity.watch(future, lambda _: self.activity.say(f"Saved {out}."))
+            self.activity.watch(future, lambda _rows: self.activity.say(_("Saved {path}.").format(path=out)))
 
 
 def _saved_at(path: str | None) -> float | None:

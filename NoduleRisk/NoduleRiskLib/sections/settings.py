@@ -1,6 +1,7 @@
 """The solid threshold of the chosen CT, and the models and Python that Slicer's settings keep."""
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.measurements import SOLID_THRESHOLD_RANGE_HU
 from LungWorkupLib import application
@@ -10,7 +11,7 @@ from NoduleRiskLib.search_logic import SearchLogic
 
 
 class SettingsSection(NoduleSection):
-    title = "Settings"
+    title = _("Settings")
 
     def __init__(self, host: NoduleHost, search: SearchLogic) -> None:
         super().__init__(host)
@@ -18,22 +19,28 @@ class SettingsSection(NoduleSection):
         self.threshold = box = qt.QSpinBox()
         box.setRange(*SOLID_THRESHOLD_RANGE_HU)
         box.suffix, box.singleStep, box.keyboardTracking, box.enabled = " HU", 10, False, False
-        box.toolTip = "For this CT. Solid parts that you have edited stay as they are."
-        self.segmenter_path = path_box("A model from 'lungworkup train segmenter'. Empty: the bundled one.", MODELS)
-        self.detector_path = path_box("A model from 'lungworkup train detector'. Empty: the bundled one.", MODELS)
-        self.python_path = path_box("One that has LungWorkup's packages, such as with CUDA. Empty: Slicer's.", ANY_FILE)
-        self.form.addRow("Solid from:", box)
-        self.form.addRow("Segmenter:", self.segmenter_path)
-        self.form.addRow("Detector:", self.detector_path)
-        self.form.addRow("Python:", self.python_path)
-        self.segmenter_path.currentPath = search.logic.model = application.setting(application.MODEL_SETTING)
-        self.detector_path.currentPath = search.detector = application.setting(application.DETECTOR_SETTING)
-        self.python_path.currentPath = application.setting(application.PYTHON_SETTING)
+        box.toolTip = _("For this CT. Solid parts that you have edited stay as they are.")
+        self.segmenter_path = path_box(_("A model from 'lungworkup train segmenter'. Empty: the bundled one."), MODELS)
+        self.detector_path = path_box(_("A model from 'lungworkup train detector'. Empty: the bundled one."), MODELS)
+        self.python_path = path_box(
+            _("One that has LungWorkup's packages, such as with CUDA. Empty: Slicer's."), ANY_FILE
+        )
+        self.form.addRow(_("Solid from:"), box)
+        self.form.addRow(_("Segmenter:"), self.segmenter_path)
+        self.form.addRow(_("Detector:"), self.detector_path)
+        self.form.addRow(_("Python:"), self.python_path)
+        self.read_settings()
 
         box.connect("valueChanged(int)", self.slot(self._set_threshold))
         self.segmenter_path.connect("currentPathChanged(QString)", self._set_segmenter)
         self.detector_path.connect("currentPathChanged(QString)", self._set_detector)
         self.python_path.connect("currentPathChanged(QString)", self._set_python)
+
+    def read_settings(self) -> None:
+        """Take up Slicer's settings, where LungStudy puts a model that the user has trained."""
+        self.segmenter_path.currentPath = self._search.logic.model = application.setting(application.MODEL_SETTING)
+        self.detector_path.currentPath = self._search.detector = application.setting(application.DETECTOR_SETTING)
+        self.python_path.currentPath = application.setting(application.PYTHON_SETTING)
 
     def update(self) -> None:
         self.threshold.enabled = self.store is not None

@@ -3,6 +3,7 @@
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.measurements import GROUND_GLASS, MEASUREMENTS, PART_SOLID
 from lungworkup.schema.subsolid_reference import CAPTION, GROUP_TITLES, REFERENCES
@@ -31,7 +32,7 @@ class ReferencePlot(qt.QWidget):
         painter, line = qt.QPainter(self), self.fontMetrics().height()
         try:
             painter.setRenderHint(qt.QPainter.Antialiasing)
-            for index, title in enumerate((*GROUP_TITLES, "This nodule")):
+            for index, title in enumerate((*GROUP_TITLES, _("This nodule"))):
                 if index < len(GROUP_COLOURS):
                     painter.fillRect(
                         qt.QRectF(0, (index + 0.25) * line, line, line / 2), qt.QColor(GROUP_COLOURS[index])
@@ -89,7 +90,7 @@ class ReferencePlot(qt.QWidget):
 
 
 class SubsolidSection(NoduleSection):
-    title = "Against resected subsolid adenocarcinomas"
+    title = _("Against resected subsolid adenocarcinomas")
     starts_open = True
 
     def __init__(self, host: NoduleHost) -> None:

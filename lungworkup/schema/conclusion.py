@@ -1,0 +1,27 @@
+"""An exam and its nodules in the few words that a panel has room for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class NoduleBrief:
+    """`lobe` and `category` fit a cell of a list. `advice` is what the rules say, or that they `need` these facts."""
+
+    lobe: str | None
+    category: str
+    advice: str
+    needs: Sequence[str]
+    remarks: str
+    is_small: bool
+
+
+@dataclass(frozen=True)
+class ExamBrief:
+    """`headline` is the category or advice if `is_concluded`. `key_index` is the place of the nodule that it names."""
+
+    headline: str
+    is_concluded: bool
+    key_finding: str
+    key_index: int | None
+    limits: Sequence[str]
