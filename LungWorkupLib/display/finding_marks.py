@@ -37,21 +37,21 @@ class FindingMarks(VTKObservationMixin):
 
     def __init__(self) -> None:
         super().__init__()
-        self._marks: list[Mark] = []
+        self.shown: list[Mark] = []
         self.layers: dict[str, _Layer] = {}
 
     def show(self, marks: Sequence[Mark]) -> None:
-        if list(marks) != self._marks:
+        if list(marks) != self.shown:
             self.hide()
-            self._marks = list(marks)
+            self.shown = list(marks)
             if marks and (manager := slicer.app.layoutManager()):
                 manager.connect("layoutChanged(int)", self._attach)
                 self._attach()
 
     def hide(self) -> None:
-        if self._marks and (manager := slicer.app.layoutManager()):
+        if self.shown and (manager := slicer.app.layoutManager()):
             manager.disconnect("layoutChanged(int)", self._attach)
-        self._marks = []
+        self.shown = []
         self._detach()
 
     def _detach(self) -> None:
@@ -65,11 +65,11 @@ class FindingMarks(VTKObservationMixin):
         manager = slicer.app.layoutManager()
         for name in set(manager.sliceViewNames()) - {PRIOR_VIEW}:
             widget = manager.sliceWidget(name)
-            self.layers[name] = layer = _Layer(widget.sliceView(), self._marks)
+            self.layers[name] = layer = _Layer(widget.sliceView(), self.shown)
             self.addObserver(widget.mrmlSliceNode(), vtkCommand.ModifiedEvent, layer.place_on_slice)
             layer.place_on_slice(widget.mrmlSliceNode())
         for index in range(manager.threeDViewCount):
-            self.layers[f"3D {index}"] = layer = _Layer(manager.threeDWidget(index).threeDView(), self._marks)
+            self.layers[f"3D {index}"] = layer = _Layer(manager.threeDWidget(index).threeDView(), self.shown)
             layer.place_in_space()
 
 

@@ -15,7 +15,7 @@ NODULE, UNDECIDED, BEING_ACCEPTED, REJECTED = "nodule", "undecided", "being acce
 
 @dataclass(frozen=True)
 class Row:
-    """A `nodule` or a `candidate`. `findings` is None while they are out of date, and `brief` until the rules have run."""
+    """A `nodule` or a `candidate`. `findings` is None while out of date, and `brief` until the rules have run."""
 
     number: int
     status: str

@@ -6,22 +6,18 @@ import numpy as np
 import qt
 import slicer
 from DICOMLib import DICOMUtils
-from driver import choose_in_next_dialog, click, open_panel, pause, ras, screenshot, settle, until
-
-
-def choose(panel, box, text):
-    index = box.findText(text)
-    assert index >= 0, text
-    box.currentIndex = index
-    box.activated(index)
-    settle(panel)
-
-
-def type_into(panel, field, text):
-    field.selectAll()
-    field.insert(text)
-    field.editingFinished()
-    settle(panel)
+from driver import (
+    choose,
+    choose_in_next_dialog,
+    click,
+    open_panel,
+    open_section,
+    ras,
+    screenshot,
+    settle,
+    type_into,
+    until,
+)
 
 
 def rows(tree):
@@ -33,22 +29,6 @@ def click_row(panel, tree, row):
     tree.setCurrentItem(tree.topLevelItem(row))
     tree.itemClicked(tree.topLevelItem(row), 0)
     settle(panel)
-
-
-def show_only(panel, name):
-    for other, section in panel.sections.items():
-        section.widget.collapsed = other != name
-    settle(panel)
-    return panel.sections[name]
-
-
-def picture(section, path):
-    area = section.widget
-    while not area.inherits("QScrollArea"):
-        area = area.parent()
-    pause(0.2)
-    area.verticalScrollBar().value = section.widget.mapTo(area.widget(), qt.QPoint(0, 0)).y()
-    screenshot(path)
 
 
 def middle_of(view):
@@ -73,26 +53,28 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     panel.ui.noduleTable.selectRow(0)
 
     slicer.util.selectModule("Data")
-    rules = show_only(open_panel(), "rules")
+    rules = open_section(open_panel(), "rules")
     assert "needs: Indication" in rules.answers.text
-    assert "bold" in rules.patient.widget.layout().labelForField(rules.patient.fields["age"]).styleSheet
-    type_into(panel, rules.patient.fields["age"], "six")
+    facts, indication = open_section(panel, "facts"), panel.conclusion.form.fields["indication"]
+    assert "bold" in facts.patient.widget.layout().labelForField(facts.fields["age"]).styleSheet
+    type_into(panel, facts.fields["age"], "six")
     assert "must be a number" in panel.activity.message.text
-    type_into(panel, rules.patient.fields["age"], "66")
-    stated = {"indication": "first screening", "sex": "female", "ever_smoker": "yes", "previous_cancer": "none"}
+    type_into(panel, facts.fields["age"], "66")
+    choose(panel, indication, "first screening")
+    stated = {"sex": "female", "ever_smoker": "yes", "previous_cancer": "none"}
     for name, text in (stated | {"family_lung_cancer": "no", "emphysema": "yes"}).items():
-        choose(panel, rules.patient.fields[name], text)
-    assert "category 4A" in rules.answers.text
+        choose(panel, facts.fields[name], text)
+    assert "category 4A" in panel.card.advice.whole
+    choose(panel, facts.fields["lobe"], "left upper lobe")
+    open_section(panel, "rules")
     until(lambda: rules.answers.height >= rules.answers.heightForWidth(rules.answers.width) > 0)
-    picture(rules, out / "rules.png")
-    choose(panel, rules.of_nodule.fields["lobe"], "left upper lobe")
-    assert "set by the reader" in rules.answers.text
-    assert "probability of cancer" in rules.answers.text
-    assert "Age: 66 years" in rules.answers.text
-    choose(panel, rules.patient.fields["indication"], "repeat screening")
+    screenshot(out / "rules.png")
+    for words in ("category 4A", "set by the reader", "probability of cancer", "Age: 66 years"):
+        assert words in rules.answers.text
+    choose(panel, indication, "repeat screening")
     assert "needs: Prior scan" in rules.answers.text
 
-    follow_up = show_only(panel, "follow_up")
+    follow_up = open_section(panel, "follow_up")
     follow_up.compare_button.click()
     assert "Choose another CT" in panel.activity.message.text
     follow_up.prior_selector.setCurrentNode(prior)
@@ -102,13 +84,13 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     assert follow_up.days_box.value == case["days"]
     assert follow_up.views.is_open
     assert np.linalg.norm(middle_of("LungWorkupPrior") - ras(case["grown before"])) < 5
-    picture(follow_up, out / "follow-up.png")
+    screenshot(out / "follow-up.png")
     level = middle_of("LungWorkupPrior")[2]
     slicer.app.layoutManager().sliceWidget("Red").sliceLogic().SetSliceOffset(middle_of("Red")[2] + 10)
     assert abs(middle_of("LungWorkupPrior")[2] - level - 10) < 0.01
     click_row(panel, follow_up.pairs, 3)
     assert np.linalg.norm(middle_of("LungWorkupPrior") - ras(case["vanished"])) < 4
-    picture(follow_up, out / "vanished.png")
+    screenshot(out / "vanished.png")
     panel.ui.noduleTable.selectRow(1)
     settle(panel)
     assert np.linalg.norm(middle_of("Red") - ras(case["stable"])) < 4
@@ -119,13 +101,14 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     choose(panel, follow_up.match_box, match)
     assert [row[1] for row in rows(follow_up.pairs)] == ["grown", "stable", "new", "vanished"]
 
-    export = show_only(panel, "export")
-    export.copy_button.click()
+    export = open_section(panel, "export")
+    panel.ui.copyButton.click()
+    settle(panel)
     text = qt.QApplication.clipboard().text()
     assert "category 4B" in text.partition("IMPRESSION")[2], text
     assert "is no longer seen." in text
     (out / "paragraph.txt").write_text(text, encoding="utf-8")
-    picture(export, out / "export.png")
+    screenshot(out / "export.png")
 
     (out / "saved").mkdir()
     choose_in_next_dialog(out / "saved")
@@ -137,9 +120,9 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     assert slicer.util.saveScene(str(out / "scene.mrb"))
     slicer.mrmlScene.Clear()
     settle(panel)
-    assert export.paragraph.plainText == ""
+    assert export.paragraph.text == ""
     slicer.util.loadScene(str(out / "scene.mrb"))
     settle(panel)
     panel.ui.volumeSelector.setCurrentNode(slicer.util.getFirstNodeByClassByName("vtkMRMLScalarVolumeNode", name))
     settle(panel)
-    assert export.paragraph.plainText == text, export.paragraph.plainText
+    assert export.paragraph.text == text, export.paragraph.text

@@ -20,9 +20,42 @@ def open_panel(module="NoduleRisk"):
 
 
 def open_section(panel, name):
-    panel.sections[name].widget.collapsed = False
+    """In NoduleRisk, a section is a tab, or is in the last one."""
+    if tabs := getattr(panel, "tabs", None):
+        tabs.open(name if name in tabs.areas else "more")
+    panel.sections[name].is_open = True
     settle(panel)
     return panel.sections[name]
+
+
+def open_editor(panel):
+    open_section(panel, "correction").editor_frame.collapsed = False
+    settle(panel)
+    return panel.correction.editor.widget
+
+
+def choose(panel, box, text):
+    index = box.findText(text)
+    assert index >= 0, text
+    box.currentIndex = index
+    box.activated(index)
+    settle(panel)
+
+
+def type_into(panel, field, text):
+    field.selectAll()
+    field.insert(text)
+    field.editingFinished()
+    settle(panel)
+
+
+def press_key(key, focus=None):
+    """As the window system sends it, by default with the focus in a slice view. It does not wait for the result."""
+    slicer.util.mainWindow().activateWindow()
+    (focus or red_view().sliceView()).setFocus()
+    until(qt.QApplication.focusWidget)
+    code, text = getattr(qt.Qt, f"Key_{key}"), key.lower() if len(key) == 1 else ""
+    qt.QApplication.sendEvent(qt.QApplication.focusWidget(), qt.QKeyEvent(qt.QEvent.KeyPress, code, 0, text))
 
 
 def pause(seconds):
@@ -98,6 +131,12 @@ def adopt(panel, path):
 def rows(panel):
     table = panel.ui.noduleTable
     return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
+
+
+def column(panel, heading):
+    table = panel.ui.noduleTable
+    index = [table.horizontalHeaderItem(n).text() for n in range(table.columnCount)].index(heading)
+    return [row[index] for row in rows(panel)]
 
 
 def shown(panel, measurement):

@@ -48,9 +48,7 @@ def the_installed_modules_pass_their_tests(tilted_dicom, out):
     (out / "values.json").write_text(json.dumps(clicked.findings.values))
     driver.screenshot(out / "tilted.png")
 
-    panel.ui.editorSection.collapsed = False
-    driver.settle(panel)
-    editor = panel.editor.widget
+    editor = driver.open_editor(panel)
     editor.setActiveEffectByName("Paint")
     editor.activeEffect().setCommonParameter("BrushDiameterIsRelative", 0)
     editor.activeEffect().setCommonParameter("BrushAbsoluteDiameter", 3)

@@ -3,10 +3,22 @@
 import numpy as np
 import qt
 import slicer
-from driver import answer_next_dialog, click, drag, open_panel, pause, red_view, rows, screenshot, settle
+from driver import (
+    answer_next_dialog,
+    click,
+    drag,
+    open_editor,
+    open_panel,
+    open_section,
+    pause,
+    red_view,
+    rows,
+    screenshot,
+    settle,
+)
 
 from lungworkup.schema.demo import GROUND_GLASS_AT, PART_SOLID_AT, SOLID_AT
-from LungWorkupLib.application import DETECTOR_SETTING, setting
+from LungWorkupLib.application import DETECTOR_SETTING, set_setting, setting
 from LungWorkupLib.display.views import PRIOR_VIEW
 from LungWorkupLib.pleura_store import PleuraStore
 
@@ -18,8 +30,7 @@ def load(ct, name):
 def start(ct, *points):
     slicer.mrmlScene.Clear()
     volume, panel = load(ct, "first"), open_panel()
-    for section in panel.sections.values():
-        section.widget.collapsed = True
+    open_section(panel, "sizes")
     for point in points:
         click(panel, point)
     return volume, panel
@@ -42,7 +53,7 @@ def is_selected_on_screen(panel):
 
 
 def stroke(panel, effect, diameter_mm, first, last):
-    editor = panel.editor.widget
+    editor = panel.correction.editor.widget
     editor.setActiveEffectByName(effect)
     editor.activeEffect().setCommonParameter("BrushDiameterIsRelative", 0)
     editor.activeEffect().setCommonParameter("BrushAbsoluteDiameter", diameter_mm)
@@ -72,7 +83,7 @@ def the_panel_and_the_views_keep_to_one_scan(ct, out):
 
 def a_deleted_segmentation_leaves_no_lines(ct, out):
     volume, panel = start(ct, SOLID_AT)
-    panel.ui.editorSection.collapsed = False
+    open_editor(panel)
     slicer.mrmlScene.RemoveNode(PleuraStore(volume).segmentation)
     settle(panel)
     assert (rows(panel), drawn_in()) == ([], set())
@@ -89,25 +100,25 @@ def the_selection_is_kept_between_modules_and_in_the_scene(ct, out):
     settle(panel)
     assert (panel.list.selected.name, is_selected_on_screen(panel)) == ("Nodule 2", True)
     answer_next_dialog(qt.QMessageBox.Ok)
-    panel.ui.removeButton.click()
+    panel.ui.rejectButton.click()
     assert is_selected_on_screen(panel)
 
 
 def undo_takes_back_the_lines_and_keeps_the_name(ct, out):
     _, panel = start(ct, SOLID_AT)
     before = panel.list.selected["long_axis_mm"]
-    panel.ui.editorSection.collapsed = False
+    open_editor(panel)
     stroke(panel, "Paint", 3, (5, 0, 0), (14, 0, 0))
     stroke(panel, "Paint", 3, (-5, 0, 0), (-14, 0, 0))
     for _ in range(2):
-        panel.editor.widget.undo()
+        panel.correction.editor.widget.undo()
         settle(panel)
     assert panel.list.selected["long_axis_mm"] == before
     assert abs(slicer.util.getNode("Nodule 1 long axis").GetLineLengthWorld() - before) < 1e-6
     stroke(panel, "Paint", 3, (5, 0, 0), (14, 0, 0))
     panel.ui.noduleTable.item(0, 0).setText("RUL")
     settle(panel)
-    panel.editor.widget.undo()
+    panel.correction.editor.widget.undo()
     settle(panel)
     assert rows(panel)[0][0] == "RUL"
 
@@ -131,12 +142,12 @@ def undo_in_slicers_own_editor_keeps_what_was_said_since(ct, out):
     volume, panel = start(ct, SOLID_AT)
     store, before = PleuraStore(volume), panel.list.selected["volume_mm3"]
 
-    def open_editor():
+    def open_own_editor():
         slicer.util.selectModule("SegmentEditor")
         return slicer.util.getModuleWidget("SegmentEditor").editor
 
     def grow():
-        editor = open_editor()
+        editor = open_own_editor()
         editor.setSegmentationNode(store.segmentation)
         editor.setCurrentSegmentID(store.ids[0])
         editor.mrmlSegmentEditorNode().SetOverwriteMode(slicer.vtkMRMLSegmentEditorNode.OverwriteNone)
@@ -146,7 +157,7 @@ def undo_in_slicers_own_editor_keeps_what_was_said_since(ct, out):
         return open_panel().list.selected["volume_mm3"]
 
     assert grow() > before
-    open_editor().undo()
+    open_own_editor().undo()
     assert open_panel().list.selected["volume_mm3"] == before
 
     grow()
@@ -154,7 +165,7 @@ def undo_in_slicers_own_editor_keeps_what_was_said_since(ct, out):
     panel.ui.noduleTable.item(0, 0).setText("RUL")
     store.set_cancer(store.ids[0], True)
     store.set_fact("lobe", "RUL", store.ids[0])
-    open_editor().undo()
+    open_own_editor().undo()
     assert [row[0] for row in rows(open_panel())] == ["RUL", "Nodule 2"]
     assert (store.annotations(store.ids[0])["cancer"], store.facts(store.ids[0])) == (True, {"lobe": "RUL"})
 
@@ -169,7 +180,7 @@ def a_threshold_that_is_changed_meanwhile_counts(ct, out):
 
 def a_search_that_ends_late_leaves_the_views_alone(ct, out):
     _, panel = start(ct)
-    panel.sections["search"].find_button.click()
+    panel.ui.findButton.click()
     slicer.util.selectModule("Data")
     load(ct, "second")
     assert chosen_and_shown(panel)[1] == "second"
@@ -178,8 +189,7 @@ def a_search_that_ends_late_leaves_the_views_alone(ct, out):
 
 def a_prior_is_loaded_compared_and_kept_apart(ct, out):
     _, panel = start(ct, SOLID_AT)
-    section = panel.sections["follow_up"]
-    section.widget.collapsed = False
+    section = open_section(panel, "follow_up")
     prior = load(ct, "prior")
     assert (chosen_and_shown(panel), section.prior_selector.currentNode()) == (("first", "first"), prior)
     section.days_box.value = 100
@@ -205,21 +215,21 @@ def a_prior_is_loaded_compared_and_kept_apart(ct, out):
 
 def a_half_typed_fact_stays_with_its_patient(ct, out):
     _, panel = start(ct, SOLID_AT)
-    rules = panel.sections["rules"]
-    rules.widget.collapsed = False
-    rules.patient.fields["age"].insert("66")
+    facts = open_section(panel, "facts")
+    facts.fields["age"].insert("66")
     panel.ui.volumeSelector.setCurrentNode(second := load(ct, "second"))
     settle(panel)
-    rules.patient.fields["age"].editingFinished()
+    facts.fields["age"].editingFinished()
     assert PleuraStore(second).facts() == {}
 
 
 def an_emptied_path_box_puts_its_file_away(ct, out):
     _, panel = start(ct)
-    settings, table = panel.settings, panel.sections["training"].inputs.table
-    table.bar.say("3 rows, 2 columns.")
+    settings = panel.settings
     for path in (str(out / "own.safetensors"), ""):
         settings.detector_path.currentPath = settings.segmenter_path.currentPath = path
         assert (panel.logic.model, setting(DETECTOR_SETTING)) == (path, path)
-    table.path.currentPath = "no table"
-    assert table.bar.message.text == ""
+    slicer.util.selectModule("Data")
+    set_setting(DETECTOR_SETTING, path := str(out / "trained.safetensors"))
+    assert open_panel().settings.detector_path.currentPath == path
+    settings.detector_path.currentPath = ""

@@ -1,7 +1,17 @@
 """The Radiomics section's scenarios, which scenarios.py runs inside Slicer."""
 
 import slicer
-from driver import adopt, choose_in_next_dialog, load_dicom, open_panel, open_section, pause, screenshot, settle
+from driver import (
+    adopt,
+    choose_in_next_dialog,
+    load_dicom,
+    open_editor,
+    open_panel,
+    open_section,
+    pause,
+    screenshot,
+    settle,
+)
 
 MEAN = "original_firstorder_Mean"
 
@@ -66,9 +76,7 @@ def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
     settle(panel)
     assert (visible_lines(section), section.shell_box.value) == (before, 3)
 
-    panel.ui.editorSection.collapsed = False
-    settle(panel)
-    editor = panel.editor.widget
+    editor = open_editor(panel)
     editor.setActiveEffectByName("Margin")
     editor.activeEffect().setParameter("MarginSizeMm", 2)
     editor.activeEffect().self().onApply()

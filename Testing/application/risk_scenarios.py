@@ -4,7 +4,7 @@ import json
 
 import slicer
 import vtk
-from driver import click, load_dicom, open_panel, screenshot, settle
+from driver import click, load_dicom, open_panel, open_section, screenshot, settle
 
 NODULE = (56.2, 86.3, -116.1)
 
@@ -28,12 +28,17 @@ def a_prediction_follows_the_reader_and_survives_saving(ct, out):
     slicer.util.setDataProbeVisible(False)
     slicer.util.setModuleHelpSectionVisible(False)
     panel = open_panel()
-    section = panel.sections["risk"]
+    section = open_section(panel, "risk")
     click(panel, NODULE)
     panel.ui.clickButton.click()
     panel.ui.noduleTable.cellClicked(0, 0)
     proposed = probability(panel)
     (out / "probability.json").write_text(json.dumps(proposed))
+    assert "uneven texture" in panel.card.prediction.whole
+    assert ("NonUniformity" in panel.card.prediction.whole, "NonUniformity" in panel.card.prediction.toolTip) == (
+        False,
+        True,
+    )
 
     section.attention_box.click()
     settle(panel)
@@ -45,6 +50,7 @@ def a_prediction_follows_the_reader_and_survives_saving(ct, out):
 
     section.boxes["calcification"].click()
     assert (corrected := probability(panel)) < proposed
+    assert "▼ calcification" in panel.card.prediction.toolTip
     assert slicer.util.saveScene(str(out / "scene.mrb"))
     slicer.mrmlScene.Clear()
     slicer.util.loadScene(str(out / "scene.mrb"))

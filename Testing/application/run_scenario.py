@@ -1,4 +1,4 @@
-"""Runs one function of a *scenarios.py file inside Slicer, and exits with its outcome."""
+"""Runs functions of the *scenarios.py files inside Slicer, and exits with their outcome."""
 
 import faulthandler
 import os
@@ -18,9 +18,13 @@ def main():
     # A dialog that nobody answers must not leave Slicer running.
     faulthandler.dump_traceback_later(540, exit=True, file=sys.__stderr__)
     try:
-        name = os.environ["SCENARIO"]
-        (home,) = (file for file in HERE.glob("*scenarios.py") if f"def {name}(" in file.read_text(encoding="utf-8"))
-        getattr(import_module(home.stem), name)(os.environ["SCENARIO_CT"], Path(os.environ["SCENARIO_OUT"]))
+        for index, name in enumerate(os.environ["SCENARIO"].split()):
+            if index:
+                slicer.mrmlScene.Clear()
+            (home,) = (
+                file for file in HERE.glob("*scenarios.py") if f"def {name}(" in file.read_text(encoding="utf-8")
+            )
+            getattr(import_module(home.stem), name)(os.environ["SCENARIO_CT"], Path(os.environ["SCENARIO_OUT"]))
     except BaseException:
         traceback.print_exc()
         slicer.util.exit(1)

@@ -13,8 +13,10 @@ from driver import (
     adopt,
     answer_next_dialog,
     click,
+    column,
     drag,
     load_dicom,
+    open_editor,
     open_panel,
     pause,
     ras,
@@ -42,13 +44,15 @@ def clicking_lists_nodules_and_selecting_jumps(ct, out):
     panel = open_panel()
     for point in (SOLID, PART_SOLID, GROUND_GLASS):
         click(panel, point)
-    assert [row[:3] for row in rows(panel)] == [
-        ["Nodule 1", "solid", "right"],
-        ["Nodule 2", "part-solid", "left"],
-        ["Nodule 3", "ground-glass", "right"],
+    assert [(row[0], row[1], row[4]) for row in rows(panel)] == [
+        ("Nodule 1", "right", "solid"),
+        ("Nodule 2", "left", "part-solid"),
+        ("Nodule 3", "right", "ground-glass"),
     ]
     click(panel, (130, 0, 0))
     assert "drag a line across it" in panel.activity.message.text
+    assert panel.view_message.label.text == panel.activity.message.text
+    assert (panel.view_message.label.visible, panel.view_message.label.parent()) == (True, red_view().sliceView())
     click(panel, np.add(SOLID, 2))
     assert len(rows(panel)) == 3
     assert panel.list.selected.name == "Nodule 1"
@@ -56,11 +60,12 @@ def clicking_lists_nodules_and_selecting_jumps(ct, out):
         node.GetNumberOfDefinedControlPoints() for node in slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
     )
 
-    volume.GetDisplayNode().SetWindowLevel(400, 40)
+    assert (volume.GetDisplayNode().GetWindow(), volume.GetDisplayNode().GetLevel()) == (1500, -600)
+    volume.GetDisplayNode().SetWindowLevel(450, 30)
     panel.ui.noduleTable.selectRow(1)
     findings = panel.list.selected.findings
     assert abs(red_view().mrmlSliceNode().GetSliceOffset() - findings.calipers["axial_long_axis_mm"].start[2]) < 0.01
-    assert (volume.GetDisplayNode().GetWindow(), volume.GetDisplayNode().GetLevel()) == (1500, -600)
+    assert (volume.GetDisplayNode().GetWindow(), volume.GetDisplayNode().GetLevel()) == (450, 30)
     assert shown(panel, "ctr") == findings.display("ctr")
     assert abs(slicer.util.getNode("Nodule 2 long axis").GetLineLengthWorld() - findings["long_axis_mm"]) < 1e-6
     screenshot(out / "panel.png")
@@ -69,7 +74,7 @@ def clicking_lists_nodules_and_selecting_jumps(ct, out):
     settle(panel)
     assert slicer.util.getNode("<b>LLL</b> long axis")
     answer_next_dialog(qt.QMessageBox.Ok)
-    panel.ui.removeButton.click()
+    panel.ui.rejectButton.click()
     settle(panel)
     assert [row[0] for row in rows(panel)] == ["Nodule 1", "Nodule 3"]
     assert not any("LLL" in line.GetName() for line in lines())
@@ -81,9 +86,7 @@ def corrections_change_the_numbers_and_survive_saving(ct, out):
     panel = open_panel()
     click(panel, PART_SOLID)
     before = panel.list.selected
-    panel.ui.editorSection.collapsed = False
-    settle(panel)
-    editor = panel.editor.widget
+    editor = open_editor(panel)
 
     def paint(start, end):
         editor.setActiveEffectByName("Paint")
@@ -122,8 +125,8 @@ def corrections_change_the_numbers_and_survive_saving(ct, out):
     settle(panel)
     assert shown(panel, "solid_threshold_hu") == "−250 HU"
     assert panel.list.selected["solid_volume_mm3"] == edited["solid_volume_mm3"]
-    panel.ui.editorSection.collapsed = False
-    panel.ui.resetSolidButton.click()
+    open_editor(panel)
+    panel.correction.reset_solid_button.click()
     settle(panel)
     assert shown(panel, "solid_part_source") == "automatic"
 
@@ -134,7 +137,7 @@ def outlines_are_taken_from_a_segmentation_and_exported(ct, out):
     for _ in range(2):
         adopt(panel, out / "nodules.seg.nrrd")
     assert panel.activity.message.text == "Listed already: Nodule 1, Nodule 2, Nodule 3."
-    assert [row[1] for row in rows(panel)] == ["solid", "part-solid", "ground-glass"]
+    assert column(panel, "Type") == ["solid", "part-solid", "ground-glass"]
     panel.logic.export(volume, out / "exported")
     with (out / "exported" / "nodules.csv").open() as file:
         assert [row["solid_part_source"] for row in csv.DictReader(file)] == ["automatic"] * 3

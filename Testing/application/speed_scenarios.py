@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import slicer
-from driver import drag, open_panel, pause, red_view
+from driver import drag, open_panel, open_section, pause, red_view
 
 from benchmarks.speed.in_script import ScriptSteps
 from benchmarks.speed.loop import cases_in_a_loop, worker_megabytes
@@ -43,7 +43,7 @@ class PanelSteps:
         self._click(panel, watch, lambda: panel.list.selected)
 
     def prediction(self, watch):
-        panel = self._showing("risk")
+        panel = self._showing(None)
         self._click(panel, watch, lambda: panel.sections["risk"].confirm_button.enabled)
 
     def pleura(self, watch):
@@ -58,11 +58,11 @@ class PanelSteps:
         self.script.outline_once()
         panel = self._showing(None)
         with watch:
-            panel.sections["radiomics"].widget.collapsed = False
+            panel.sections["radiomics"].is_open = True
             assert not panel.is_settled
             until(panel)
         assert panel.sections["radiomics"].tree.widget.topLevelItemCount
-        panel.sections["radiomics"].widget.collapsed = True
+        panel.sections["radiomics"].is_open = False
 
     def report(self, watch, dicom=False):
         """What the button does between asking for a folder and opening a browser."""
@@ -78,11 +78,11 @@ class PanelSteps:
 
     def search(self, watch):
         self.script.start_over()
-        section = (panel := self._showing("search")).sections["search"]
+        panel = self._showing(None)
         with watch:
-            section.find_button.click()
-            until(panel)
-        assert section.selected, panel.activity.message.text
+            panel.ui.findButton.click()
+            until(panel, lambda: panel.list.current)
+        assert panel.list.current.candidate, panel.activity.message.text
 
     def follow_up(self, watch):
         prior = self.script.prior_without_nodules()
@@ -102,11 +102,11 @@ class PanelSteps:
         assert panel.store.search, panel.activity.message.text
 
     def _showing(self, name, module="NoduleRisk"):
-        """The panel on the volume, with that one section open."""
+        """The panel on the volume, with that section open."""
         panel = open_panel(module)
         panel.ui.volumeSelector.setCurrentNode(self.volume)
-        for other, section in panel.sections.items():
-            section.widget.collapsed = other != name
+        if module == "NoduleRisk":
+            open_section(panel, name or "correction")
         until(panel)
         return panel
 

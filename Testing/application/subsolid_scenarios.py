@@ -4,7 +4,7 @@ import sys
 
 import qt
 import slicer
-from driver import adopt, open_panel, pause, settle
+from driver import adopt, open_panel, open_section, pause, settle
 
 
 def picture(section):
@@ -16,6 +16,7 @@ def picture(section):
 def the_reference_plot_shows_for_subsolid_nodules_only(ct, out):
     slicer.util.loadVolume(ct)
     panel = open_panel()
+    open_section(panel, "risk")
     section = panel.sections["subsolid"]
     assert section.widget.isHidden()
     adopt(panel, out / "mask.seg.nrrd")

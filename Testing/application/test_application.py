@@ -25,7 +25,8 @@ pytestmark = [
 
 
 def run(scenario, ct, out, *options, python=sys.executable, modules=MODULES):
-    screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"] if NEEDS_XVFB else []
+    """Several scenarios, separated by spaces, share a start."""
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24"] if NEEDS_XVFB else []
     module = ["--additional-module-paths", *(HERE.parents[1] / name for name in modules)] if modules else []
     script = ["--python-script", HERE / "run_scenario.py"]
     environment = {
@@ -48,15 +49,16 @@ def run(scenario, ct, out, *options, python=sys.executable, modules=MODULES):
     )
     assert "Scenario passed" in result.stdout, result.stdout
     # An error in a slot or observer is only printed.
-    assert not re.search(r"(NoduleRisk|PleuraFindings|BoneMetSeg|LungWorkup)Lib", result.stdout), result.stdout
+    assert not re.search(r"(NoduleRisk|PleuraFindings|BoneMetSeg|LungStudy|LungWorkup)Lib", result.stdout), (
+        result.stdout
+    )
     assert result.returncode == 0, result.stdout
 
 
 @pytest.mark.parametrize(
     "scenario",
     [
-        "clicking_lists_nodules_and_selecting_jumps",
-        "corrections_change_the_numbers_and_survive_saving",
+        "clicking_lists_nodules_and_selecting_jumps corrections_change_the_numbers_and_survive_saving",
         pytest.param(
             "the_window_lives_on_and_work_can_be_cancelled",
             marks=pytest.mark.skipif(sys.platform == "win32", reason="the worker is frozen with a POSIX signal"),

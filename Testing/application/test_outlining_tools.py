@@ -14,6 +14,10 @@ def test_a_line_is_dragged_corrected_and_undone(chest_file, tmp_path):
     run("a_line_is_dragged_corrected_and_undone", chest_file, tmp_path)
 
 
+def test_lines_are_the_readers_and_two_findings_are_merged(chest_file, tmp_path):
+    run("lines_are_the_readers_and_two_findings_are_merged", chest_file, tmp_path)
+
+
 def test_segments_are_chosen_and_a_fragment_is_extended(chest, chest_file, tmp_path):
     shapes = {"Heart": Ellipsoid(PART_SOLID_AT, 18), "GTV": Ellipsoid(np.add(SOLID_AT, (-2, 0, 0)), 7)}
     path = tmp_path / "plan.seg.nrrd"
