@@ -10,7 +10,7 @@ from test_application import HERE, pytestmark, run  # noqa: F401 (the same reaso
 from lungworkup.images.files import write_volume
 from lungworkup.images.phantom import Ellipsoid, chest, scanned
 from Testing.anatomy.test_lungs import SPINE, TRUNK, body, lung
-from Testing.follow_up.two_scans import write_dicom
+from Testing.builders import write_dicom
 
 
 def test_a_dozen_candidates_are_read_to_pasted_text_with_a_key_each_and_no_scrolling(tmp_path):

@@ -11,6 +11,7 @@ from lungworkup import InputError, Scan
 from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.nodule.measure import measure
+from lungworkup.report.brief import NEXT_STEPS, exam_brief, nodule_brief
 from lungworkup.report.paragraph import paragraph
 from lungworkup.rules.assess import with_rules
 from lungworkup.rules.exam import Exam, Reading, conclusion_of
@@ -135,3 +136,16 @@ def test_undecided_candidates_limit_the_text_and_keep_a_scan_from_being_negative
     waiting = Exam(reading=replace(confirmed, undecided_mm=[4.2, 8.5]))
     assert conclusion_of(waiting) is None
     assert "2 candidates of up to 9 mm from the automatic search are undecided" in paragraph(waiting)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_panels_brief_agrees_with_the_text_and_has_a_category_for_each_answer(seed):
+    rng = random.Random(seed)
+    facts = rng.choice([SCREENING, INCIDENTAL, INCIDENTAL | {"high_risk": "yes"}])
+    exam = exam_of([rng.uniform(3, 20) for _ in range(rng.randint(1, 4))], facts)
+    brief, text = exam_brief(exam), paragraph(exam)
+    assert all(line in text for line in (brief.headline, *brief.limits))
+    assert exam[brief.key_index] is conclusion_of(exam).nodule
+    for nodule in exam:
+        category = nodule_brief(nodule).category
+        assert category == nodule["lung_rads"] if facts is SCREENING else category in NEXT_STEPS.values()

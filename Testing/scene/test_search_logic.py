@@ -9,8 +9,12 @@ from vtkmodules.vtkCommonTransforms import vtkTransform
 from lungworkup import InputError, measure_nodules
 from lungworkup.images.files import write_volume
 from lungworkup.images.phantom import Ellipsoid, scanned
+from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.candidate_store import CANDIDATES_FORMAT, CandidateStore
+from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import voxels_of
+from NoduleRiskLib.clinical_logic import ClinicalLogic
+from NoduleRiskLib.rows import numbered_candidates
 from NoduleRiskLib.search_logic import SearchLogic
 
 CENTRES = (-16, 0, 0), (14, -12, 4), (12, 14, -6)
@@ -97,3 +101,27 @@ def test_candidates_lapse_when_the_voxels_change_and_a_later_format_is_refused(s
     store.segmentation.SetAttribute(CANDIDATES_FORMAT, "3")
     with pytest.raises(InputError, match="later version"):
         search.pending(volume)
+
+
+def test_no_candidate_changes_its_number_when_others_are_decided_or_clicked(search, volume):
+    def numbers():
+        return {number: candidate.segment_id for number, candidate in numbered_candidates(NoduleStore(volume)).items()}
+
+    first, second, third = search.find(volume)
+    search.reject(volume, first.segment_id)
+    assert search.logic.outline_at(volume, ras(third.findings.centre)).name == "Nodule 3"
+    assert search.logic.outline_across(volume, ras((-14, -18, 0)), ras((-8, -18, 0))).name == "Nodule 4"
+    assert numbers() == {1: first.segment_id, 2: second.segment_id}
+
+
+def test_a_candidate_is_previewed_with_the_category_that_it_gets_and_is_named_while_undecided(search, volume, worker):
+    PleuraStore(volume).set_fact("indication", "first-screening")
+    first, second, third = search.find(volume)
+    preview = worker.wait(search.start_preview(volume))
+    assert [brief.category for brief in preview.values()].count("4A") >= 2
+    nodule = search.accept(volume, first.segment_id)
+    search.reject(volume, second.segment_id)
+    assessed = ClinicalLogic(worker).assess(volume)
+    assert assessed.briefs[nodule.segment_id].category == preview[first.segment_id].category
+    assert assessed.exam.limits[0].startswith(f"A candidate of {third.findings['mean_diameter_mm']:.0f} mm")
+    assert all(line in assessed.paragraph for line in (assessed.exam.headline, *assessed.exam.limits))
