@@ -38,6 +38,8 @@ class StoreWatcher(VTKObservationMixin):
         nodes = [store.scan.volume, store.segmentation, store.lobes, store.fissure_points] if store else []
         if store and store.segmentation:
             nodes += drawings(store.segmentation, TRACE) + drawings(store.segmentation, CALIPER)
+        if store and (prior := store.follow_up.prior) and prior.segmentation:
+            nodes += drawings(prior.segmentation, CALIPER)
         self.watch_nodes(nodes)
 
     def watch_nodes(self, nodes: list[Node]) -> None:

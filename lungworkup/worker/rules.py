@@ -6,7 +6,8 @@ from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
 from lungworkup.report.brief import exam_brief, nodule_brief
 from lungworkup.schema.jobs import Job, Reply
-from lungworkup.worker.nodules import worked_up
+from lungworkup.worker.nodules import options_of, segments_of, worked_up
+from lungworkup.workup.pipeline import work_up
 
 
 def assess(scan: Scan, job: Job) -> Reply:
@@ -26,5 +27,5 @@ def assess(scan: Scan, job: Job) -> Reply:
 
 def preview(scan: Scan, job: Job) -> Reply:
     """Say in brief what the rules would make of each candidate. Its pleura waits until it is accepted."""
-    workup = work_up(scan, segments_of(job), replace(options_of(job, predictions=False), pleura=False))
+    workup = work_up(scan, segments_of(job), replace(options_of(scan, job, predictions=False), pleura=False))
     return {"result": [asdict(nodule_brief(nodule)) for nodule in workup]}

@@ -9,8 +9,7 @@ import ctk
 import qt
 from slicer.i18n import tr as _
 
-from lungworkup.schema.errors import InputError
-from lungworkup.schema.measurements import PART_SOLID, TYPES
+from lungworkup.schema.measurements import TYPES
 from lungworkup.schema.results import PLANES
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.nodule_store import SceneNodule
@@ -129,8 +128,6 @@ class CorrectionSection(NoduleSection):
     def _draw(self, start: Point, end: Point) -> None:
         self.host.clicked_volume()
         line = LINES[self.line_box.currentIndex]
-        if line.startswith("solid") and self.nodule and self.nodule["type"] != PART_SOLID:
-            raise InputError(_("Only a part-solid nodule has lines for its solid part, so change its type first."))
         self.host.stop_tool()
         self._editing(lambda store, segment_id: store.set_caliper(segment_id, line, start, end))()
 
