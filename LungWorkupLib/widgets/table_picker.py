@@ -19,7 +19,7 @@ FILTER_FROM = 12
 def path_box(tip: str, files: str | None = None) -> Any:
     """Make a box for the path of a file that matches the filter, or without one of a folder."""
     box = ctk.ctkPathLineEdit()
-    box.filters = ctk.ctkPathLineEdit.Files | ctk.ctkPathLineEdit.Readable if files else ctk.ctkPathLineEdit.Dirs
+    box.filters = qt.QDir.Files | qt.QDir.Readable if files else qt.QDir.Dirs
     box.nameFilters = [files] if files else []
     box.toolTip, box.showHistoryButton = tip, False
     box.sizeAdjustPolicy = ctk.ctkPathLineEdit.AdjustToMinimumContentsLength
