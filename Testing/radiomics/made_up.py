@@ -70,3 +70,42 @@ def random_parameters(rng):
         setting |= {"resegmentMode": mode, "resegmentRange": ranges[mode], "resegmentShape": bool(rng.integers(2))}
     wavelet = {"wavelet": str(rng.choice(["coif1", "haar", "db3", "bior1.3"])), "binWidth": 20}
     return {"setting": setting, "imageType": {"Original": {}, "LoG": {"sigma": [1, 2.5]}, "Wavelet": wavelet}}
+
+
+def some_of(rng, choices, share):
+    return {key: values[rng.integers(len(values))] for key, values in choices.items() if rng.random() < share}
+
+
+def random_filters_and_texture(rng):
+    """A few image types, with any of the settings of filters and texture, shared or their own."""
+    choices = {
+        "binWidth": [20, 32.5, 64.0],
+        "binCount": [8, 32, None],
+        "force2D": [True, True, False],
+        "force2Ddimension": [0, 1, 2],
+        "distances": [[2], [1, 2], [3, 1]],
+        "weightingNorm": ["euclidean", "manhattan", "infinity", "no_weighting", None],
+        "symmetricalGLCM": [False, False, True],
+        "gldm_a": [1, 3, 300],
+        "voxelArrayShift": [-7, 1000],
+        "sigma": [[0.6], [0.2, 2]],
+        "wavelet": ["haar", "sym4", "bior1.3"],
+        "level": [2, 3],
+        "start_level": [1, 2],
+        "gradientUseSpacing": [False],
+        "lbp2DRadius": [1.5, 2],
+        "lbp2DSamples": [4, 9],
+        "lbp2DMethod": ["default", "ror", "var"],
+        "resampledPixelSpacing": [[1, 1, 1], [1.1, 0.9, 0]],
+        "interpolator": [1, 2, 4, 9, None],
+        "preCrop": [True],
+        "padDistance": [0, 10],
+        "minimumROIDimensions": [1, 3],
+        "minimumROISize": [100],
+    }
+    kinds = ["Original", "LoG", "Wavelet", "Square", "SquareRoot", "Logarithm", "Exponential", "Gradient", "LBP2D"]
+    return {
+        "setting": {"sigma": [1.0], **some_of(rng, choices, 0.35)},
+        "imageType": {str(kind): some_of(rng, choices, 0.15) for kind in rng.choice(kinds, 3, replace=False)},
+        "featureClass": dict.fromkeys(["shape", "firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"]),
+    }

@@ -1,21 +1,35 @@
 """The live oracle, on a sample. benchmarks/radiomics_parity.py gives it everything."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from ruamel.yaml import YAML
 from scipy import ndimage
 
 from benchmarks.radiomics_oracle import DEFAULT_SET, boxes, mismatches, oracle, outlines
-from lungworkup import extract_radiomics
-from lungworkup.radiomics.names import FEATURES, ON_REQUEST
-from Testing.radiomics.made_up import blob, case_of, nodule, random_case, random_parameters, textured
+from lungworkup import InputError, extract_radiomics
+from lungworkup.radiomics.names import FEATURES, ON_REQUEST, REMOVED
+from lungworkup.radiomics.parameters import NAME_OF
+from lungworkup.radiomics.settings import IMAGE_TYPES
+from Testing.radiomics.made_up import (
+    blob,
+    case_of,
+    nodule,
+    random_case,
+    random_filters_and_texture,
+    random_parameters,
+    textured,
+)
 
 pytest.importorskip("radiomics.featureextractor", reason="PyRadiomics is not installed; .ci/run shows how")
 pytestmark = pytest.mark.filterwarnings("ignore:::radiomics", "error::RuntimeWarning:lungworkup")
 SHAPE = (14, 26, 27)
+SOURCE = Path(os.environ.get("PYRADIOMICS_SOURCE", "none"))
+needs_source = pytest.mark.skipif(not SOURCE.is_dir(), reason="PYRADIOMICS_SOURCE does not name its source folder")
 
 
 def assert_matches(case, parameters=DEFAULT_SET):
@@ -36,16 +50,56 @@ def test_the_comparison_sees_a_small_error_a_gap_and_an_extra_value():
     assert list(mismatches({"a": 1.000002, "b": None, "c": 0, "d": 1e-10}, {"a": 1, "b": 1, "d": 0})) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(80))
 def test_random_images_and_settings(seed):
     rng = np.random.default_rng(seed)
-    case, parameters = random_case(rng), random_parameters(rng) if seed % 2 else DEFAULT_SET
+    choose = [lambda _: DEFAULT_SET, random_parameters, random_filters_and_texture, random_filters_and_texture][
+        seed % 4
+    ]
+    case, parameters = random_case(rng), choose(rng)
     (row,) = extract_radiomics(case.image, case.mask, params=parameters)
     if "" in row.missing:
-        with pytest.raises(ValueError, match=r"Resegmentation excluded|too few dimensions"):
+        with pytest.raises(ValueError, match=r"Resegmentation excluded|too few dimensions|ROI is too small"):
             oracle(case, parameters)
     else:
-        assert mismatches(row.values, oracle(case, parameters)) == {}
+        expected = oracle(case, parameters)
+        assert mismatches(row.values, expected) == {}
+        assert [column for column in row.values if column in expected] == list(expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_shape_of_a_ragged_slice(seed):
+    rng = np.random.default_rng(seed)
+    axis, inside = 2 * (seed % 2), np.zeros(SHAPE, bool)
+    inside.swapaxes(0, axis)[5, 2:12, 3:13] = rng.random((10, 10)) < rng.uniform(0.3, 0.9)
+    case = case_of(textured(rng, SHAPE), inside, (0.6, 0.9, 2))
+    parameters = {"setting": {"force2D": True, "force2Ddimension": axis}}
+    assert assert_matches(case, parameters)["original_shape2D_Perimeter"] > 0
+    assert_matches(case, parameters | {"featureClass": {"shape2D": ["SphericalDisproportion"]}})
+
+
+@pytest.mark.parametrize("length", [5, 256, 300])
+def test_a_row_of_voxels_with_long_runs_and_many_levels(length):
+    hu, inside = np.zeros((3, 3, length), np.int16), np.zeros((3, 3, length), bool)
+    inside[1, 1], hu[1, 1, :3] = True, (7000, 30, 60)
+    families = dict.fromkeys(["shape", "gldm", "glrlm", "glszm", "ngtdm"])
+    assert_matches(case_of(hu, inside), {"setting": {"minimumROIDimensions": 1}, "featureClass": families})
+
+
+def test_removed_features_and_empty_settings_are_taken_as_pyradiomics_takes_them():
+    parameters = {
+        "setting": {"symmetricalGLCM": None, "normalize": None, "binCount": 9, "resegmentRange": [-300, np.inf]},
+        "imageType": {"Original": {"binCount": None, "label": 1}, "LoG": {}, "Square": {}},
+        "featureClass": {"glcm": ["Homogeneity1", "JointEnergy"], "gldm": ["DependencePercentage"], "shape2D": None},
+    }
+    assert list(assert_matches(nodule(), parameters).values) == ["original_glcm_JointEnergy", "square_glcm_JointEnergy"]
+
+
+def test_a_layer_of_the_mask_is_chosen():
+    case = nodule()
+    layers = replace(case, mask=sitk.Compose(sitk.BinaryDilate(case.mask), case.mask))
+    rows = [assert_matches(layers, {"setting": {"label_channel": layer}}) for layer in (0, 1)]
+    assert rows[0]["original_shape_VoxelVolume"] > rows[1]["original_shape_VoxelVolume"]
 
 
 @pytest.mark.parametrize("spacing", [(0.8, 0.8, 1.25), (0.7, 0.7, 1.0), (0.7, 0.7, 3.0)])
@@ -79,7 +133,7 @@ def test_a_few_scattered_voxels(seed):
 
 def test_every_kind_of_cube_and_the_features_that_are_given_on_request():
     inside = np.random.default_rng(0).random((22, 22, 22)) < 0.5
-    features = {family: [*FEATURES[family], *names] for family, names in ON_REQUEST.items()}
+    features = {family: [*FEATURES[family], *names] for family, names in ON_REQUEST.items() if family != "shape2D"}
     case = case_of(textured(np.random.default_rng(1), inside.shape), inside, (0.6, 0.9, 2))
     assert len(assert_matches(case, {"featureClass": features}).values) == 36
 
@@ -106,10 +160,53 @@ def test_a_nodule_in_a_whole_ct_from_its_files(patient, data):
     assert mismatches(extract_radiomics(ct, seg)[0].values, oracle(case)) == {}
 
 
-@pytest.mark.skipif("PYRADIOMICS_SOURCE" not in os.environ, reason="PYRADIOMICS_SOURCE does not name its source folder")
-def test_pyradiomics_own_example_for_ct():
-    example = Path(os.environ["PYRADIOMICS_SOURCE"], "examples", "exampleSettings", "exampleCT.yaml")
-    assert len(assert_matches(nodule(), example).values) == 1218
+@needs_source
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Params",
+        "exampleCT",
+        "example_allShape",
+        "exampleMR_3mm",
+        "exampleMR_5mm",
+        "exampleMR_NoResampling",
+        "MR_2D_extraction",
+    ],
+)
+def test_pyradiomics_own_examples(name):
+    case = nodule()
+    if "2D" in name:
+        case.mask[:, :, :7] = case.mask[:, :, 8:] = 0
+    assert None not in assert_matches(case, SOURCE / "examples" / "exampleSettings" / f"{name}.yaml").values.values()
+
+
+@needs_source
+def test_the_example_for_voxel_maps_is_refused_except_by_pyradiomics_as_the_engine():
+    case, example = nodule(), SOURCE / "examples" / "exampleSettings" / "exampleVoxel.yaml"
+    with pytest.raises(InputError, match="voxel maps"):
+        extract_radiomics(case.image, case.mask, params=example)
+    (row,) = extract_radiomics(case.image, case.mask, params=example, engine="pyradiomics")
+    assert row.values == oracle(case, example)
+
+
+def test_every_name_of_pyradiomics_is_known():
+    import radiomics
+
+    schema = YAML(typ="safe").load(Path(radiomics.getParameterValidationFiles()[0]))
+    assert set(schema["mapping"]["setting"]["mapping"]) == set(NAME_OF)
+    assert set(radiomics.getImageTypes()) == set(IMAGE_TYPES)
+    assert {family: set(own.getFeatureNames()) for family, own in radiomics.getFeatureClasses().items()} == {
+        family: {*names, *ON_REQUEST.get(family, ()), *REMOVED.get(family, ())} for family, names in FEATURES.items()
+    }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pyradiomics_as_the_engine_takes_any_settings(seed):
+    case, parameters = nodule(), random_filters_and_texture(np.random.default_rng(seed))
+    parameters["imageType"]["LBP3D"] = {"lbp3DLevels": 1}
+    (row,) = extract_radiomics(case.image, case.mask, params=parameters, engine="pyradiomics")
+    assert mismatches(row.values, oracle(case, parameters)) == {}
+    assert "lbp-3D-m1_firstorder_Mean" in row.values
 
 
 def test_pyradiomics_as_the_engine_gives_its_own_values_and_says_so():

@@ -80,11 +80,22 @@ def test_overlapping_segments_each_get_their_own_values_and_names_stay_text(ct):
 
 @pytest.mark.parametrize(
     "parameters",
-    [None, "setting: {binCount: 8, label: 3, resegmentRange: [-200]}\nimageType: {LoG: {sigma: [2]}, Wavelet: }"],
+    [
+        None,
+        "setting: {binCount: 8, label: 3, resegmentRange: [-200]}\nimageType: {LoG: {sigma: [2]}, Wavelet: }",
+        "setting: {force2D: true, distances: [2]}\nimageType: {LBP2D: {force2D: false}, Wavelet: {level: 2}}",
+    ],
 )
 def test_the_recorded_parameters_repeat_the_table(ct, parameters):
     lines = table("ct.nrrd", "mask.nrrd", parameters=parameters)
     assert table("ct.nrrd", "mask.nrrd", parameters=lines[0]["diagnostics_Configuration_Parameters"]) == lines
+
+
+def test_a_layer_of_overlapping_segments_keeps_its_names(ct, capsys):
+    write_seg_nrrd([Segment("First", LEFT.mask(ct)), Segment("Second", RIGHT.mask(ct))], ct, Path("both.seg.nrrd"))
+    assert_refused(run("ct.nrrd", "both.seg.nrrd", parameters="setting: {label_channel: 2}"), capsys, "only 0 to 1")
+    (line,) = table("ct.nrrd", "both.seg.nrrd", parameters="setting: {label_channel: 1}")
+    assert line["segment"] == "Second"
 
 
 def test_a_file_chooses_the_label_the_features_and_whether_to_record_anything(ct):
@@ -112,19 +123,23 @@ def test_a_mask_on_a_slightly_different_grid_can_be_accepted(ct, setting):
 @pytest.mark.parametrize(
     ("parameters", "words"),
     [
-        ("setting: {force2D: true, weightingNorm: }", "'force2D' only at its default"),
+        ("voxelSetting: {kernelRadius: 2}", "voxel maps"),
+        ("setting: {force2Ddimension: 3}", "from 0 to 2"),
+        ("setting: {distances: []}", "distances must be"),
+        ("setting: {weightingNorm: [1]}", "manhattan"),
+        ("setting: {interpolator: 11}", "sitkBSpline"),
         ("setting: {binwidth: 5}", "'binwidth'"),
         ("settings: {binWidth: 2}", "'settings'"),
         ("a: &a [*a]", "aliases"),
         ("a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)), "aliases"),
-        ("imageType: {Square: {}}", "'Square'"),
-        ("imageType: {Wavelet: {level: 2}}", "'level'"),
-        ("imageType: {Original: {sigma: [1]}}", "'sigma'"),
-        ("imageType: {LoG: {}}", "needs the setting sigma"),
-        ("imageType: {LoG: {sigma: [1, 1.0]}}", "twice"),
+        ("imageType: {LBP3D: {}}", "LBP3D"),
+        ("imageType: {Gabor: {}}", "'Gabor'"),
+        ("imageType: {Wavelet: {level: 0}}", "level must be"),
+        ("imageType: {Original: {label: 3}}", "label of its own"),
+        ("imageType: {LoG: {}}\nfeatureClass: {glcm: }", "needs the setting sigma"),
         ("imageType: [Original]", "imageType must hold"),
-        ("featureClass: {shape2D: }", "'shape2D'"),
-        ("featureClass: {glcm: [Homogeneity1]}", "no feature 'Homogeneity1'"),
+        ("featureClass: {shape2D: }", "shape2D needs force2D"),
+        ("featureClass: {glcm: [Homogeneity]}", "no feature 'Homogeneity'"),
         ("featureClass: {glcm: Contrast}", "list of names"),
         ("setting: {binWidth: 0}", "binWidth must be"),
         ("setting: {binWidth: .nan}", "binWidth must be"),
@@ -192,7 +207,7 @@ def test_spelling_out_a_default_changes_nothing():
     plain = {"setting": {"binWidth": 20}, "imageType": {"Wavelet": {}}}
     defaults = {"weightingNorm": None, "force2D": False, "force2Ddimension": 0, "distances": [1], "gldm_a": 0}
     spelt_out = {"setting": {"binWidth": 20, **defaults}, "imageType": {"Wavelet": {"level": 1, "start_level": 0}}}
-    assert read_settings(spelt_out | {"voxelSetting": {"kernelRadius": 1}}) == read_settings(plain)
+    assert read_settings(spelt_out) == read_settings(plain)
 
 
 def test_a_segment_is_chosen_by_name_and_the_rows_are_a_dataframe(ct):

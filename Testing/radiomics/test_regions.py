@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
 from lungworkup import InputError, extract_radiomics, measure_nodules
 from lungworkup.images.files import to_sitk
@@ -9,6 +10,7 @@ from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.radiomics import engine
+from lungworkup.radiomics.settings import DEFAULT
 from lungworkup.radiomics.shell import shell_around
 from lungworkup.schema.demo import PART_SOLID_AT, SOLID_AT
 from Testing.radiomics.made_up import blob, case_of, nodule, textured
@@ -67,6 +69,22 @@ def test_images_taken_one_by_one_as_for_a_mass_give_the_same_values(monkeypatch)
     (together,) = extract_radiomics(case.image, case.mask)
     monkeypatch.setattr(engine, "BATCH_VOXELS", 1)
     assert extract_radiomics(case.image, case.mask)[0].values == pytest.approx(together.values, rel=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_wanted_columns_are_computed_and_have_the_same_values(seed):
+    case = nodule()
+    inside, box = sitk.GetArrayFromImage(case.mask) > 0, tuple(slice(0, n) for n in case.mask.GetSize()[::-1])
+    extractor = engine.Engine(case.image, DEFAULT)
+    is_wanted = np.random.default_rng(seed).random(len(DEFAULT.columns)) < 0.02
+    some = extractor.extract(box, inside, wanted=set(np.array(DEFAULT.columns)[is_wanted])).values
+    assert some == pytest.approx(np.where(is_wanted, extractor.extract(box, inside).values, np.nan), nan_ok=True)
+
+
+def test_a_shape_in_2d_needs_a_single_slice():
+    row = features_of([(4, 4, 4), (5, 5, 5), (4, 5, 5)], params={"setting": {"force2D": True}})
+    assert row[VOLUME] == pytest.approx(3 * 0.49)
+    assert "2 slices" in row.why_missing("original_shape2D_Perimeter")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -7,4 +7,5 @@ from lungworkup.images.volume import Array
 
 def entropy(probabilities: Array) -> Array:
     """Return the entropy of each row, in bits."""
-    return 0.0 - (probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)
+    bits = np.log2(probabilities, out=np.zeros(probabilities.shape), where=probabilities > 0)
+    return 0.0 - np.einsum("...l,...l->...", probabilities, bits)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -65,7 +66,7 @@ def extract_radiomics(
     check_solid_threshold(solid_threshold_hu)
     if engine not in ENGINES:
         raise InputError(f"The engine must be {' or '.join(ENGINES)}, and is '{engine}'.")
-    settings = read_settings(params)
+    settings = read_settings(params, engine)
     if out is not None:
         check_table_path(Path(out), inputs=[Path(path) for path in (ct, mask, params) if isinstance(path, str | Path)])
 
@@ -89,7 +90,8 @@ def extract_radiomics(
 
     def part_of(segment: Segment, region: str) -> Volume:
         nodule = on_grid(segment, grid)
-        check_extent(nodule.shape, f"'{segment.name}'")
+        if engine == OWN_ENGINE:
+            check_extent(nodule.shape, f"'{segment.name}'")
         if scan and region == SOLID_PART:
             return _solid_part(segment, scan, grid, solid_threshold_hu)
         return shell_around(nodule, grid, shell_mm) if region == SHELL else nodule
@@ -133,7 +135,24 @@ def _segments(
     is_dicom = not isinstance(mask, sitk.Image) and is_dicom_source(Path(mask))
     if names or (is_dicom and settings.label is None):
         return read_tumours(mask, ct, names)
+    if not is_dicom and settings.label_channel is not None:
+        image = mask if isinstance(mask, sitk.Image) else read_image(existing(mask))
+        if image.GetNumberOfComponentsPerPixel() > 1:
+            return _segments_of_layer(image, settings.label_channel)
     return read_segments(mask, ct if is_dicom or isinstance(ct, Scan) else None)
+
+
+def _segments_of_layer(mask: sitk.Image, layer: int) -> list[Segment]:
+    """Read one layer of a mask with several values per voxel, with the names that a .seg.nrrd gives its labels."""
+    if layer >= (layers := mask.GetNumberOfComponentsPerPixel()):
+        raise InputError(f"The parameters ask for label_channel {layer}, and the mask has only 0 to {layers - 1}.")
+    fields = {key: mask.GetMetaData(key) for key in mask.GetMetaDataKeys()}
+    starts = [
+        key.removesuffix("Layer") for key, value in fields.items() if key.endswith("Layer") and value == str(layer)
+    ]
+    names = {fields.get(f"{start}LabelValue"): fields.get(f"{start}Name") for start in starts}
+    segments = read_segments(sitk.VectorIndexSelectionCast(mask, layer), None)
+    return [replace(segment, name=names.get(str(segment.label)) or segment.name) for segment in segments]
 
 
 def _with_label(segments: Sequence[Segment], label: int | None) -> list[Segment]:

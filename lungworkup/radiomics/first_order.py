@@ -1,4 +1,6 @@
-"""Statistics of the values in a region, for all images at once."""
+"""Statistics of the values in a region."""
+
+import math
 
 import numpy as np
 
@@ -6,51 +8,55 @@ from lungworkup.images.volume import Array
 from lungworkup.radiomics.entropy import entropy
 
 
-def first_order(values: Array, histogram: Array, shifts: Array, voxel_mm3: float) -> dict[str, Array]:
-    """Compute the first-order features of each row of `values`. A flat region has a skewness and kurtosis of 0."""
-    count = values.shape[1]
-    ordered = np.sort(values, axis=1)
+def first_order(values: Array, histogram: Array, shift: float, voxel_mm3: float) -> dict[str, float]:
+    """Compute the first-order features. A flat region has a skewness and kurtosis of 0."""
+    count = len(values)
+    # numpy sorts single precision fastest, and that holds any 16-bit number.
+    ordered = values.astype(np.promote_types(values.dtype, np.float32))
+    ordered.sort()
+    ordered = ordered.astype(float, copy=False)
+    lowest, highest = ordered.item(0), ordered.item(-1)
     p10, p25, median, p75, p90 = (_percentile(ordered, share) for share in (0.1, 0.25, 0.5, 0.75, 0.9))
-    middles = [
-        row[row.searchsorted(low) : row.searchsorted(high, "right")]
-        for row, low, high in zip(ordered, p10, p90, strict=True)
-    ]
-    mean = values.mean(axis=1)
-    deviations = values - mean[:, None]
+    middle = ordered[ordered.searchsorted(p10) : ordered.searchsorted(p90, "right")]
+    robust_deviation = _mean_deviation(middle, middle.sum() / len(middle)) if len(middle) else math.nan
+    mean = float(ordered.sum()) / count
+    deviations = np.subtract(ordered, mean, out=ordered)
     squares = deviations**2
-    variance = squares.mean(axis=1)
-    spread = np.where(variance > 0, variance, 1)
-    energy = count * (variance + (mean + shifts) ** 2)
+    variance = float(squares.sum()) / count
+    spread = variance or 1
+    energy = count * (variance + (mean + shift) ** 2)
     shares = histogram / count
     return {
         "10Percentile": p10,
         "90Percentile": p90,
         "Energy": energy,
-        "Entropy": entropy(shares),
+        "Entropy": float(entropy(shares)),
         "InterquartileRange": p75 - p25,
-        "Kurtosis": np.einsum("iv,iv->i", squares, squares) / count / spread**2,
-        "Maximum": ordered[:, -1],
-        "MeanAbsoluteDeviation": np.abs(deviations).mean(axis=1),
+        "Kurtosis": squares @ squares / count / spread**2,
+        "Maximum": highest,
+        "MeanAbsoluteDeviation": _mean_deviation(deviations, 0),
         "Mean": mean,
         "Median": median,
-        "Minimum": ordered[:, 0],
-        "Range": ordered[:, -1] - ordered[:, 0],
-        "RobustMeanAbsoluteDeviation": np.array([_mean_deviation(middle) for middle in middles]),
-        "RootMeanSquared": np.sqrt(energy / count),
-        "Skewness": np.einsum("iv,iv->i", squares, deviations) / count / spread**1.5,
-        "StandardDeviation": np.sqrt(variance),
+        "Minimum": lowest,
+        "Range": highest - lowest,
+        "RobustMeanAbsoluteDeviation": robust_deviation,
+        "RootMeanSquared": math.sqrt(energy / count),
+        "Skewness": squares @ deviations / count / spread**1.5,
+        "StandardDeviation": math.sqrt(variance),
         "TotalEnergy": energy * voxel_mm3,
-        "Uniformity": (shares**2).sum(axis=1),
+        "Uniformity": shares @ shares,
         "Variance": variance,
     }
 
 
-def _percentile(ordered: Array, share: float) -> Array:
-    """Interpolate a percentile of rows that are sorted already, which numpy's would sort again."""
-    below, fraction = divmod(share * (ordered.shape[1] - 1), 1)
-    low, high = ordered[:, int(below)], ordered[:, int(below) + 1]
+def _percentile(ordered: Array, share: float) -> float:
+    """Interpolate a percentile of values that are sorted already, which numpy's would sort again."""
+    below, fraction = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered.item(int(below)), ordered.item(int(below) + 1)
     return low + (high - low) * fraction
 
 
-def _mean_deviation(values: Array) -> float:
-    return np.abs(values - values.sum() / len(values)).sum() / len(values) if len(values) else np.nan
+def _mean_deviation(ordered: Array, mean: float) -> float:
+    """Sorted values lie below their mean and then above it, so no magnitudes need be taken."""
+    below = int(ordered.searchsorted(mean))
+    return abs(ordered[below:].sum() - ordered[:below].sum() + mean * (2 * below - len(ordered))) / len(ordered)

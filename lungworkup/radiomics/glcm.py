@@ -1,142 +1,90 @@
-"""Grey level co-occurrence: a symmetric matrix per direction, and each feature's mean over them."""
+"""Grey level co-occurrence: a matrix per direction, and each feature's mean over them."""
 
 from collections.abc import Collection
 
 import numpy as np
-from scipy.linalg.lapack import dstebz, dsytrd
 
 from lungworkup.images.volume import Array
+from lungworkup.radiomics.cells import Matrices
 from lungworkup.radiomics.entropy import entropy
 from lungworkup.radiomics.grey_levels import GreyLevels
+from lungworkup.radiomics.lines import Lines
+from lungworkup.radiomics.maximal_correlation import EPSILON, maximal_correlation
 from lungworkup.radiomics.region import NotMeasurableError
 
-EPSILON = np.spacing(1)
 ROUNDING_NOISE = 1e-14
-EIGENVALUE_TOLERANCE = 1e-9
-BY_VALUE, BY_RANK = 1, 2
-# LAPACK's usual block of 32 columns is slower on matrices this small.
-BLOCK = 8
 
 
-class _SparseMatrices:
-    """The occupied cells of one triangle of every matrix, by image and then by direction."""
-
-    def __init__(self, grey: GreyLevels) -> None:
-        lines, joined = grey.lines
-        pairs = np.count_nonzero(joined, axis=1)
-        if not pairs.any():
-            raise NotMeasurableError("no two voxels of the region are neighbours")
-        self.directions = int(np.count_nonzero(pairs))
-        self.count = grey.images * self.directions
-        direction = np.maximum(np.cumsum(pairs > 0) - 1, 0)
-        cells = [
-            _occupied(line, joined, direction, top + 1) for line, top in zip(lines, grey.highest.tolist(), strict=True)
-        ]
-        self.matrix = np.concatenate([own[0] + image * self.directions for image, own in enumerate(cells)])
-        self.high, self.low, self.pairs = (np.concatenate([own[part] for own in cells]) for part in (1, 2, 3))
-        self.totals = np.tile(pairs[pairs > 0], grey.images)
-        self.starts = self.matrix.searchsorted(np.arange(self.count))
-        # `share` is that of the cell and its mirror image together.
-        self.share = self.pairs / self.totals[self.matrix]
-        self.probability = np.where(self.low == self.high, self.share, self.share / 2)
-
-    def distribution(self, of: Array, width: int) -> Array:
-        counts = np.bincount(self.matrix * width + of, self.pairs, self.count * width)
-        return counts.reshape(self.count, width) / self.totals[:, None]
-
-    def expected(self, values: Array) -> Array:
-        return np.add.reduceat(self.share * values, self.starts)
-
-
-def glcm(grey: GreyLevels, wanted: Collection[str]) -> dict[str, Array]:
+def glcm(grey: GreyLevels, lines: Lines, wanted: Collection[str]) -> dict[str, Array]:
     """Compute the GLCM features of each image. MCC is slow, and so is computed only if `wanted`."""
-    cells, width = _SparseMatrices(grey), grey.width
+    cells, width = _matrices(grey, lines), int(grey.highest.max()) + 1
     levels, sums = np.arange(width, dtype=float), np.arange(2 * width, dtype=float)
-    marginal = (cells.distribution(cells.low, width) + cells.distribution(cells.high, width)) / 2
-    by_difference = cells.distribution(cells.high - cells.low, width)
-    by_sum = cells.distribution(cells.high + cells.low, 2 * width)
+    apart = np.abs(cells.level - cells.column)
+    by_difference, by_sum = cells.distribution(apart, width), cells.distribution(cells.level + cells.column, 2 * width)
+    rows, columns = cells.distribution(cells.level, width), cells.distribution(cells.column, width)
+    probability = cells.share
+    if grey.settings.symmetrical_glcm:
+        # Only one triangle was counted, so a cell's share is also that of its mirror image.
+        rows = columns = (rows + columns) / 2
+        probability = probability / (1 + (apart > 0))
+    mean, variance, row_entropy = moments = _moments(rows, levels)
+    other_mean, other_variance, column_entropy = moments if columns is rows else _moments(columns, levels)
 
-    mean, mean_difference, contrast = marginal @ levels, by_difference @ levels, by_difference @ levels**2
-    variance = (marginal * (levels - mean[:, None]) ** 2).sum(axis=1)
-    covariance = variance - contrast / 2
-    from_mean = sums - 2 * mean[:, None]
+    mean_difference, difference_variance, difference_entropy = _moments(by_difference, levels)
+    contrast = by_difference @ levels**2
+    covariance = (variance + other_variance + (mean - other_mean) ** 2 - contrast) / 2
+    spread = np.sqrt(variance * other_variance)
+    from_mean = sums - (mean + other_mean)[:, None]
     tendency = by_sum * from_mean**2
     shade = tendency * from_mean
-    joint_entropy, marginal_entropy = 0.0 - cells.expected(np.log2(cells.probability)), entropy(marginal)
-    information = 2 * marginal_entropy - joint_entropy
+    joint_entropy, most_entropy = 0.0 - cells.expected(np.log2(probability)), np.maximum(row_entropy, column_entropy)
+    information = row_entropy + column_entropy - joint_entropy
     information[information < ROUNDING_NOISE] = 0
-    relative = levels / grey.highest.repeat(cells.directions)[:, None]
+    by_image, relative = by_difference.reshape(-1, grey.images, width), levels / grey.highest[:, None]
     features = {
-        "Autocorrelation": covariance + mean**2,
-        "ClusterProminence": (shade * from_mean).sum(axis=1),
+        "Autocorrelation": covariance + mean * other_mean,
+        "ClusterProminence": np.einsum("ms,ms->m", shade, from_mean),
         "ClusterShade": shade.sum(axis=1),
         "ClusterTendency": tendency.sum(axis=1),
         "Contrast": contrast,
-        "Correlation": np.where(variance > 0, covariance / (variance + EPSILON), 1),
+        "Correlation": np.where(spread > 0, covariance / (spread + EPSILON), 1),
         "DifferenceAverage": mean_difference,
-        "DifferenceEntropy": entropy(by_difference),
-        "DifferenceVariance": (by_difference * (levels - mean_difference[:, None]) ** 2).sum(axis=1),
+        "DifferenceEntropy": difference_entropy,
+        "DifferenceVariance": difference_variance,
         "Id": by_difference @ (1 / (1 + levels)),
         "Idm": by_difference @ (1 / (1 + levels**2)),
-        "Idmn": (by_difference / (1 + relative**2)).sum(axis=1),
-        "Idn": (by_difference / (1 + relative)).sum(axis=1),
-        "Imc1": 0.0 - information / np.where(marginal_entropy > 0, marginal_entropy, 1),
+        "Idmn": np.einsum("dil,il->di", by_image, 1 / (1 + relative**2)).ravel(),
+        "Idn": np.einsum("dil,il->di", by_image, 1 / (1 + relative)).ravel(),
+        "Imc1": 0.0 - information / np.where(most_entropy > 0, most_entropy, 1),
         "Imc2": np.sqrt(1 - np.exp(-2 * information)),
         "InverseVariance": by_difference[:, 1:] @ levels[1:] ** -2,
         "JointAverage": mean,
-        "JointEnergy": cells.expected(cells.probability),
+        "JointEnergy": cells.expected(probability),
         "JointEntropy": joint_entropy,
-        "MaximumProbability": np.maximum.reduceat(cells.probability, cells.starts),
-        "SumAverage": 2 * mean,
+        "MaximumProbability": np.maximum.reduceat(probability, cells.starts),
+        "SumAverage": mean + other_mean,
         "SumEntropy": entropy(by_sum),
         "SumSquares": variance,
     }
     if "MCC" in wanted:
-        features["MCC"] = _maximal_correlation(cells, marginal, grey)
-    return {name: values.reshape(grey.images, -1).sum(axis=1) / cells.directions for name, values in features.items()}
+        is_flat = np.resize([np.count_nonzero(histogram) == 1 for histogram in grey.histograms], cells.count)
+        # A flat image has 1 by convention.
+        features["MCC"] = np.where(is_flat, 1, maximal_correlation(cells, probability, rows, columns))
+    return cells.by_image(features)
 
 
-def _occupied(line: Array, joined: Array, direction: Array, width: int) -> tuple[Array, Array, Array, Array]:
-    """Count pairs of neighbours. Returns the direction, higher level, lower level and count of each occupied cell."""
-    codes = np.zeros(len(line), np.min_scalar_type(width**2))
-    np.maximum(line[:-1], line[1:], out=codes[:-1], casting="unsafe")
-    codes *= width
-    codes[:-1] += np.minimum(line[:-1], line[1:])
-    codes *= joined.ravel()  # voxels that are not neighbours go to the unused level 0
-    counts = np.bincount((codes.reshape(joined.shape) + width**2 * direction[:, None]).ravel())
-    counts[:: width**2] = 0
-    used = (counts > 0).nonzero()[0]
-    row = used // width
-    matrix = row // width
-    return matrix, row - matrix * width, used - row * width, counts[used]
+def _matrices(grey: GreyLevels, lines: Lines) -> Matrices:
+    directions = grey.directions(grey.settings.distances)
+    pairs = [walk.pairs for walk in lines.walks(directions)]
+    weights = np.exp(-(grey.lengths_mm(directions) ** 2)) if grey.settings.weighting_norm else np.ones(len(pairs))
+    if not (used := [index for index, own in enumerate(pairs) if len(own.count) and weights[index]]):
+        raise NotMeasurableError("no two voxels of the region are neighbours")
+    return Matrices(
+        [pairs[index] for index in used], grey.images, weights[used] if grey.settings.weighting_norm else None
+    )
 
 
-def _maximal_correlation(cells: _SparseMatrices, marginal: Array, grey: GreyLevels) -> Array:
-    """Compute MCC. Haralick's Q is similar to the square of a symmetric matrix, whose eigenvalues are cheaper."""
-    rows = cells.matrix * grey.width
-    high, low = rows + cells.high, rows + cells.low
-    scaled = cells.probability / np.sqrt(marginal.take(high) * marginal.take(low) + EPSILON)
-    ranks = (marginal > 0).cumsum(axis=1)
-    sizes = ranks[:, -1]
-    places = (ranks.take(low) - 1) * sizes[cells.matrix] + ranks.take(high) - 1
-    # Two levels that meet only each other predict each other fully. A flat image has 1 by convention.
-    is_full = np.maximum.reduceat(scaled, cells.starts) > 1 - EIGENVALUE_TOLERANCE
-    is_flat = np.count_nonzero(grey.histogram, axis=1).repeat(cells.directions) == 1
-    correlation = np.where(sizes > 1, 1.0, is_flat)
-    starts, stops = cells.starts, np.append(cells.starts[1:], len(scaled))
-    unsolved = (sizes > 1) & ~is_full
-    correlation[unsolved] = [
-        _second_eigenvalue(size, places[start:stop], scaled[start:stop])
-        for size, start, stop in np.column_stack([sizes, starts, stops])[unsolved].tolist()
-    ]
-    return correlation
-
-
-def _second_eigenvalue(size: int, places: Array, entries: Array) -> float:
-    """Find the second largest magnitude among a symmetric matrix's eigenvalues, by bisection."""
-    triangle = np.zeros(size * size)
-    triangle[places] = entries
-    _, diagonal, beside, _, _ = dsytrd(triangle.reshape(size, size).T, lower=1, lwork=BLOCK * size, overwrite_a=1)
-    second = abs(dstebz(diagonal, beside, BY_RANK, 0, 0, size - 1, size - 1, EIGENVALUE_TOLERANCE, "E")[1].item(0))
-    found, negative, _, _, _ = dstebz(diagonal, beside, BY_VALUE, -2, -second, 0, 0, EIGENVALUE_TOLERANCE, "E")
-    return abs(negative[0]) if found else second
+def _moments(shares: Array, levels: Array) -> tuple[Array, Array, Array]:
+    """Return the mean, variance and entropy of each row."""
+    mean = shares @ levels
+    return mean, np.einsum("ml,ml->m", shares, (levels - mean[:, None]) ** 2), entropy(shares)

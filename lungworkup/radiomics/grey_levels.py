@@ -1,9 +1,8 @@
 """The discretised images of one region, laid out for counting neighbours."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,73 +10,83 @@ from lungworkup.images.volume import Array
 from lungworkup.radiomics.settings import ImageType
 from lungworkup.schema.errors import InputError
 
-MAX_LEVELS = 2048
-# One of each opposite pair of a voxel's 26 neighbours.
-DIRECTIONS = np.array(list(product((-1, 0, 1), repeat=3))[14:])
+# Loops over a large region take this many values at a time, so that their steps work in the processor's cache.
+CHUNK = 1 << 16
 
 
-def discretised(values: Array, binning: ImageType) -> Array:
-    """Bin values into grey levels from 1. Bins of a fixed width have their edges at its multiples."""
-    values = values if values.dtype.kind == "f" else values.astype(float)
-    lowest, highest, width = values.min(), values.max(), binning.bin_width
-    if (count := binning.bin_count or float(highest) // width - float(lowest) // width + 1) > MAX_LEVELS:
-        raise InputError(f"The bins give {count:,.6g} grey levels, and the limit is {MAX_LEVELS:,}; use wider bins.")
+class Discretised(NamedTuple):
+    """Each voxel's grey level, from 1, and the number of voxels at each level from 0 to the highest."""
+
+    levels: Array
+    histogram: Array
+
+
+def discretised(values: Array, binning: ImageType, most_levels: int) -> Discretised:
+    """Bin values into grey levels. Bins of a fixed width have their edges at its multiples."""
+    kind = values.dtype.type if values.dtype.kind == "f" else float
+    lowest, highest, width = kind(values.min()), kind(values.max()), binning.bin_width
+    if not np.isfinite([lowest, highest]).all():
+        raise InputError("The image has voxels that are not numbers (NaN or infinite) in or near the region.")
+    if (count := binning.bin_count or float(highest) // width - float(lowest) // width + 1) > most_levels:
+        raise InputError(f"The bins give {count:,.6g} grey levels, and the limit is {most_levels:,}; use wider bins.")
     if binning.bin_count:
         room = 0.5 if lowest == highest else 0
-        edges = np.linspace(lowest - room, highest + room, binning.bin_count + 1)[:-1]
+        edges = np.linspace(lowest - room, highest + room, binning.bin_count + 1).astype(float)
     else:
-        edges = np.arange(lowest - lowest % width, highest + 2 * width, width)
-    return edges[1:].searchsorted(values, "right").astype(np.uint16) + 1
+        edges = np.arange(lowest - lowest % width, highest + 2 * width, width).astype(float)
+    step = (edges[-1] - edges[0]) / (len(edges) - 1)
+    before = edges[0] - step / 2
+    edges[0], edges[-1] = -np.inf, np.inf
+    levels, histogram = np.empty(len(values), np.min_scalar_type(len(edges))), np.zeros(len(edges) + 1, np.intp)
+    for part in chunks(len(values)):
+        # Arithmetic finds the nearest edge, and only a comparison with it is safe from rounding.
+        exact = values[part].astype(float, copy=False)
+        nearest = ((exact - before) * (1 / step)).astype(np.intp)
+        nearest += exact >= edges.take(nearest, mode="clip")
+        levels[part] = nearest
+        np.add.at(histogram, nearest, 1)
+    return Discretised(levels, histogram[: histogram.nonzero()[0][-1] + 1])
+
+
+def chunks(length: int, size: int = CHUNK) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
 class GreyLevels:
-    """The grey levels of one region in several images. `levels` has a row per image and a column per voxel."""
+    """The grey levels of one region in several images, which share the settings of their texture."""
 
-    def __init__(self, levels: Sequence[Array], inside: Array) -> None:
-        self.levels = np.array(levels)
-        self.images, self.voxels = self.levels.shape
-        self.highest = self.levels.max(axis=1).astype(int)
-        self.width = int(self.highest.max()) + 1
-        # With an empty layer after each axis, a step in the flattened box never wraps onto the mask.
-        self.inside = np.zeros(np.add(inside.shape, 1), bool)
-        self.inside[:-1, :-1, :-1] = inside
+    def __init__(self, images: Sequence[Discretised], inside: Array, spacing: Array, settings: ImageType) -> None:
+        self.levels = [image.levels for image in images]
+        self.histograms = [image.histogram for image in images]
+        self.images, self.voxels = len(images), len(self.levels[0])
+        self.highest = np.array([len(histogram) - 1 for histogram in self.histograms])
+        self.shape, self.spacing, self.settings = inside.shape, spacing, settings
+        # With empty layers after each axis, a step in the flattened box never wraps onto the mask.
+        self.reach = np.minimum(np.subtract(inside.shape, 1), max(settings.distances))
+        self.inside = np.pad(inside, [(0, layers) for layers in self.reach.tolist()])
         self.positions = np.flatnonzero(self.inside)
-        self.steps: list[int] = (DIRECTIONS @ self.inside.strides).tolist()
-
-    @cached_property
-    def cells(self) -> Array:
-        """Each voxel's index into a flattened table of images by levels."""
-        return self.levels + self.width * np.arange(self.images)[:, None]
-
-    @cached_property
-    def histogram(self) -> Array:
-        return self.sum_by_level()
-
-    def sum_by_level(self, weights: Array | None = None) -> Array:
-        flat = None if weights is None else weights.ravel()
-        return np.bincount(self.cells.ravel(), flat, self.images * self.width).reshape(self.images, -1)
 
     @cached_property
     def boxes(self) -> Array:
         """A row per image: its flattened box, with 0 outside the mask."""
-        boxes = np.zeros((self.images, self.inside.size), np.uint16)
+        boxes = np.zeros((self.images, self.inside.size), np.min_scalar_type(self.highest.max()))
         for box, levels in zip(boxes, self.levels, strict=True):
-            box[self.positions] = levels
+            box[self.inside.ravel()] = levels
         return boxes
 
-    @cached_property
-    def lines(self) -> tuple[Array, Array]:
-        """For each direction in turn, every voxel's level in the order of a walk along that direction's lines.
+    def directions(self, distances: Collection[int]) -> Array:
+        """List one of each opposite pair of offsets that fit in the box, and whose longest side is a distance."""
+        reach = np.minimum(self.reach, max(distances)) * [axis in self.settings.axes for axis in range(3)]
+        offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+        offsets = offsets[len(offsets) // 2 + 1 :]
+        return offsets[np.isin(np.abs(offsets).max(axis=1), list(distances))]
 
-        The second array says whether the walk's next voxel is this one's neighbour.
-        """
-        walks, joined = [], np.zeros((len(self.steps), self.voxels), bool)
-        numbers = np.full(self.inside.size + max(self.steps), -1, np.int32)
-        numbers[self.positions] = np.arange(self.voxels)
-        for step, links in zip(self.steps, joined, strict=True):
-            walk = numbers[: math.ceil(self.inside.size / step) * step].reshape(-1, step).T.ravel()
-            walk = walk[walk >= 0].astype(np.intp)
-            walks.append(walk)
-            places = self.positions[walk]
-            links[:-1] = places[1:] - places[:-1] == step
-        return self.levels.take(np.concatenate(walks), axis=1), joined
+    def steps(self, directions: Array) -> list[int]:
+        """Convert offsets to steps in the flattened box."""
+        _, rows, columns = self.inside.shape
+        return (directions @ [rows * columns, columns, 1]).tolist()
+
+    def lengths_mm(self, directions: Array) -> Array:
+        """Measure offsets by the norm that weights them."""
+        order = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}.get(self.settings.weighting_norm or "")
+        return np.linalg.norm(directions * self.spacing, order, axis=1) if order else np.ones(len(directions))

@@ -16,6 +16,8 @@ GAUSSIAN = np.array([1.3530 - 1.8151j, -0.3531 - 0.0902j])
 CURVATURE = np.array([-1.3563 - 5.2318j, 0.3446 + 2.2355j])
 REACH_SIGMAS = 28
 FEWEST_VOXELS = 4
+# In voxels. Below it, ITK's coefficients are mostly rounding error.
+NARROWEST_SIGMA = 0.19
 ROUNDING_NOISE = 1e-6
 
 
@@ -23,16 +25,15 @@ def laplacian_of_gaussian(region: Region, sigma_mm: float) -> Array:
     """Filter the region's voxels, normalised across scale. ITK's filter would double the default set's time."""
     if np.any(region.image.shape < np.maximum(np.ceil(sigma_mm / region.spacing) + 1, FEWEST_VOXELS)):
         raise NotMeasurableError("the image is too thin for a filter of this sigma")
+    if sigma_mm < NARROWEST_SIGMA * region.spacing.max():
+        return _by_itk(region, sigma_mm)
     values = _by_matrices(region.cropped([math.ceil(REACH_SIGMAS * sigma_mm / mm) for mm in region.spacing]), sigma_mm)
     # A flat area gives 0 but for rounding noise, whose sign picks the bin. Only ITK has ITK's noise.
     return _by_itk(region, sigma_mm) if np.abs(values).min() < ROUNDING_NOISE else values
 
 
 def _by_itk(region: Region, sigma_mm: float) -> Array:
-    image = sitk.GetImageFromArray(region.image)
-    image.SetSpacing(region.spacing[::-1].tolist())
-    filtered = sitk.LaplacianRecursiveGaussian(image, sigma_mm, normalizeAcrossScale=True)
-    return sitk.GetArrayViewFromImage(filtered)[region.box][region.inside]
+    return region.values_of(sitk.LaplacianRecursiveGaussian(region.as_itk(), sigma_mm, normalizeAcrossScale=True))
 
 
 def _by_matrices(region: Region, sigma_mm: float) -> Array:

@@ -10,6 +10,9 @@ FEATURES = {
         Elongation Flatness LeastAxisLength MajorAxisLength Maximum2DDiameterColumn Maximum2DDiameterRow
         Maximum2DDiameterSlice Maximum3DDiameter MeshVolume MinorAxisLength Sphericity SurfaceArea
         SurfaceVolumeRatio VoxelVolume"""),
+    "shape2D": _names("""
+        Elongation MajorAxisLength MaximumDiameter MeshSurface MinorAxisLength Perimeter PerimeterSurfaceRatio
+        PixelSurface Sphericity"""),
     "firstorder": _names("""
         10Percentile 90Percentile Energy Entropy InterquartileRange Kurtosis Maximum MeanAbsoluteDeviation Mean
         Median Minimum Range RobustMeanAbsoluteDeviation RootMeanSquared Skewness TotalEnergy Uniformity Variance"""),
@@ -35,5 +38,14 @@ FEATURES = {
     "ngtdm": _names("Busyness Coarseness Complexity Contrast Strength"),
 }
 # Each follows from another feature, so it is given only where a parameter file names it.
-ON_REQUEST = {"shape": ("Compactness1", "Compactness2", "SphericalDisproportion"), "firstorder": ("StandardDeviation",)}
-BANDS = ("LLH", "LHL", "LHH", "HLL", "HLH", "HHL", "HHH", "LLL")
+ON_REQUEST = {
+    "shape": ("Compactness1", "Compactness2", "SphericalDisproportion"),
+    "shape2D": ("SphericalDisproportion",),
+    "firstorder": ("StandardDeviation",),
+}
+# Each equals another feature. A parameter file may name it, and gets no column for it.
+REMOVED = {
+    "glcm": ("Dissimilarity", "Homogeneity1", "Homogeneity2", "SumVariance"),
+    "gldm": ("DependencePercentage", "GrayLevelNonUniformityNormalized"),
+}
+SHAPES = ("shape", "shape2D")

@@ -3,28 +3,46 @@
 import numpy as np
 
 from lungworkup.images.volume import Array
-from lungworkup.radiomics.grey_levels import GreyLevels
+from lungworkup.radiomics.grey_levels import GreyLevels, chunks
 
 FLAT_COARSENESS = 1e6
 
 
 def ngtdm(grey: GreyLevels) -> dict[str, Array]:
-    neighbours = _neighbour_sums(grey.inside.reshape(1, -1).astype(np.uint16), grey)
-    difference = _neighbour_sums(grey.boxes, grey) / np.maximum(neighbours, 1)
-    difference -= grey.levels
-    difference *= neighbours > 0
-    sums = grey.sum_by_level(np.abs(difference, out=difference))
-    rows = [_features(counts, own, grey.voxels) for counts, own in zip(grey.histogram, sums, strict=True)]
+    """Compute the NGTDM features of each image. A voxel without neighbours has no difference."""
+    most = 2 * len(grey.directions(grey.settings.distances))
+    neighbours = _neighbour_sums(grey.inside.ravel().astype(np.min_scalar_type(most)), grey)
+    weights = 1 / np.maximum(neighbours, 1).astype(float)
+    rows = []
+    for box, levels, histogram in zip(grey.boxes, grey.levels, grey.histograms, strict=True):
+        kind = np.min_scalar_type(-len(histogram) * (most + 1))
+        around, sums = _neighbour_sums(box.astype(kind), grey), np.zeros(len(histogram))
+        around -= np.multiply(levels, neighbours, dtype=kind, casting="unsafe")
+        for part in chunks(grey.voxels):
+            np.add.at(sums, levels[part], np.abs(around[part]) * weights[part])
+        rows.append(_features(histogram, sums, grey.voxels))
     return dict(zip(("Busyness", "Coarseness", "Complexity", "Contrast", "Strength"), np.array(rows).T, strict=True))
 
 
-def _neighbour_sums(boxes: Array, grey: GreyLevels) -> Array:
-    total = boxes.ravel()
-    for step in grey.inside.strides:
-        single, total = total, total.copy()
-        total[step:] += single[:-step]
-        total[:-step] += single[step:]
-    return (total.reshape(boxes.shape) - boxes).take(grey.positions, axis=1)
+def _neighbour_sums(box: Array, grey: GreyLevels) -> Array:
+    """Sum each voxel's neighbours. Those at one distance are a cube less the next smaller one."""
+    distances = {distance for distance in grey.settings.distances if distance <= grey.reach.max()}
+    total = np.zeros(len(box), box.dtype)
+    for distance in distances:
+        total += _cube_sums(box, grey, distance)
+        total -= _cube_sums(box, grey, distance - 1)
+    return total[grey.inside.ravel()]
+
+
+def _cube_sums(box: Array, grey: GreyLevels, radius: int) -> Array:
+    strides = grey.steps(np.eye(3, dtype=int))
+    for axis in grey.settings.axes if radius else ():
+        single, box = box, box.copy()
+        for voxels in range(1, min(radius, grey.reach[axis]) + 1):
+            step = voxels * strides[axis]
+            box[step:] += single[:-step]
+            box[:-step] += single[step:]
+    return box
 
 
 def _features(counts: Array, sums: Array, voxels: int) -> tuple[float, ...]:

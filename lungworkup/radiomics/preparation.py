@@ -50,6 +50,14 @@ def resegmented(region: Region, settings: Settings) -> Region:
     return region.narrowed(region.inside & (voxels >= low) & (voxels <= high), "no voxel is within resegmentRange")
 
 
+def check_size(region: Region, settings: Settings) -> None:
+    """Refuse a region that is below minimumROIDimensions or minimumROISize."""
+    if (dimensions := sum(length > 1 for length in region.inside.shape)) < settings.minimum_roi_dimensions:
+        raise NotMeasurableError(f"the region is a single {('voxel', 'row of voxels', 'slice')[dimensions]}")
+    if (fewest := settings.minimum_roi_size) and (count := np.count_nonzero(region.inside)) <= fewest:
+        raise NotMeasurableError(f"the region has {count:,} voxels, which is not above minimumROISize")
+
+
 def mask_image(image: sitk.Image, box: Box, inside: Array, shape: tuple[int, ...]) -> sitk.Image:
     """Make an image of the mask on the image's own grid, as far from its origin as `shape`."""
     voxels = np.zeros(shape, np.uint8)

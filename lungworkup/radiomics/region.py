@@ -3,9 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+import SimpleITK as sitk
 
 from lungworkup.images.volume import Array, Box
 from lungworkup.schema.errors import InputError
@@ -26,7 +27,7 @@ class Region:
     box: Box
     inside: Array
 
-    @property
+    @cached_property
     def values(self) -> Array:
         return self.image[self.box][self.inside]
 
@@ -34,15 +35,23 @@ class Region:
         """Replace the mask with another on the same box, and shrink the box to fit it."""
         if not inside.any():
             raise NotMeasurableError(if_empty)
-        (used,) = ndimage.find_objects(inside.view(np.uint8))
-        if (dimensions := sum(side.stop - side.start > 1 for side in used)) < 2:
-            raise NotMeasurableError(f"the region is a single {'row of voxels' if dimensions else 'voxel'}")
+        spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+        used = tuple(slice(int(span[0]), int(span[-1]) + 1) for span in spans)
         return replace(self, box=shifted(used, [side.start for side in self.box]), inside=inside[used])
 
     def cropped(self, margins: int | Sequence[int]) -> "Region":
         """Crop the image to a margin, in voxels, around the box."""
         window = grown(self.box, margins, self.image.shape)
         return replace(self, image=self.image[window], box=shifted(self.box, [-side.start for side in window]))
+
+    def as_itk(self) -> sitk.Image:
+        image = sitk.GetImageFromArray(self.image)
+        image.SetSpacing(self.spacing[::-1].tolist())
+        return image
+
+    def values_of(self, filtered: sitk.Image) -> Array:
+        """Pick the region's voxels from an image on the same grid."""
+        return sitk.GetArrayViewFromImage(filtered)[self.box][self.inside]
 
 
 def shifted(box: Box, steps: Sequence[int]) -> Box:

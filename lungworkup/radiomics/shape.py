@@ -23,9 +23,7 @@ def shape(inside: Array, spacing: Array) -> dict[str, float]:
     padded[1:-1, 1:-1, 1:-1] = inside
     area, volume = _area_and_volume(padded, spacing)
     across_slice, across_column, across_row, longest = _diameters(padded, spacing)
-    centres = np.array(inside.nonzero()) * spacing[:, None]
-    variances = np.linalg.eigvalsh(np.cov(centres, bias=True))
-    least, minor, major = (4 * np.sqrt(np.where(variances > 1e-12, variances, 0))).tolist()
+    least, minor, major = axis_lengths(inside, spacing)
     sphericity = np.cbrt(36 * math.pi * volume**2) / area
     return {
         "Compactness1": volume / math.sqrt(math.pi * area**3),
@@ -44,8 +42,30 @@ def shape(inside: Array, spacing: Array) -> dict[str, float]:
         "Sphericity": sphericity,
         "SurfaceArea": area,
         "SurfaceVolumeRatio": area / volume,
-        "VoxelVolume": centres.shape[1] * float(spacing.prod()),
+        "VoxelVolume": np.count_nonzero(inside) * float(spacing.prod()),
     }
+
+
+def axis_lengths(inside: Array, spacing: Array) -> list[float]:
+    """Return four standard deviations along each principal axis, from the least. The mask's shadows give them."""
+    covariance = np.empty((3, 3))
+    for axis in range(3):
+        first, second = (other for other in range(3) if other != axis)
+        shadow = inside.sum(axis=axis, dtype=np.int32) / np.count_nonzero(inside)
+        down, across = shadow.sum(axis=1), shadow.sum(axis=0)
+        rows, columns = (np.arange(len(shares)) - np.arange(len(shares)) @ shares for shares in (down, across))
+        covariance[first, first], covariance[second, second] = rows**2 @ down, columns**2 @ across
+        covariance[first, second] = covariance[second, first] = rows @ shadow @ columns
+    variances = np.linalg.eigvalsh(covariance * np.outer(spacing, spacing))
+    return (4 * np.sqrt(np.where(variances > 1e-12, variances, 0))).tolist()
+
+
+def _indices(mask: Array) -> Array:
+    """List the indices of a mask's voxels, several times faster than `nonzero` does in 3D."""
+    flat = np.flatnonzero(mask)
+    rows = flat // mask.shape[2]
+    slices = rows // mask.shape[1]
+    return np.array([slices, rows - slices * mask.shape[1], flat - rows * mask.shape[2]])
 
 
 def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
@@ -54,8 +74,8 @@ def _area_and_volume(padded: Array, spacing: Array) -> tuple[float, float]:
     kinds = kinds[:, :, :-1] + kinds[:, :, 1:] * 2
     kinds = kinds[:, :-1] + kinds[:, 1:] * 4
     kinds = kinds[:-1] + kinds[1:] * 16
-    cut = ((kinds > 0) & (kinds < 255)).nonzero()
-    kinds = kinds[cut]
+    is_cut = (kinds > 0) & (kinds < 255)
+    cut, kinds = _indices(is_cut), kinds[is_cut]
     normals, cones = _cubes()
     voxel_mm3 = spacing.prod()
     areas = np.linalg.norm(normals * (voxel_mm3 / spacing), axis=2).sum(axis=1) / 2
@@ -96,7 +116,7 @@ def _diameters(padded: Array, spacing: Array) -> list[float]:
 
 def _vertices(padded: Array, axis: int) -> Array:
     """List the mesh's vertices that lie between two voxels along an axis, in half voxels."""
-    halves = 2 * np.array(np.diff(padded, axis=axis).nonzero())
+    halves = 2 * _indices(np.diff(padded, axis=axis))
     halves[axis] += 1
     return halves
 
