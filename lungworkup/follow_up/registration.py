@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.follow_up.matching import Matches, best_shift, match
@@ -65,6 +66,7 @@ def register(prior: Scan, current: Scan) -> Registration:
         shift = best_shift(fixed[pitches[0]], moving[pitches[0]], pitches[0])
         depth = lungs.result().from_wall
         lung = depth.to_physical(np.argwhere(depth.array > 2))
+        lung = lung[np.random.default_rng(0).permutation(len(lung))]
         warp: Warp = partial(np.add, shift)
         for pitch, (_, count, stiffness) in zip(pitches, PASSES, strict=True):
             points = _patch_centres(lung, count, warp, prior.hu)
@@ -97,15 +99,15 @@ def _pyramid(scan: Scan, pitches: list[float]) -> dict[float, Volume]:
 
 
 def _patch_centres(lung: Array, count: int, warp: Warp, other: Volume) -> Array:
-    """Spread points evenly over the lung that both scans show."""
-    sample = lung[np.random.default_rng(0).permutation(len(lung))[: 6 * count]]
+    """Spread points evenly over the lung that both scans show. The points of `lung` are in random order."""
+    sample = lung[: 6 * count]
     indices = other.to_index(warp(sample))
     sample = sample[((indices > 1) & (indices < np.array(other.shape) - 2)).all(axis=1)]
     if len(sample) < FEWEST_PATCHES or np.linalg.matrix_rank(sample - sample[0], tol=1) < 3:
         raise _mismatch()
     chosen, distances = [0], np.full(len(sample), np.inf)
     for _ in range(min(count, len(sample)) - 1):
-        distances = np.minimum(distances, ((sample - sample[chosen[-1]]) ** 2).sum(axis=1))
+        distances = np.minimum(distances, cdist(sample[chosen[-1:]], sample, "sqeuclidean")[0])
         chosen.append(int(distances.argmax()))
     return sample[chosen]
 
