@@ -10,7 +10,8 @@ import slicer
 from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand, vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
-from vtkmodules.vtkRenderingCore import vtkActor2D, vtkPolyDataMapper2D, vtkTextActor
+from vtkmodules.vtkFiltersSources import vtkSphereSource
+from vtkmodules.vtkRenderingCore import vtkActor, vtkActor2D, vtkPolyDataMapper, vtkPolyDataMapper2D, vtkTextActor
 
 from lungworkup.schema.appearance import Colour
 from LungWorkupLib.display.views import PRIOR_VIEW
@@ -19,6 +20,8 @@ FONT_PIXELS, SELECTED_FONT_PIXELS = 13, 18
 # The corners keep this clear of the finding, and a number shows this far beyond its last slice.
 CLEARANCE_MM, BEYOND_MM = 3.0, 1.0
 LEAST_REACH_PIXELS = 9
+# In 3D, a ball of this radius stands for a finding that would be too small to see.
+BALL_MM = 5.0
 
 
 @dataclass(frozen=True)
@@ -77,21 +80,18 @@ class _Layer:
     """The marks' actors in one view."""
 
     def __init__(self, view: Any, marks: list[Mark]) -> None:
-        self._marks, self._window = marks, view.renderWindow()
-        self._renderer, self._scale = self._window.GetRenderers().GetFirstRenderer(), view.devicePixelRatioF()
-        self._view = view
+        self._marks, self._view = marks, view
+        self._renderer, self._scale = view.renderWindow().GetRenderers().GetFirstRenderer(), view.devicePixelRatioF()
         self.labels = [_label(mark, self._scale) for mark in marks]
         self._corners, self.frame = vtkPolyData(), vtkActor2D()
         self.frame.SetMapper(mapper := vtkPolyDataMapper2D())
         mapper.SetInputData(self._corners)
         self.frame.GetProperty().SetLineWidth(2 * self._scale)
-        for actor in (*self.labels, self.frame):
-            actor.PickableOff()
-            self._renderer.AddViewProp(actor)
-        view.scheduleRender()
+        self._actors: list[Any] = []
+        self._add(*self.labels, self.frame)
 
     def remove(self) -> None:
-        for actor in (*self.labels, self.frame):
+        for actor in self._actors:
             self._renderer.RemoveViewProp(actor)
         if self._view:  # false once Qt has deleted it
             self._view.scheduleRender()
@@ -99,8 +99,10 @@ class _Layer:
     def place_in_space(self) -> None:
         for mark, label in zip(self._marks, self.labels, strict=True):
             label.GetPositionCoordinate().SetCoordinateSystemToWorld()
-            label.GetPositionCoordinate().SetValue(*np.add(mark.centre, [0, 0, mark.radius_mm]))
+            label.GetPositionCoordinate().SetValue(*np.add(mark.centre, [0, 0, max(mark.radius_mm, BALL_MM) + 3]))
             label.GetTextProperty().SetJustificationToCentered()
+            if mark.radius_mm < BALL_MM:
+                self._add(_ball(mark))
 
     def place_on_slice(self, node: Any, _event: object = None) -> None:
         to_pixels = np.linalg.inv(slicer.util.arrayFromVTKMatrix(node.GetXYToRAS()))
@@ -118,6 +120,13 @@ class _Layer:
             if is_near and mark.is_selected:
                 self._draw_corners(x, y, reach, mark.colour)
 
+    def _add(self, *actors: Any) -> None:
+        for actor in actors:
+            actor.PickableOff()
+            self._renderer.AddViewProp(actor)
+        self._actors += actors
+        self._view.scheduleRender()
+
     def _draw_corners(self, x: float, y: float, reach: float, colour: Colour) -> None:
         points, lines = vtkPoints(), vtkCellArray()
         for right, up in product((-reach, reach), repeat=2):
@@ -127,6 +136,17 @@ class _Layer:
         self._corners.SetLines(lines)
         self.frame.GetProperty().SetColor(colour)
         self.frame.VisibilityOn()
+
+
+def _ball(mark: Mark) -> Any:
+    sphere, mapper, ball = vtkSphereSource(), vtkPolyDataMapper(), vtkActor()
+    sphere.SetCenter(*mark.centre)
+    sphere.SetRadius(BALL_MM)
+    mapper.SetInputConnection(sphere.GetOutputPort())
+    ball.SetMapper(mapper)
+    ball.GetProperty().SetColor(mark.colour)
+    ball.GetProperty().SetAmbient(0.5)
+    return ball
 
 
 def _label(mark: Mark, scale: float) -> Any:

@@ -38,6 +38,8 @@ class LungModels:
             display.SetSaveWithScene(False)
             display.SetColor(LOBE_COLOURS.get(name, UNDIVIDED_COLOUR))
             display.SetOpacity(OPACITY)
+            display.SetBackfaceCulling(True)
+            display.SetAmbient(0.1)
             model.GetRASBounds(own_bounds)
         if lobes:
             views.look_from_the_front(np.where([True, False] * 3, bounds.min(axis=0), bounds.max(axis=0)).tolist())

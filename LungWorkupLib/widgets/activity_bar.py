@@ -34,7 +34,8 @@ class Runner(Protocol):
 
 
 class ActivityBar:
-    poll_ms = 5
+    # A click's answer must come at once, and a long job's need not.
+    poll_ms, slow_poll_ms, slow_after_ms = 5, 40, 2000
     # A bar that showed for every click would only flicker.
     show_after_ms = 300
 
@@ -148,6 +149,8 @@ class ActivityBar:
         is_long = activity is not None and self._busy_since.elapsed() >= self.show_after_ms
         self.progress.visible = self.cancel_button.visible = is_long
         self.message.text = f"{activity}…" if is_long else self._outcome
+        if self._busy_since.elapsed() >= self.slow_after_ms:
+            self._timer.setInterval(self.slow_poll_ms)
         if activity is None:
             self._timer.stop()
             self._on_busy(False)

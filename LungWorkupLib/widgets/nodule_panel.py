@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import qt
+import slicer
 
 from lungworkup.schema.appearance import LUNG_WINDOW
 from lungworkup.schema.errors import InputError
@@ -55,8 +56,9 @@ class NodulePanel(Panel):
     @reporting
     def select(self, segment_id: str | None) -> None:
         """Select a nodule, or with None the one that was selected last, and take the views to it."""
-        self._select_in_list(segment_id)
-        self._jump()
+        with slicer.util.RenderBlocker():
+            self._select_in_list(segment_id)
+            self._jump()
 
     def give_selection_to(self, section: NoduleSection) -> None:
         """Deselect all else, since the reader has chosen something in this section."""
@@ -96,16 +98,16 @@ class NodulePanel(Panel):
         """Tell whether a volume that has come into the views is wanted for something other than reading it."""
         return False
 
-    def _scan_beside(self) -> Node | None:
-        """Return another volume whose findings have a view of their own."""
-        return None
+    def _scans_with_findings(self) -> Sequence[Node | None]:
+        """List the volumes whose findings are on show."""
+        return [self.volume]
 
     def _match_views(self) -> None:
         self._has_changed_scan |= self._shown.match(self._sets_aside)
         if volume := self.volume:
             views.start_in_window(volume, *LUNG_WINDOW)
         with suppress(InputError):  # the list reports it
-            show_only_findings_of(self.volume, self._scan_beside())
+            show_only_findings_of(*self._scans_with_findings())
 
     def _volume_chosen(self) -> None:
         super()._volume_chosen()

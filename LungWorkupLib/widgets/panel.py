@@ -146,8 +146,9 @@ class Panel(VTKObservationMixin):
     @reporting
     def _update_if_entered(self) -> None:
         if self._is_entered:
-            self._match_views()
-            self._update()
+            with slicer.util.RenderBlocker():
+                self._match_views()
+                self._update()
 
     def _match_views(self) -> None:
         """Keep the panel and the views on one CT, and hide the findings of the others."""

@@ -1,6 +1,6 @@
 """The exam's conclusion, with the indication that it depends on, the confirming of a negative scan, and Copy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import qt
@@ -13,6 +13,7 @@ from LungWorkupLib.widgets.fitted_label import FittedLabel
 from LungWorkupLib.widgets.section import Host
 from NoduleRiskLib.clinical_logic import Assessed
 from NoduleRiskLib.patient import state_fact
+from NoduleRiskLib.rows import REJECTED, UNDECIDED
 
 
 class Conclusion:
@@ -37,9 +38,9 @@ class Conclusion:
     def put_tools_away(self) -> None:
         self._store, self._shown, self._is_copy_wanted = None, None, False
 
-    def show(self, store: PleuraStore | None, assessed: Assessed | None, *, is_empty: bool) -> None:
-        """Follow the panel. `is_empty` says that the list has no nodule and no undecided candidate."""
-        ui, self._store = self._ui, store
+    def show(self, store: PleuraStore | None, assessed: Assessed | None, statuses: Collection[str]) -> None:
+        """Follow the panel, whose rows have these `statuses`."""
+        ui, self._store, is_empty = self._ui, store, set(statuses) <= {REJECTED}
         if store and store.ids and store.facts().get("nodule_count") == 0:
             # Or the scan would be confirmed as negative again, unasked, once its last nodule is removed.
             store.set_fact("nodule_count", None)
@@ -52,10 +53,20 @@ class Conclusion:
         self._shown = assessed or (self._shown if store else None)
         self.headline.enabled = self.limits.enabled = assessed is not None
         exam = self._shown and self._shown.exam
-        self.headline.put(f"{exam.headline}\n{exam.key_finding}".strip() if exam else "")
+        headline = exam.headline if exam else ""
+        if UNDECIDED in statuses:
+            is_begun = exam and exam.key_index is not None
+            headline = (
+                _("So far: {conclusion}").format(conclusion=headline)
+                if is_begun
+                else _("Accept or reject each candidate.")
+            )
+        self.headline.put(headline)
         limits = exam.limits if exam else ()
-        count = f"({len(limits)}) " if len(limits) > 1 else ""
-        self.limits.put(count + " ".join(limits), is_caution=True, tip="\n".join(limits))
+        text = (
+            _("{n} limits: {limits}").format(n=len(limits), limits=" ".join(limits)) if limits[1:] else "".join(limits)
+        )
+        self.limits.put(text, is_caution=True, tip="\n".join(limits))
         if assessed and self._is_copy_wanted:
             self._is_copy_wanted = False
             qt.QApplication.clipboard().setText(assessed.paragraph)

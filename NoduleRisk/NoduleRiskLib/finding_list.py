@@ -91,7 +91,7 @@ class FindingList:
             key=lambda row: (_sort_key(row, header.sortIndicatorSection()), row.number),
             reverse=header.sortIndicatorOrder() == qt.Qt.DescendingOrder,
         )
-        self._fold_box.text = _("Fold {n} under 6 mm").format(n=len(small))
+        self._fold_box.text = _("Fold under 6 mm")
         undecided = sum(row.status == UNDECIDED for row in self._all)
         table.horizontalHeaderItem(NAME).setText(_("{n} to decide").format(n=undecided) if undecided else _("Finding"))
         table.blockSignals(True)

@@ -11,7 +11,7 @@ from lungworkup.schema.errors import InputError, NoNoduleError
 from LungWorkupLib.display import views
 from LungWorkupLib.display.finding_marks import FindingMarks, Mark
 from LungWorkupLib.display.lung_models import LungModels
-from LungWorkupLib.display.shown_scan import check_clicked_view
+from LungWorkupLib.display.shown_scan import check_clicked_view, show_only_findings_of
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.drawings import CALIPER
@@ -25,6 +25,7 @@ from LungWorkupLib.widgets.nodule_section import NoduleSection
 from LungWorkupLib.widgets.panel import reporting
 from LungWorkupLib.widgets.point_picker import Point
 from LungWorkupLib.widgets.risk_section import RiskSection
+from LungWorkupLib.widgets.tabs import Tabs
 from LungWorkupLib.widgets.window_buttons import WindowButtons
 from NoduleRiskLib.candidates import Candidates
 from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
@@ -44,16 +45,15 @@ from NoduleRiskLib.sections.rules import RulesSection
 from NoduleRiskLib.sections.settings import SettingsSection
 from NoduleRiskLib.sections.sizes import SizesSection
 from NoduleRiskLib.sections.subsolid import SubsolidSection
-from NoduleRiskLib.tabs import Tabs
 
-COPY = "C"
+COPY, HIDE = "C", "H"
 WIDTH_IN_LETTERS = 76
 
 
 class NoduleRiskPanel(NodulePanel):
     logic: ClinicalLogic
     list: FindingList
-    drawing_roles = (CALIPER,)
+    drawing_roles: tuple[str, ...] = (CALIPER,)
 
     def __init__(self, ui_file: str) -> None:
         super().__init__(ui_file, logic := ClinicalLogic())
@@ -80,9 +80,10 @@ class NoduleRiskPanel(NodulePanel):
         ui.nextButton.connect("clicked()", slot(lambda: self._step(1)))
         ui.acceptButton.connect("clicked()", self.working(self._accept))
         ui.rejectButton.connect("clicked()", slot(self._reject))
+        ui.hideButton.connect("toggled(bool)", slot(lambda: self._hide_findings(ui.hideButton.checked)))
         stepping = {keys.NEXT: ui.nextButton, keys.PREVIOUS: ui.previousButton, keys.ADD: ui.clickButton}
         deciding = {keys.ACCEPT: ui.acceptButton, keys.REJECT: ui.rejectButton, COPY: ui.copyButton}
-        keys.bind_keys(self.widget, stepping | deciding)
+        keys.bind_keys(self.widget, stepping | deciding | {HIDE: ui.hideButton})
 
     def enter(self) -> None:
         self._headroom.take()
@@ -118,6 +119,7 @@ class NoduleRiskPanel(NodulePanel):
 
         def start(volume: Node) -> None:
             if self._is_entered:
+                self.ui.hideButton.checked = False
                 self.correction.editor.put_down_tool()
                 views.show_in_lung_window(volume)
                 self._picker.start(button, guarded(on_point), guarded(on_line) if on_line else None)
@@ -171,7 +173,7 @@ class NoduleRiskPanel(NodulePanel):
         self.correction.is_open = True
 
     def _put_tools_away(self) -> None:
-        self.candidates.selected = None
+        self.candidates.selected, self.ui.hideButton.checked = None, False
         self.conclusion.put_tools_away()
         self.marks.hide()
         self.lungs.hide()
@@ -180,9 +182,14 @@ class NoduleRiskPanel(NodulePanel):
     def _sets_aside(self, volume: Node) -> bool:
         return (store := self.store) is not None and self.follow_up.offers_as_prior(store, volume)
 
-    def _scan_beside(self) -> Node | None:
+    def _scans_with_findings(self) -> Sequence[Node | None]:
         prior = store.follow_up.prior if (store := self.store) else None
-        return prior.scan.volume if prior else None
+        return [] if self.ui.hideButton.checked else [self.volume, prior.scan.volume if prior else None]
+
+    def _hide_findings(self, are_hidden: bool) -> None:
+        self.drawing_roles = () if are_hidden else (CALIPER,)
+        show_only_findings_of(*self._scans_with_findings())
+        self.refresh()
 
     def _prepared(self, _cautions: object) -> None:
         """Draw the lungs. The cautions about the scan are among the conclusion's limits."""
@@ -228,8 +235,8 @@ class NoduleRiskPanel(NodulePanel):
         ui.acceptButton.enabled = row is not None and row.status in (UNDECIDED, REJECTED)
         ui.rejectButton.enabled = row is not None and (row.status == UNDECIDED or row.nodule is not None)
         self.windows.follow(self.volume)
-        self.conclusion.show(store, self._assessed, is_empty=statuses <= {REJECTED})
-        if store and self._is_entered:
+        self.conclusion.show(store, self._assessed, statuses)
+        if store and self._is_entered and not ui.hideButton.checked:
             self._show_in_views(store, row)
         else:
             self.marks.hide()
@@ -258,8 +265,9 @@ class NoduleRiskPanel(NodulePanel):
         if row and row.candidate:
             self._release_selection()
             self.candidates.selected = row.candidate.segment_id
-            self._show()
-            self._jump()
+            with slicer.util.RenderBlocker():
+                self._show()
+                self._jump()
         else:
             self.select(row.nodule.segment_id if row and row.nodule else None)
 

@@ -15,6 +15,8 @@ def ras(lps):
 def open_panel(module="NoduleRisk"):
     slicer.util.selectModule(module)
     panel = slicer.util.getModuleWidget(module).panel
+    if hasattr(panel, "activity"):
+        panel.activity.progress.setRange(0, 1)  # without a GPU, its animation takes the worker's time
     settle(panel)
     return panel
 

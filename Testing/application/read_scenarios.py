@@ -23,6 +23,7 @@ from driver import (
     shown,
     until,
 )
+from mix_up_scenarios import drawn_in
 
 from lungworkup.schema.demo import SOLID_AT
 from LungWorkupLib.pleura_store import PleuraStore
@@ -114,7 +115,7 @@ def a_dozen_candidates_are_read_to_pasted_text(ct, out):
     assert "category 4B" in impression.splitlines()[1], pasted()
     assert f"decided by Nodule {largest + 1}," in impression
     assert ("other nodules under 6 mm" in findings, "undecided" in impression) == (True, False)
-    assert panel.conclusion.headline.whole.startswith(impression.splitlines()[1])
+    assert panel.conclusion.headline.whole == f"Lung-RADS 4B, decided by Nodule {largest + 1}: diagnostic work-up."
     assert (mouse.clicks, places(panel)) == (4, at_first)
     (out / "pasted.txt").write_text(pasted(), encoding="utf-8")
 
@@ -212,6 +213,13 @@ def windows_are_kept_and_the_mip_spans_its_slab(ct, out):
     press_key("F6")
     press_key("N")
     assert (display.GetWindow(), display.GetLevel(), panel.windows.buttons["mediastinum"].checked) == (400, 40, True)
+    drawn = drawn_in()
+    press_key("H")
+    settle(panel)
+    assert (drawn_in(), panel.marks.layers) == (set(), {})
+    press_key("H")
+    settle(panel)
+    assert drawn_in() == drawn != set()
     thin = reach_of_the_nodule()
     press_key("F8")
     assert abs(reach_of_the_nodule() - thin - 4) <= 1, (thin, reach_of_the_nodule())

@@ -144,7 +144,7 @@ def test_the_panels_brief_agrees_with_the_text_and_has_a_category_for_each_answe
     facts = rng.choice([SCREENING, INCIDENTAL, INCIDENTAL | {"high_risk": "yes"}])
     exam = exam_of([rng.uniform(3, 20) for _ in range(rng.randint(1, 4))], facts)
     brief, text = exam_brief(exam), paragraph(exam)
-    assert all(line in text for line in (brief.headline, *brief.limits))
+    assert all(line in text for line in (brief.headline.partition(": ")[2], *brief.limits))
     assert exam[brief.key_index] is conclusion_of(exam).nodule
     for nodule in exam:
         category = nodule_brief(nodule).category

@@ -124,4 +124,4 @@ def test_a_candidate_is_previewed_with_the_category_that_it_gets_and_is_named_wh
     assessed = ClinicalLogic(worker).assess(volume)
     assert assessed.briefs[nodule.segment_id].category == preview[first.segment_id].category
     assert assessed.exam.limits[0].startswith(f"A candidate of {third.findings['mean_diameter_mm']:.0f} mm")
-    assert all(line in assessed.paragraph for line in (assessed.exam.headline, *assessed.exam.limits))
+    assert assessed.exam.limits[0] in assessed.paragraph

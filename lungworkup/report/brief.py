@@ -2,7 +2,7 @@
 
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report.impression import impression, limits
-from lungworkup.report.wording import change_sentence, in_brief, pleural_sentence, signs_sentence
+from lungworkup.report.wording import change_sentence, pleural_sentence, signs_sentence
 from lungworkup.rules.exam import FLEISCHNER, LUNG_RADS, Exam, answer_of, conclusion_of, is_small, key_findings
 from lungworkup.schema.conclusion import ExamBrief, NoduleBrief
 from lungworkup.schema.rules import RULES
@@ -24,18 +24,15 @@ DECIDING_RULES = "clinical_t", LUNG_RADS, FLEISCHNER
 def exam_brief(exam: Exam) -> ExamBrief:
     conclusion, key = conclusion_of(exam), key_findings(exam)
     nodule = conclusion.nodule if conclusion else next(iter(key), None)
-    lines = impression(exam)
-    if nodule is None:
-        return ExamBrief(" ".join(lines), conclusion is not None, "", None, limits(exam))
-    index = next(index for index, other in enumerate(exam) if other is nodule)
-    if conclusion:
-        return ExamBrief(lines[0], True, f"Decided by {nodule.name}, {in_brief(nodule)}.", index, limits(exam))
-    return ExamBrief(lines[0], False, "", index, limits(exam))
+    headline = " ".join(impression(exam))
+    if conclusion and nodule:
+        headline = _advice(conclusion.rule, conclusion.text, f", decided by {nodule.name}")
+    return ExamBrief(headline, next((n for n, other in enumerate(exam) if other is nodule), None), limits(exam))
 
 
 def nodule_brief(nodule: Nodule) -> NoduleBrief:
     answers = {rule: answer_of(nodule, rule) for rule in dict.fromkeys([*DECIDING_RULES, *RULES])}
-    advice = [f"{RULES[rule].label}: {answer.text}." for rule, answer in answers.items() if answer.value is not None]
+    advice = [_advice(rule, answer.text) for rule, answer in answers.items() if answer.value is not None]
     waiting = next((rule for rule in (LUNG_RADS, FLEISCHNER) if answers[rule].needs), None)
     needs = answers[waiting].needs if waiting else ()
     if waiting and "indication" not in needs:
@@ -52,6 +49,14 @@ def nodule_brief(nodule: Nodule) -> NoduleBrief:
         " ".join(filter(None, remarks)),
         is_small(nodule),
     )
+
+
+def _advice(rule: str, text: str, remark: str = "") -> str:
+    """Word an answer with what matters most first, since the end of a long one is cut off."""
+    if rule == LUNG_RADS:
+        category, _, management = text.removeprefix("category ").partition(": ")
+        return f"Lung-RADS {category}{remark}: {management}."
+    return f"{RULES[rule].label}{remark}: {text}."
 
 
 def _category(nodule: Nodule) -> str:

@@ -18,10 +18,8 @@ class NoduleBrief:
 
 @dataclass(frozen=True)
 class ExamBrief:
-    """`headline` is the category or advice if `is_concluded`. `key_index` is the place of the nodule that it names."""
+    """`headline` is the category or advice, or else the impression. `key_index` is the place of the nodule it names."""
 
     headline: str
-    is_concluded: bool
-    key_finding: str
     key_index: int | None
     limits: Sequence[str]

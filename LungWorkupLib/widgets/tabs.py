@@ -7,6 +7,12 @@ from slicer.i18n import tr as _
 
 from LungWorkupLib.widgets.section import Section
 
+TAB_STYLE = """
+QTabBar::tab { padding: 3px 6px; border-bottom: 2px solid transparent; }
+QTabBar::tab:hover { background: palette(midlight); }
+QTabBar::tab:selected { background: palette(base); border-bottom-color: palette(highlight); }
+"""
+
 
 class Tabs:
     """A tab shows one section's page, and below it any others in their collapsible frames.
@@ -22,6 +28,8 @@ class Tabs:
         button.checkable, button.autoRaise, button.arrowType = True, True, qt.Qt.UpArrow
         button.toolTip = _("Give the tabs the room of the list, or give it back.")
         widget.setCornerWidget(button)
+        # The style's own tabs are too wide for all of them to show.
+        widget.tabBar().styleSheet = TAB_STYLE
         widget.minimumHeight = 4 * widget.fontMetrics().lineSpacing()
 
         def enlarge(is_large: bool) -> None:
