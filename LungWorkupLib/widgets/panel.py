@@ -12,13 +12,13 @@ from slicer.util import VTKObservationMixin
 
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import DISCLAIMER
-from LungWorkupLib.display.shown_scan import ShownScan
+from LungWorkupLib.display.shown_scan import ShownScan, check_clicked_view
 from LungWorkupLib.display.view_message import ViewMessage
 from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import REFUSALS, ActivityBar
 from LungWorkupLib.widgets.export import ask_for_folder, open_report
-from LungWorkupLib.widgets.point_picker import PointPicker
+from LungWorkupLib.widgets.point_picker import Point, PointPicker
 from LungWorkupLib.widgets.section import Section
 from LungWorkupLib.widgets.store_watcher import StoreWatcher
 
@@ -122,6 +122,44 @@ class Panel(VTKObservationMixin):
                     open_report(folder)
 
             self.activity.watch(start(folder), written)
+
+    def connect_tool(
+        self,
+        button: Any,
+        hint: str,
+        on_point: Callable[[Point], None],
+        on_line: Callable[[Point, Point], None] | None = None,
+    ) -> None:
+        """Have the clicks and drags in the views passed on while this button is down."""
+
+        def guarded(action: Callable[..., None]) -> Callable[..., None]:
+            return lambda *points: self.activity.slot(lambda: action(*points))()
+
+        def start(volume: Node) -> None:
+            if self._is_entered:
+                self._take_up_tool(volume)
+                self._picker.start(button, guarded(on_point), guarded(on_line) if on_line else None)
+                self.activity.say(hint)
+
+        def toggled(is_down: bool) -> None:
+            self.stop_tool()
+            button.checked = False  # until any installation is over
+            if is_down:
+                self.working(start)()
+
+        button.connect("clicked(bool)", toggled)
+
+    def stop_tool(self) -> None:
+        self._picker.stop()
+
+    def clicked_volume(self) -> Node:
+        """Return the CT that has just been clicked, or refuse a click in a view of another."""
+        self.activity.say("")
+        check_clicked_view(self.volume)
+        return self.volume
+
+    def _take_up_tool(self, volume: Node) -> None:
+        """Get ready for clicks on this CT, as by putting down a brush."""
 
     def _add_sections(self, above: Any, **sections: Section) -> None:
         self.sections |= sections

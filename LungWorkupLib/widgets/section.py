@@ -10,6 +10,7 @@ import slicer
 
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.activity_bar import ActivityBar
+from LungWorkupLib.widgets.point_picker import Point
 
 
 class Section:
@@ -54,6 +55,20 @@ class Host(Protocol):
     def working(self, action: Callable[[Node], object]) -> Callable[..., None]: ...
     def unless_left(self, action: Callable[[Any], None]) -> Callable[[Any], None]: ...
     def save_report(self, start: Callable[[Any], Future[list[str]]], *, then_open: bool = True) -> None: ...
+
+
+class ToolHost(Host, Protocol):
+    """A host whose section takes clicks in the views."""
+
+    def clicked_volume(self) -> Node: ...
+    def stop_tool(self) -> None: ...
+    def connect_tool(
+        self,
+        button: Any,
+        hint: str,
+        on_point: Callable[[Point], None],
+        on_line: Callable[[Point, Point], None] | None = None,
+    ) -> None: ...
 
 
 class SteadyComboBox(qt.QComboBox):

@@ -1,8 +1,7 @@
 """The NoduleRisk panel: one list of findings, the selected one and the exam's conclusion, with the rest in tabs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -11,7 +10,7 @@ from lungworkup.schema.errors import InputError, NoNoduleError
 from LungWorkupLib.display import views
 from LungWorkupLib.display.finding_marks import FindingMarks, Mark
 from LungWorkupLib.display.lung_models import LungModels
-from LungWorkupLib.display.shown_scan import check_clicked_view, show_only_findings_of
+from LungWorkupLib.display.shown_scan import show_only_findings_of
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.candidate_store import CandidateStore
 from LungWorkupLib.scene.drawings import CALIPER
@@ -105,43 +104,11 @@ class NoduleRiskPanel(NodulePanel):
         """The selected nodule, even while its numbers are out of date."""
         return self.list.selected
 
-    def connect_tool(
-        self,
-        button: Any,
-        hint: str,
-        on_point: Callable[[Point], None],
-        on_line: Callable[[Point, Point], None] | None = None,
-    ) -> None:
-        """Have the clicks and drags in the views passed on while this button is down."""
-
-        def guarded(action: Callable[..., None]) -> Callable[..., None]:
-            return lambda *points: self.activity.slot(lambda: action(*points))()
-
-        def start(volume: Node) -> None:
-            if self._is_entered:
-                self.ui.hideButton.checked = False
-                self.correction.editor.put_down_tool()
-                views.show_in_lung_window(volume)
-                self._picker.start(button, guarded(on_point), guarded(on_line) if on_line else None)
-                self.activity.say(hint)
-                self._prepare()
-
-        def toggled(is_down: bool) -> None:
-            self.stop_tool()
-            button.checked = False  # until any installation is over
-            if is_down:
-                self.working(start)()
-
-        button.connect("clicked(bool)", toggled)
-
-    def stop_tool(self) -> None:
-        self._picker.stop()
-
-    def clicked_volume(self) -> Node:
-        """Return the CT that has just been clicked, or refuse a click in a view of another."""
-        self.activity.say("")
-        check_clicked_view(self.volume)
-        return self.volume
+    def _take_up_tool(self, volume: Node) -> None:
+        self.ui.hideButton.checked = False
+        self.correction.editor.put_down_tool()
+        views.show_in_lung_window(volume)
+        self._prepare()
 
     def _add_tabs(self, search: SearchLogic) -> None:
         logic, assessor = self.logic, self._assessor

@@ -18,34 +18,25 @@ from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.outline_editor import OutlineEditor
 from LungWorkupLib.widgets.point_picker import Point
-from LungWorkupLib.widgets.section import SteadyComboBox, side_by_side
+from LungWorkupLib.widgets.section import SteadyComboBox, ToolHost, side_by_side
 from NoduleRiskLib.logic import NoduleRiskLogic
 
 LINES = "long_axis_mm", "short_axis_mm", "solid_long_axis_mm", "solid_short_axis_mm"
 NEAREST_OFFERED = 5
 
 
-class ToolHost(NoduleHost, Protocol):
-    """`NoduleRiskPanel` describes these."""
+class CorrectionHost(NoduleHost, ToolHost, Protocol):
+    """`NoduleRiskPanel` describes this."""
 
     @property
     def selected_nodule(self) -> SceneNodule | None: ...
-    def clicked_volume(self) -> Node: ...
-    def stop_tool(self) -> None: ...
-    def connect_tool(
-        self,
-        button: Any,
-        hint: str,
-        on_point: Callable[[Point], None],
-        on_line: Callable[[Point, Point], None] | None = None,
-    ) -> None: ...
 
 
 class CorrectionSection(NoduleSection):
     title = _("Correct")
-    host: ToolHost
+    host: CorrectionHost
 
-    def __init__(self, host: ToolHost, logic: NoduleRiskLogic, signs: Any) -> None:
+    def __init__(self, host: CorrectionHost, logic: NoduleRiskLogic, signs: Any) -> None:
         """`signs` is the widget with the nodule's CT findings."""
         super().__init__(host)
         self._logic = logic

@@ -28,7 +28,7 @@ class ReferencePlot(qt.QWidget):
         self.toolTip = self.accessibleDescription = "\n".join(map(self._in_words, REFERENCES))
         self.update()
 
-    def paintEvent(self, _: Any) -> None:
+    def paintEvent(self, _event: Any) -> None:
         painter, line = qt.QPainter(self), self.fontMetrics().height()
         try:
             painter.setRenderHint(qt.QPainter.Antialiasing)
