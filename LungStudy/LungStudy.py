@@ -16,6 +16,7 @@ from lungworkup.schema.columns import NUMBER, YES_OR_NO
 from lungworkup.schema.measurements import DISCLAIMER
 from LungWorkupLib import application, self_test
 from LungWorkupLib.command_runner import CommandRunner
+from LungWorkupLib.widgets.headroom import Headroom
 
 __all__ = ["LungStudy", "LungStudyTest", "LungStudyWidget"]
 
@@ -35,12 +36,18 @@ class LungStudyWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
         self.panel = LungStudyPanel()
+        self._headroom = Headroom()
         self.layout.addWidget(self.panel.widget)
 
     def enter(self) -> None:
+        self._headroom.take()
         self.panel.enter()
 
+    def exit(self) -> None:
+        self._headroom.give_back()
+
     def cleanup(self) -> None:
+        self._headroom.give_back()
         self.panel.cleanup()
 
 

@@ -52,7 +52,7 @@ class AnyOf:
         self._was_ticked: str | None = None
         self.widget, self.ticks = qt.QPushButton(), TickList(tip, lines=12)
         self.widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-        self.widget.styleSheet = "QPushButton { text-align: left; padding-left: 5px }"
+        self.widget.styleSheet = "QPushButton { text-align: left; padding: 4px 5px }"
         self.menu = qt.QMenu(self.widget)
         qt.QVBoxLayout(self.menu).addWidget(self.ticks.widget)
         self.menu.layout().setContentsMargins(2, 2, 2, 2)
@@ -137,7 +137,6 @@ class Conditions:
         self._grid = qt.QGridLayout(self.widget)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setColumnStretch(0, 3)
-        self._grid.setColumnStretch(2, 2)
         self._columns: dict[str, Column] = {}
         self.lines: list[tuple[OneOf, Any, Any]] = []
         self._add_line()
@@ -180,6 +179,7 @@ class Conditions:
 
     def _show_lines(self) -> None:
         last_used = max((n for n, line in enumerate(self.lines) if line[0].chosen), default=-1)
+        self._grid.setColumnStretch(2, 2 if last_used >= 0 else 0)
         for number, (column, sign, value) in enumerate(self.lines):
             column.widget.visible = number <= last_used + 1
             sign.visible = value.visible = bool(column.chosen)

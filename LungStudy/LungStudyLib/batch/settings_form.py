@@ -33,8 +33,8 @@ class SettingsForm:
         self.params = File(_("A PyRadiomics parameter file. Empty: the usual features."), ANY_FILE, _("a file"))
         self._order: list[str] = []
 
-        self.further = ctk.ctkCollapsibleGroupBox()
-        self.further.title = _("Settings")
+        self.further = ctk.ctkCollapsibleButton()
+        self.further.text = _("Settings")
         further = qt.QFormLayout(self.further)
         further.addRow(_("Models:"), side_by_side(self.models, self.choose_models))
         further.addRow(_("Solid from:"), self.threshold)

@@ -8,15 +8,13 @@ import slicer
 from slicer.util import VTKObservationMixin
 
 from LungStudyLib.reader_study.sitting import Sitting
-from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU
-from lungworkup.schema.bone import BONE_LEVEL_HU, BONE_WIDTH_HU
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import LESIONS, outlines_file, scan_file
 from lungworkup.schema.results import Point
 from LungWorkupLib.display import views
 from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.window_buttons import WINDOWS
 
-WINDOWS = {"Lung": (LUNG_WIDTH_HU, LUNG_LEVEL_HU), "Soft tissue": (400, 40), "Bone": (BONE_WIDTH_HU, BONE_LEVEL_HU)}
 CLOSE_UP_MM = 110
 MARK_COLOUR = (0.1, 0.9, 0.9)
 
@@ -33,7 +31,7 @@ class CaseView(VTKObservationMixin):
         self.clear()
         scene, folder, case = slicer.mrmlScene, sitting.study.folder, sitting.case
         self.volume = _loaded("vtkMRMLScalarVolumeNode", name, scan_file(folder, case.scan))
-        self.set_window("Bone" if sitting.study.task == LESIONS else "Lung")
+        views.show_in_window(self.volume, *WINDOWS["bone" if sitting.study.task == LESIONS else "lung"])
         if (assistance := sitting.assistance) and assistance.places:
             self._outlines = _loaded("vtkMRMLSegmentationNode", "Model", outlines_file(folder, case.number))
             self._outlines.GetDisplayNode().SetOpacity2DFill(0)
@@ -52,10 +50,6 @@ class CaseView(VTKObservationMixin):
         """Empty the whole scene, since a reader's own rulers would otherwise pass from case to case."""
         self.let_go()
         slicer.mrmlScene.Clear(0)
-
-    def set_window(self, name: str) -> None:
-        if self.volume and self.volume.GetScene():
-            views.show_in_window(self.volume, *WINDOWS[name])
 
     def show_outlines(self, shown: bool) -> None:
         if self._outlines:

@@ -5,10 +5,10 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from LungStudyLib.reader_study.case_view import WINDOWS
 from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.schema.reader_study import LESIONS, RATINGS, Assistance
 from LungWorkupLib.widgets.section import plain_label, side_by_side
+from LungWorkupLib.widgets.window_buttons import WindowButtons
 
 
 class ReadingForm:
@@ -17,7 +17,7 @@ class ReadingForm:
         self.notes, self.model_says, self.message = plain_label(), plain_label(), plain_label()
         self.progress = qt.QProgressBar()
         self.progress.textVisible, self.progress.maximumHeight = False, 6
-        self.windows = {name: qt.QPushButton(name) for name in WINDOWS}
+        self.windows = WindowButtons()
         self.target_button = qt.QPushButton(_("Centre on the nodule"))
         self.places, self.outlines_box = qt.QListWidget(), qt.QCheckBox(_("Show its outlines"))
         self.places.maximumHeight = 5 * (self.places.fontMetrics().height() + 4)
@@ -31,15 +31,13 @@ class ReadingForm:
         self.marks_box = _stacked(qt.QGroupBox(), side_by_side(self.mark_button, self.undo_button))
         self.ratings = [qt.QRadioButton(f"{number}   {words}") for number, words in enumerate(RATINGS)]
         self.next_button = _bold(qt.QPushButton(_("Save and go on (Enter)")))
-        self.next_button.toolTip = _("The answer is then final.")
         self.pause_button, self.stop_button = qt.QPushButton(_("Pause (P)")), qt.QPushButton(_("Stop for now"))
         self.pause_button.checkable = True
         self.pause_button.toolTip = _("Stops the clock, and hides the scan.")
         self.case_part = _stacked(
             qt.QWidget(),
             self.notes,
-            side_by_side(*self.windows.values()),
-            self.target_button,
+            side_by_side(self.windows.widget, self.target_button),
             self.model_box,
             self.marks_box,
             _stacked(qt.QGroupBox(), self.question, *self.ratings),

@@ -14,6 +14,7 @@ from LungStudyLib.reader_study.case_view import CaseView
 from LungStudyLib.reader_study.form import ReadingForm
 from LungStudyLib.reader_study.sitting import Sitting
 from lungworkup.schema.errors import InputError
+from LungWorkupLib.widgets.keys import ADD, bind_keys
 from LungWorkupLib.widgets.point_picker import PointPicker
 
 TICK_MS = 1000
@@ -29,14 +30,14 @@ class Reading:
         self._blinding: Blinding | None = None
         self._timer = qt.QTimer()
         self._timer.timeout.connect(self._slot(sitting.tick))
-        keys = {"Return": form.next_button, "Enter": form.next_button, "M": form.mark_button, "P": form.pause_button}
-        for key, button in (keys | {str(number): button for number, button in enumerate(form.ratings)}).items():
-            shortcut = qt.QShortcut(qt.QKeySequence(key), button)
-            shortcut.autoRepeat = False
-            shortcut.connect("activated()", button.click)
+        # Not on the whole form, since only Pause works while the scan is hidden.
+        ratings = {str(number): button for number, button in enumerate(form.ratings)}
+        bind_keys(form.case_part, ratings | {"Return": form.next_button, "Enter": form.next_button})
+        bind_keys(form.marks_box, {ADD: form.mark_button})
+        bind_keys(form.widget, {"P": form.pause_button})
+        form.next_button.toolTip = _("The answer is then final.")
         actions: list[tuple[Any, Callable[[], object]]] = [
             *((button, partial(self._rate, number)) for number, button in enumerate(form.ratings)),
-            *((button, partial(self.view.set_window, name)) for name, button in form.windows.items()),
             (form.target_button, self._go_to_target),
             (form.outlines_box, lambda: self.view.show_outlines(form.outlines_box.checked)),
             (form.mark_button, self._toggle_marking),
@@ -70,6 +71,7 @@ class Reading:
             reason = reason or str(error)
         self._timer.stop()
         self._picker.stop()
+        self.form.windows.put_away()
         (self.view.clear if clear else self.view.let_go)()
         slicer.app.layoutManager().viewport().show()
         blinding.lift()
@@ -78,6 +80,7 @@ class Reading:
     def close(self) -> None:
         """Stop the clock without touching the window, which may be gone since Slicer is quitting."""
         self._timer.stop()
+        self.form.windows.removeObservers()
         self.view.let_go()
         with suppress(InputError, OSError):
             self.sitting.stop_clock()
@@ -88,6 +91,7 @@ class Reading:
             self._picker.stop()
             self.view.show(self.sitting, name)
             self.form.show(self.sitting, name, self.sitting.assistance)
+            self.form.windows.follow(self.view.volume)
             slicer.util.forceRenderAllViews()
             self.sitting.start_clock()
         except (InputError, OSError) as error:

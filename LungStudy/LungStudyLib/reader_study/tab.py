@@ -35,6 +35,9 @@ class ReaderStudyTab(Tab):
         self.reader.lineEdit().placeholderText = _("Name or initials")
         self.group.addItems(["", "junior", "senior"])
         self.group.lineEdit().placeholderText = _("Optional: the report gives each group's mean")
+        self.form.addRow(
+            plain_label(_("Read a study's cases. If you stop, the same name takes you back to your place."))
+        )
         self.form.addRow(_("Study:"), self.folder)
         self.form.addRow(_("Reader:"), self.reader)
         self.form.addRow(_("Group:"), self.group)
