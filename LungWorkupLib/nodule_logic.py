@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from LungWorkupLib.process.follow_up_jobs import comparison_arguments, submit_wi
 from LungWorkupLib.process.worker_client import WorkerClient, log
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
 from LungWorkupLib.scene.candidate_store import CandidateStore
+from LungWorkupLib.scene.lesion_store import LesionStore
 from LungWorkupLib.scene.merging import merge_nodules
 from LungWorkupLib.scene.nodule_store import NoduleStore, SceneNodule
 from LungWorkupLib.scene.outline_history import OutlineHistory
@@ -74,6 +76,10 @@ class NoduleLogic:
         """Write the files that `lungworkup nodules` writes, or after a comparison those of `lungworkup follow-up`."""
         self.worker.wait(self.start_export(volume, out, dicom=dicom))
 
+    def export_workup(self, volume: Node, out: str | Path, *, identify: bool = False, dicom: bool = False) -> None:
+        """Write the tumour board's report, from the volume's nodules, facts, comparison and bone lesions."""
+        self.worker.wait(self.start_export_workup(volume, out, identify=identify, dicom=dicom))
+
     def is_current(self, store: PleuraStore, segment_id: str) -> bool:
         return store.is_current(segment_id)
 
@@ -135,22 +141,47 @@ class NoduleLogic:
     def start_export(self, volume: Node, out: str | Path, *, dicom: bool = False) -> Future[list[str]]:
         """The result is the core's warnings, as of a file that it moved aside."""
         store = PleuraStore(volume)
+
+        def job() -> Job:
+            is_negative = CandidateStore(volume).was_searched or store.facts().get("nodule_count") == 0
+            if not (store.ids or store.follow_up.links() or is_negative):
+                raise InputError(f"'{volume.GetName()}' has no nodules to export.")
+            return {"action": "follow_up.write" if store.follow_up.prior else "nodules.write", "arguments": {}}
+
+        return self._start_writing(store, job, out, dicom)
+
+    def start_export_workup(
+        self, volume: Node, out: str | Path, *, identify: bool = False, dicom: bool = False
+    ) -> Future[list[str]]:
+        store, bones = PleuraStore(volume), LesionStore(volume)
+
+        def job() -> Job:
+            arguments = {
+                "lesions": [(lesion, bones.bones_near(lesion["mask"])) for lesion in bones.outlined().values()],
+                "bone_search": bones.search and asdict(bones.search),
+                "is_lung_searched": CandidateStore(volume).was_searched,
+                "source_files": store.scan.source_files(),
+                "identify": identify,
+            }
+            return {"action": "board.write", "arguments": arguments}
+
+        return self._start_writing(store, job, out, dicom)
+
+    def _start_writing(
+        self, store: PleuraStore, make_job: Callable[[], Job], out: str | Path, dicom: bool
+    ) -> Future[list[str]]:
+        """Queue a job that writes a report, with all of the volume's nodules and any comparison added to it."""
         store.collect_dragged_calipers()
         if prior := store.follow_up.prior:
             # A prior nodule that is out of date would be exported as not compared.
             self.start_update(prior.scan.volume)
 
         def job() -> Job:
-            if not (store.ids or store.follow_up.links()):
-                raise InputError(f"'{volume.GetName()}' has no nodules to export.")
-            arguments = comparison_arguments(store, prior) if prior else {}
-            made: Job = {
-                "action": "follow_up.write" if prior else "nodules.write",
-                "segments": [store.with_annotations(segment_id) for segment_id in store.ids],
-                "out": str(Path(out).resolve()),
-                "title": volume.GetName(),
-                "arguments": arguments | ({"dicom_files": store.scan.source_files()} if dicom else {}),
-            }
+            made = make_job()
+            made["segments"] = [store.with_annotations(segment_id) for segment_id in store.ids]
+            made["out"], made["title"] = str(Path(out).resolve()), store.scan.volume.GetName()
+            made["arguments"] |= comparison_arguments(store, prior) if prior else {}
+            made["arguments"] |= {"dicom_files": store.scan.source_files()} if dicom else {}
             return job_for(store, made)
 
         if prior:

@@ -13,6 +13,7 @@ from lungworkup.schema.version import __version__
 
 if TYPE_CHECKING:
     from lungworkup.batch.run import run_batch
+    from lungworkup.board.api import full_workup
     from lungworkup.bone.search import find_bone_lesions
     from lungworkup.bone.training.train import train_bone
     from lungworkup.evaluation.evaluate import evaluate
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from lungworkup.risk.validation.predict import predict
     from lungworkup.runtime.progress import progress_to
     from lungworkup.workup.api import measure_nodules
-    from lungworkup.workup.patient import full_workup
 
 # By default, the threads of torch and numpy spin while they wait. On a busy machine they then take the core from the
 # thread that they wait for. Both read these when they are loaded.
@@ -77,7 +77,7 @@ _HOMES = {
     "extract_radiomics": "radiomics.extract",
     "find_bone_lesions": "bone.search",
     "find_nodules": "nodule.search",
-    "full_workup": "workup.patient",
+    "full_workup": "board.api",
     "measure_nodules": "workup.api",
     "predict": "risk.validation.predict",
     "progress_to": "runtime.progress",

@@ -14,6 +14,7 @@ from lungworkup.schema.change import kept
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.scene.drawings import CALIPER, TRACE, named_drawings
 from LungWorkupLib.scene.follow_up_store import SceneLink
+from LungWorkupLib.scene.lesion_store import LesionStore
 from LungWorkupLib.scene.placement import vtk_matrix
 from NoduleRiskLib.clinical_logic import ClinicalLogic
 from PleuraFindingsLib.logic import PleuraFindingsLogic
@@ -127,6 +128,34 @@ def test_a_verdict_is_saved_and_goes_with_its_pair(logic, outlined, files, tmp_p
     assert fates()[:3] == [("stable", False), ("stable", False), ("new", False)]
     with pytest.raises(InputError, match="paired"):
         store.follow_up.set_verdict(c, "stable")
+
+
+def test_the_boards_report_has_the_scenes_calipers_facts_growth_and_bone_lesions(logic, outlined, tmp_path):
+    (prior, earlier), (volume, store) = outlined(), outlined()
+    tumour, small, spot = store.ids
+    LesionStore(volume).add("Spot", store.outline(spot), {"status": "accepted", "site": "pelvis"})
+    store.remove(spot)
+    store.follow_up.record(prior, 90, [SceneLink(earlier.ids[0], tumour, None, None)], [])
+    store.set_caliper(tumour, "long_axis_mm", ras((-33, 0, 0)), ras((-11, 0, 0)))
+    store.set_cancer(tumour, True)
+    store.set_fact("positive_nodes", "yes")
+    store.set_fact("benign_pattern", "yes", small)
+    logic.export_workup(volume, tmp_path)
+    first_page = (tmp_path / "report.html").read_text(encoding="utf-8").partition("For the radiology report")[0]
+    said = ("cT1c by size", "clinically positive", "M1b if confirmed", "1 grown and 1 not compared")
+    assert [words for words in said if words not in first_page] == []
+    assert "No reader has reviewed" not in first_page
+
+
+def test_a_scan_that_is_confirmed_negative_has_a_report(logic, load, files, tmp_path):
+    store = PleuraStore(volume := load(files[0]))
+    with pytest.raises(InputError, match="no nodules"):
+        logic.export(volume, tmp_path)
+    store.set_fact("indication", "first-screening")
+    store.set_fact("nodule_count", 0)
+    for export, out in ((logic.export, tmp_path / "nodules"), (logic.export_workup, tmp_path / "board")):
+        export(volume, out)
+        assert "category 1" in (out / "report.html").read_text(encoding="utf-8")
 
 
 def test_single_tags_are_rejected_added_dragged_and_saved(worker, load, tented_files, tmp_path):

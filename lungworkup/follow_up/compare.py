@@ -14,7 +14,7 @@ from lungworkup.follow_up.result import FollowUp, Pair
 from lungworkup.images.dicom.source import have_different_patient_ids, study_date
 from lungworkup.images.errors import SegmentChoiceError
 from lungworkup.images.masks import Segment, on_grid
-from lungworkup.images.read import CtSource, read_ct, read_tumours
+from lungworkup.images.read import CtSource, MaskSource, read_ct, read_lobes, read_tumours
 from lungworkup.images.scan import Scan
 from lungworkup.images.segment_choice import SegmentNames
 from lungworkup.images.volume import Array, Volume
@@ -27,7 +27,17 @@ from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable
 from lungworkup.workup.outlines import automatic_segment, is_automatic, outline_prompt, outlines_of, with_corrections
 from lungworkup.workup.pipeline import WorkupOptions, work_up
-from lungworkup.workup.prompts import Click, Correction, Mask, Masks, Prompt, corrections_from, files_of, prompts_from
+from lungworkup.workup.prompts import (
+    Click,
+    Correction,
+    Mask,
+    Masks,
+    Prompt,
+    checked_fissure,
+    corrections_from,
+    files_of,
+    prompts_from,
+)
 
 GOOD_AGREEMENT = 0.4
 UNLIKE_OUTLINES = "A given outline is compared with an automatic one, and the way of drawing alters volume."
@@ -66,7 +76,11 @@ def compare_scans(
     solid_threshold_hu: float = SOLID_THRESHOLD_HU,
     model: str | Path | Iterable[str | Path] | None = None,
     predictions: bool = True,
+    site: str = "",
+    pleura: bool = True,
     cancer: bool = False,
+    lobes: MaskSource | None = None,
+    fissure_points: Iterable[ArrayLike] = (),
     facts: Mapping[str, object] | None = None,
     dicom: bool = False,
     title: str = "",
@@ -84,15 +98,23 @@ def compare_scans(
     corrections, prior_corrections = corrections_from(include, exclude), corrections_from(prior_include, prior_exclude)
     models = resolve_models(model, predictions=predictions)
     options = WorkupOptions(
-        solid_threshold_hu=solid_threshold_hu, risk_models=models.risk, cancer=cancer, facts=facts or {}
+        solid_threshold_hu=solid_threshold_hu,
+        risk_models=models.risk,
+        site=site,
+        cancer=cancer,
+        facts=facts or {},
+        pleura=pleura,
+        fissure_points=checked_fissure(fissure_points),
     )
     if out is not None:
-        inputs = [Path(path) for path in (prior, current) if isinstance(path, str | Path)]
+        inputs = [Path(path) for path in (prior, current, lobes) if isinstance(path, str | Path)]
         check_writable(Path(out), inputs + files_of([*prior_prompts, *prompts]), dicom=dicom, follow_up=True)
 
     prior_scan, scan = read_ct(prior, series=prior_series), read_ct(current, series=series)
     if dicom:
         check_dicom_source(scan)
+    if lobes is not None:
+        options = replace(options, lobes=read_lobes(lobes, scan))
     days = days_between(prior_scan, scan, days)
     is_search = not (prompts or prior_prompts)
 

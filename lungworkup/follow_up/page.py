@@ -1,7 +1,8 @@
-"""A follow-up on the terminal and in its output folder. The layout of its page is report/templates/follow_up.html."""
+"""A follow-up on the terminal and in its output folder. Its part of a page is report/templates/follow_up.html."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lungworkup.follow_up.result import COLUMNS, FollowUp, Pair
 from lungworkup.images.labelmaps import write_seg_nrrd
@@ -19,11 +20,16 @@ from lungworkup.workup.page import Figure, page_context, plane_figure
 
 def write_follow_up(scan: Scan, follow_up: FollowUp, out: Path, *, title: str, dicom: bool = False) -> None:
     """Write the current scan's results, with the comparison and the prior scan's outlines."""
-    earlier = [pair.prior.as_stored for pair in follow_up.pairs if pair.prior]
+    context = page_context(scan, follow_up.nodules, title) | comparison_context(scan, follow_up, follow_up.pairs)
     with staged_results(scan, follow_up.nodules, out, dicom=dicom) as folder:
-        write_rows(folder / FOLLOW_UP_FILE, COLUMNS, follow_up.rows())
-        write_seg_nrrd(earlier, follow_up.prior_scan.hu, folder / PRIOR_SEGMENTS_FILE)
-        (folder / REPORT_FILE).write_text(_report_html(scan, follow_up, title), encoding="utf-8")
+        write_comparison(follow_up, folder)
+        (folder / REPORT_FILE).write_text(render("nodules.html", **context), encoding="utf-8")
+
+
+def write_comparison(follow_up: FollowUp, folder: Path) -> None:
+    earlier = [pair.prior.as_stored for pair in follow_up.pairs if pair.prior]
+    write_rows(folder / FOLLOW_UP_FILE, COLUMNS, follow_up.rows())
+    write_seg_nrrd(earlier, follow_up.prior_scan.hu, folder / PRIOR_SEGMENTS_FILE)
 
 
 def follow_up_summary(follow_up: FollowUp) -> str:
@@ -32,15 +38,15 @@ def follow_up_summary(follow_up: FollowUp) -> str:
     return "\n".join(lines + follow_up.cautions + follow_up.nodules.cautions)
 
 
-def _report_html(scan: Scan, follow_up: FollowUp, title: str) -> str:
-    context = page_context(scan, follow_up.nodules, title) | {
+def comparison_context(scan: Scan, follow_up: FollowUp, pictured: Sequence[Pair]) -> dict[str, Any]:
+    """Gather what a page of the current scan's nodules adds for a comparison."""
+    return {
         "paragraph": follow_up.nodules.paragraph(follow_up.only_on_prior),
         "follow_up": follow_up,
         "changes": _overview(follow_up),
         "change_headings": ROW_HEADINGS,
-        "pairs": [(pair, _figures(follow_up.prior_scan, scan, pair)) for pair in follow_up.pairs],
+        "pairs": [(pair, pair_figures(follow_up.prior_scan, scan, pair)) for pair in pictured],
     }
-    return render("follow_up.html", **context)
 
 
 def _overview(follow_up: FollowUp) -> list[list[str]]:
@@ -57,7 +63,7 @@ def _overview(follow_up: FollowUp) -> list[list[str]]:
     return [["Nodule", "Change", "Prior", "Current", "Diameter", "Volume", "Doubles in"], *rows]
 
 
-def _figures(prior: Scan, current: Scan, pair: Pair) -> list[Figure]:
+def pair_figures(prior: Scan, current: Scan, pair: Pair) -> list[Figure]:
     side_mm = max(side_for(nodule) for nodule in (pair.prior, pair.current) if nodule)
     return [
         _figure("Prior", prior, pair.prior, pair.link.prior_point, side_mm),

@@ -5,6 +5,7 @@ from pathlib import Path
 from lungworkup.follow_up.compare import Linked, days_between, link_scans, work_up_follow_up
 from lungworkup.follow_up.page import write_follow_up
 from lungworkup.follow_up.pairing import Link
+from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import measure
@@ -33,11 +34,17 @@ def compare(scan: Scan, job: Job) -> Reply:
 
 
 def write(scan: Scan, job: Job) -> Reply:
-    """Write the results of a comparison, whose `links` and `cautions` are as `compare` gave them or a reader set."""
-    arguments, dicom = job["arguments"], take_dicom_files(scan, job)
+    dicom = take_dicom_files(scan, job)
+    write_follow_up(
+        scan, follow_up_of(scan, job), Path(job["out"]), title=default_title(scan, job["title"]), dicom=dicom
+    )
+    return {}
+
+
+def follow_up_of(scan: Scan, job: Job) -> FollowUp:
+    """Work up a comparison whose `links` and `cautions` are as `compare` gave them or a reader set."""
+    arguments = job["arguments"]
     before = [segment_from(packed) for packed in arguments["prior_segments"]]
     linked = Linked(before, segments_of(job), [Link(**link) for link in arguments["links"]], arguments["cautions"])
     prior = scan_from(arguments["prior_scan"])
-    follow_up = work_up_follow_up(prior, scan, linked, arguments["days"], options_of(scan, job))
-    write_follow_up(scan, follow_up, Path(job["out"]), title=default_title(scan, job["title"]), dicom=dicom)
-    return {}
+    return work_up_follow_up(prior, scan, linked, arguments["days"], options_of(scan, job))

@@ -4,19 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.read import CtSource, MaskSource, read_ct, read_lobes
 from lungworkup.images.segment_choice import SegmentNames
 from lungworkup.risk.models import resolve_models
-from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import SOLID_THRESHOLD_HU
 from lungworkup.workup.folder import check_dicom_source, check_writable, write_results
 from lungworkup.workup.outlines import outlines_of
 from lungworkup.workup.pipeline import WorkupOptions, work_up
-from lungworkup.workup.prompts import Masks, Prompt, checked_point, corrections_from, files_of, prompts_from
+from lungworkup.workup.prompts import Masks, Prompt, checked_fissure, corrections_from, files_of, prompts_from
 from lungworkup.workup.result import Workup
 
 
@@ -66,7 +64,7 @@ def measure_nodules(
         cancer=cancer,
         facts=facts or {},
         pleura=pleura,
-        fissure_points=_checked_fissure(fissure_points),
+        fissure_points=checked_fissure(fissure_points),
     )
     if out is not None:
         inputs = [Path(path) for path in (ct, lobes) if isinstance(path, str | Path)]
@@ -82,10 +80,3 @@ def measure_nodules(
         title = title or default_title(scan, Path(ct).resolve().name if isinstance(ct, str | Path) else "")
         write_results(scan, workup, Path(out), title=title, dicom=dicom)
     return workup
-
-
-def _checked_fissure(given: Iterable[ArrayLike]) -> list[list[float]]:
-    points = [checked_point(point) for point in given]
-    if points and np.linalg.matrix_rank(np.subtract(points, points[0]), tol=1) < 2:
-        raise InputError("A fissure needs at least three points that are not in one line.")
-    return points

@@ -85,6 +85,13 @@ def checked_point(point: ArrayLike) -> list[float]:
     return numbers
 
 
+def checked_fissure(given: Iterable[ArrayLike]) -> list[list[float]]:
+    points = [checked_point(point) for point in given]
+    if points and np.linalg.matrix_rank(np.subtract(points, points[0]), tol=1) < 2:
+        raise InputError("A fissure needs at least three points that are not in one line.")
+    return points
+
+
 def _checked_line(ends: ArrayLike) -> Line:
     if (points := _finite_numbers(ends, (2, 3))) is None:
         raise InputError(f"Each line must be two points, as in [((70, 28, 8), (90, 28, 8))], and {ends!r} is not.")

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from lungworkup.cli.commands.nodules import add_case_arguments, add_nodule_arguments, case_options
 from lungworkup.cli.prompts import prompts_of
@@ -12,10 +13,19 @@ from lungworkup.schema.results import REPORT_FILE
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prior", type=Path, metavar="PRIOR", help="the earlier CT")
     parser.add_argument("ct", type=Path, metavar="CT", help="the current one; with no nodule given, both are searched")
-    parser.add_argument("--days", type=float, help="between the scans; default: from their DICOM study dates")
     add_nodule_arguments(parser)
-    add_nodule_arguments(parser.add_argument_group("the same for the prior CT"), "prior-")
+    add_prior_arguments(parser.add_argument_group("the prior CT"))
     add_case_arguments(parser)
+
+
+def add_prior_arguments(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--days", type=float, help="between the scans; default: from their DICOM study dates")
+    add_nodule_arguments(parser, "prior-")
+
+
+def prior_options(options: argparse.Namespace) -> dict[str, Any]:
+    prompts = prompts_of(options.prompts, "prior-")
+    return {"days": options.days, "prior_at": prompts, "prior_series": options.prior_series}
 
 
 def run(options: argparse.Namespace) -> None:
@@ -26,13 +36,6 @@ def run(options: argparse.Namespace) -> None:
     from lungworkup.report.table import rules_summary
 
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
-    follow_up = compare_scans(
-        options.prior,
-        options.ct,
-        days=options.days,
-        prior_at=prompts_of(options.prompts, "prior-"),
-        prior_series=options.prior_series,
-        **case_options(options),
-    )
+    follow_up = compare_scans(options.prior, options.ct, **prior_options(options), **case_options(options))
     print("\n".join([follow_up_summary(follow_up), *rules_summary(follow_up.nodules)]))
     print(f"\nReport: {options.out / REPORT_FILE}\n{DISCLAIMER}")

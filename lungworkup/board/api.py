@@ -1,12 +1,15 @@
-"""`full_workup`: nodules, pleura and bones of one CT in one run, with one report."""
+"""`full_workup`: nodules, pleura, growth and bones of one CT in one run, with one report."""
 
 from pathlib import Path
 from typing import Any
 
-from lungworkup.bone.folder import write_lesions
+from lungworkup.board.folder import WRITER, write_workup
+from lungworkup.board.result import PatientWorkup, patient_workup
 from lungworkup.bone.measure import Lesion, measure_lesion
 from lungworkup.bone.network.inference import load_bone_model
 from lungworkup.bone.search import searched
+from lungworkup.follow_up.compare import compare_scans
+from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import nodules_in
 from lungworkup.images.read import CtSource, MaskSource, read_ct, read_segments
@@ -15,14 +18,10 @@ from lungworkup.images.segment_choice import Role, role_of_name
 from lungworkup.runtime.output_folder import check_targets
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.results import REPORT_FILE
 from lungworkup.workup.api import measure_nodules
-from lungworkup.workup.board import PatientWorkup, patient_workup
-from lungworkup.workup.board_page import board_html
-from lungworkup.workup.folder import check_dicom_source, check_writable, staged_results
-from lungworkup.workup.prompts import files_of, prompts_from
-
-WRITER = "a patient's work-up"
+from lungworkup.workup.folder import check_dicom_source, check_writable
+from lungworkup.workup.prompts import Prompt, files_of, prompts_from
+from lungworkup.workup.result import Workup
 
 
 def full_workup(
@@ -30,6 +29,7 @@ def full_workup(
     *,
     out: str | Path | None = None,
     series: str | None = None,
+    prior: CtSource | None = None,
     lesions: MaskSource | None = None,
     bone_model: str | Path | None = None,
     identify: bool = False,
@@ -39,35 +39,45 @@ def full_workup(
 ) -> PatientWorkup:
     """Work up a CT's nodules and bones, and stage its index tumour. `options` are keywords of `measure_nodules`.
 
+    With `prior`, an earlier CT, the nodules are compared with it, and `options` are keywords of `compare_scans`.
     The bones are searched, with `bone_model` if one is given. `lesions`, such as the outlines that BoneMetSeg saves
     after a review, replaces that search. With `out`, the tables, the outlines and report.html are written there.
     The report shows the patient's name and ID only with `identify`.
 
     Bad input raises InputError, before anything is written.
     """
-    at, across, mask = (options.pop(name, ()) for name in ("at", "across", "mask"))
-    prompts = prompts_from(at, across, mask, options.pop("segment", None))
+    prompts, prior_prompts = (_take_prompts(options, prefix) for prefix in ("", "prior_"))
+    if prior is None:
+        of_a_prior = [options.pop(name) for name in list(options) if name == "days" or name.startswith("prior_")]
+        if prior_prompts or any(value is not None for value in of_a_prior):
+            raise InputError("An interval, series or nodule is given for a prior CT, so give `prior` too.")
     if out is not None:
-        given = (ct, lesions, bone_model, options.get("lobes"))
-        inputs = [Path(path) for path in given if isinstance(path, str | Path)] + files_of(prompts)
-        check_writable(Path(out), inputs, dicom=dicom, writer=WRITER)
+        given = (ct, prior, lesions, bone_model, options.get("lobes"))
+        inputs = [Path(path) for path in given if isinstance(path, str | Path)] + files_of(prompts + prior_prompts)
+        check_writable(Path(out), inputs, dicom=dicom, follow_up=prior is not None, writer=WRITER)
         check_targets((Path(out) / name for name in bone.RESULT_FILES), inputs)
     network = load_bone_model(bone_model) if lesions is None else None
     scan = read_ct(ct, series=series)
     if dicom:
         check_dicom_source(scan)
     found, search = [] if lesions is None else _given_lesions(scan, lesions), None
-    nodules = measure_nodules(scan, at=prompts, **options)
+    if prior is None:
+        lungs: Workup | FollowUp = measure_nodules(scan, at=prompts, **options)
+    else:
+        lungs = compare_scans(prior, scan, at=prompts, prior_at=prior_prompts, **options)
     if network is not None:
         candidates, search = searched(scan, network)
         found = [measure_lesion(scan, candidate) for candidate in candidates]
-    workup = patient_workup(scan, nodules, found, search, is_lung_searched=not prompts)
+    workup = patient_workup(scan, lungs, found, search, is_lung_searched=not (prompts or prior_prompts))
     if out is not None:
         title = title or default_title(scan, Path(ct).resolve().name if isinstance(ct, str | Path) else "")
-        with staged_results(scan, nodules, Path(out), dicom=dicom, writer=WRITER) as folder:
-            write_lesions(scan, found, folder, bone.CANDIDATE if search else bone.ACCEPTED)
-            (folder / REPORT_FILE).write_text(board_html(scan, workup, title, identify=identify), encoding="utf-8")
+        write_workup(scan, workup, Path(out), title=title, identify=identify, dicom=dicom)
     return workup
+
+
+def _take_prompts(options: dict[str, Any], prefix: str) -> list[Prompt]:
+    at, across, mask = (options.pop(prefix + name, ()) for name in ("at", "across", "mask"))
+    return prompts_from(at, across, mask, options.pop(f"{prefix}segment", None))
 
 
 def _given_lesions(scan: Scan, source: MaskSource) -> list[Lesion]:

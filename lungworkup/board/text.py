@@ -1,5 +1,8 @@
 """The words of the tumour board's page."""
 
+from collections import Counter
+
+from lungworkup.board.result import PatientWorkup
 from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.evidence import LARGEST_SOLID_PART_MM, evidence_for
 from lungworkup.report import wording
@@ -8,12 +11,13 @@ from lungworkup.rules.exam import answer_of, is_cancer
 from lungworkup.rules.given import rounded
 from lungworkup.rules.stage import MULTIPLE, Consequence, Stage
 from lungworkup.schema import bone
+from lungworkup.schema.change import GROWN, NEW, NOT_COMPARED, SHRUNK, STABLE, VANISHED
 from lungworkup.schema.measurements import PART_SOLID, SOLID
 from lungworkup.schema.pleura import NO, NONE, YES
 from lungworkup.schema.rules import RULES
-from lungworkup.workup.board import PatientWorkup
 
 MOST_NAMES = 4
+FATES = GROWN, NEW, NOT_COMPARED, STABLE, SHRUNK, VANISHED
 NODES = {YES: "Stated to be clinically positive.", NO: "Stated to be clinically negative."}
 
 
@@ -87,7 +91,7 @@ def _invasion(tumour: Nodule) -> str:
 def staging(workup: PatientWorkup) -> dict[str, list[str]]:
     """Give the lines of the staging table, by their heading."""
     if not (stage := workup.stage):
-        return {"Bones": _bones(workup)}
+        return _since_the_prior(workup) | {"Bones": _bones(workup)}
     of_m = [each for each in stage.consequences if each.category.startswith("M")]
     of_t = [each for each in stage.consequences if each not in of_m]
     how = (
@@ -102,8 +106,17 @@ def staging(workup: PatientWorkup) -> dict[str, list[str]]:
         "T": [own, *(_if_confirmed(each, stage) for each in of_t)],
         "N": [nodes],
         "M": [_if_confirmed(each, stage) for each in of_m] or [no_m],
+        **_since_the_prior(workup),
         "Bones": _bones(workup),
     }
+
+
+def _since_the_prior(workup: PatientWorkup) -> dict[str, list[str]]:
+    if not (follow_up := workup.follow_up):
+        return {}
+    fates = Counter(pair["change"] for pair in follow_up.pairs)
+    counted = wording.listed(f"{fates[fate]} {fate}" for fate in FATES if fates[fate]) or "no nodule on either scan"
+    return {"Growth": [f"Since the CT {follow_up.days:g} days earlier: {counted}."]}
 
 
 def _if_confirmed(consequence: Consequence, stage: Stage) -> str:
@@ -126,15 +139,18 @@ def _bones(workup: PatientWorkup) -> list[str]:
     if undecided:
         counted = bone.counted_as(undecided, bone.CANDIDATE)
         lines.append(f"{counted} that no reader has accepted or rejected. A candidate does not count for M.")
-    nothing = "The search found no candidate." if workup.bone_search else "No lesion is accepted."
+    if workup.lesions:
+        nothing = "The reader has rejected every candidate."
+    else:
+        nothing = "The search found no candidate." if workup.bone_search else "The bones were not searched."
     return lines or [f"{nothing} {bone.NOT_EXCLUDED}"]
 
 
 def board_limits(workup: PatientWorkup) -> list[str]:
     tumour = workup.stage.tumour if workup.stage else None
-    sentences = (
-        [] if workup.is_lung_searched else ["Only the given nodules were measured: this run searched for no others."]
-    )
+    sentences = list(workup.follow_up.cautions) if workup.follow_up else []
+    if not workup.is_lung_searched:
+        sentences.append("The lungs were not searched automatically: only the given nodules were measured.")
     if tumour and tumour.why_staged:
         sentences.append(tumour.name + tumour.why_staged.removeprefix("It"))
     if workup.stage and not is_cancer(workup.stage.tumour) and workup.stage.t_within_a_millimetre:

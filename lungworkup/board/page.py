@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.board.result import PatientWorkup
+from lungworkup.board.text import board_limits, headline, staging, tumour_facts
 from lungworkup.bone import page as bone_page
 from lungworkup.bone.measure import Lesion
 from lungworkup.bone.projection import Mark, Projection, mark_of, projections
+from lungworkup.follow_up.page import comparison_context, pair_figures
 from lungworkup.images.dicom.source import header_field, study_date
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report import wording
 from lungworkup.report.html import render
 from lungworkup.report.pictures import mediastinal_svg, slice_svg
-from lungworkup.rules.exam import by_importance
+from lungworkup.rules.exam import by_importance, is_among, key_findings
 from lungworkup.rules.stage import Stage
 from lungworkup.schema import bone
 from lungworkup.schema.appearance import css
-from lungworkup.workup.board import PatientWorkup
-from lungworkup.workup.board_text import board_limits, headline, staging, tumour_facts
+from lungworkup.schema.change import STABLE
 from lungworkup.workup.page import Figure, page_context
 
 # So that the first page prints as one, whatever was found.
@@ -54,6 +56,14 @@ def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool 
         ],
         "bone_notes": workup.bone_search.sentences if workup.bone_search else [],
     }
+    if follow_up := workup.follow_up:
+        key = key_findings(nodules)
+        telling = [
+            pair
+            for pair in follow_up.pairs
+            if pair["change"] != STABLE or (pair.current and is_among(pair.current, key))
+        ]
+        context |= comparison_context(scan, follow_up, telling)
     return render("workup.html", **context)
 
 
@@ -95,6 +105,10 @@ def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
         Figure(mediastinal_svg(scan.hu, tumour, axial["long"]), "Mediastinal window"),
         Figure(slice_svg(scan.hu, tumour, {"long": upright}), plane.title()),
     ]
+    if follow_up := workup.follow_up:
+        (pair,) = (pair for pair in follow_up.pairs if pair.current is tumour)
+        before, _ = pair_figures(follow_up.prior_scan, scan, pair)
+        figures += [Figure(before.svg, f"{follow_up.days:g} days earlier")] if before.svg else []
     return {"name": tumour.name, "figures": figures, "rows": tumour_facts(tumour, workup.carina_distance_mm)}
 
 

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.bone.measure import Lesion
+from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.masks import edge_points
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
@@ -24,7 +25,8 @@ class PatientWorkup:
     """The nodules and bone lesions of one CT.
 
     `stage` is None where no finding is suspicious enough to stage. `carina_distance_mm` is from the index tumour's
-    edge, and None where the scan does not show the carina. `bone_search` is None where the lesions were given.
+    edge, and None where the scan does not show the carina. `bone_search` is None where the bones were not searched.
+    `follow_up` is the comparison with a prior scan, if there was one.
     """
 
     nodules: Workup
@@ -33,6 +35,7 @@ class PatientWorkup:
     carina_distance_mm: float | None
     bone_search: Search | None
     is_lung_searched: bool
+    follow_up: FollowUp | None = None
 
     @property
     def conclusion(self) -> Conclusion | None:
@@ -44,9 +47,10 @@ class PatientWorkup:
 
 
 def patient_workup(
-    scan: Scan, nodules: Workup, lesions: Sequence[Lesion], search: Search | None, *, is_lung_searched: bool
+    scan: Scan, lungs: Workup | FollowUp, lesions: Sequence[Lesion], search: Search | None, *, is_lung_searched: bool
 ) -> PatientWorkup:
     """Stage the index tumour. Of the bone lesions, only those that a reader has accepted count."""
+    nodules, follow_up = (lungs.nodules, lungs) if isinstance(lungs, FollowUp) else (lungs, None)
     stage = carina_distance_mm = None
     if tumour := index_tumour(nodules):
         mask = tumour.segment.mask
@@ -58,7 +62,7 @@ def patient_workup(
         stage = stage_of(tumour, nodules, accepted)
         if (carina := lungs_of(scan).carina) is not None:
             carina_distance_mm = _distance_mm(mask, carina[None])
-    return PatientWorkup(nodules, list(lesions), stage, carina_distance_mm, search, is_lung_searched)
+    return PatientWorkup(nodules, list(lesions), stage, carina_distance_mm, search, is_lung_searched, follow_up)
 
 
 def _distance_mm(mask: Volume, points: Array) -> float:

@@ -5,13 +5,16 @@ import re
 import pytest
 
 from lungworkup import InputError, Scan, full_workup, measure_nodules
+from lungworkup.board import api
 from lungworkup.cli import main
+from lungworkup.images.files import write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.schema.bone import Search
-from lungworkup.workup import outlines, patient
+from lungworkup.workup import outlines
 from Testing.builders import write_dicom
+from Testing.follow_up.two_scans import DAYS, POINTS, two_chests
 
 TUMOUR, SPOT = Ellipsoid((-12, 0, 0), 24), Ellipsoid((20, 0, 0), 8, 400)
 
@@ -36,7 +39,7 @@ def first_page(out):
 
 def test_one_run_writes_both_tables_and_a_candidate_gives_no_m(case, tmp_path, monkeypatch, capsys):
     folder, ct = case
-    monkeypatch.setattr(patient, "searched", lambda *_: ([spot(ct, "candidate")], Search("A note.")))
+    monkeypatch.setattr(api, "searched", lambda *_: ([spot(ct, "candidate")], Search("A note.")))
     options = [str(folder / "CT"), "--mask", str(folder / "tumour.seg.nrrd"), "--no-predictions", "--cancer", "--out"]
     assert main(["workup", *options, str(tmp_path / "both")]) == main(["nodules", *options, str(tmp_path / "one")]) == 0
     assert "T: cT1c by size." in capsys.readouterr().out
@@ -58,6 +61,20 @@ def test_an_accepted_lesion_gives_m1b_and_the_patient_is_named_on_request(case, 
     assert all(words in page for words in ("M1b if confirmed", "cT1c if it is", "Roe Ann", "&lt;X 71&gt;"))
     with pytest.raises(InputError, match="overwrite the input"):
         full_workup(folder / "CT", out=tmp_path, **options)
+
+
+def test_a_prior_ct_brings_growth_to_the_first_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "searched", lambda *_: ([], Search("A note.")))
+    for name, ct in zip(("prior", "current"), two_chests(), strict=True):
+        write_volume(ct, tmp_path / f"{name}.nrrd")
+    at, prior_at = (",".join(map(str, POINTS[name])) for name in ("grown", "vanished"))
+    options = [str(tmp_path / "current.nrrd"), "--at", at, "--prior-at", prior_at, "--days", str(DAYS)]
+    options += ["--no-predictions", "--out", str(out := tmp_path / "out")]
+    assert main(["workup", *options]) != 0
+    assert main(["workup", *options, "--prior", str(tmp_path / "prior.nrrd")]) == 0
+    assert all(words in first_page(out) for words in ("growing solid nodule", "1 grown and 1 vanished", "doubling in"))
+    assert {"follow-up.csv", "prior.seg.nrrd", "lesions.csv"} < {file.name for file in out.iterdir()}
+    assert "is no longer seen" in (out / "report.html").read_text(encoding="utf-8")
 
 
 def test_an_organ_is_not_taken_for_an_accepted_bone_lesion(case, tmp_path):
