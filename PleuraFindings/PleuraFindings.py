@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, the shared packages are one folder up. Installed, they are beside this file.
@@ -29,7 +30,7 @@ class PleuraFindings(ScriptedLoadableModule):
         parent.categories = ["LungWorkup"]
         parent.dependencies = ["Markups", "Segmentations", "Models"]
         parent.contributors = ["The LungWorkup contributors"]
-        parent.helpText = f"Measure a lung nodule's relation to the pleura, and correct it. {DISCLAIMER}"
+        parent.helpText = _("Measure a lung nodule's relation to the pleura, and correct it.") + " " + DISCLAIMER
 
 
 class PleuraFindingsWidget(PanelWidget):

@@ -99,6 +99,9 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     choose(panel, follow_up.match_box, "none: it is new")
     assert sorted(row[1] for row in rows(follow_up.pairs)) == ["grown", "new", "new", "not compared", "vanished"]
     choose(panel, follow_up.match_box, match)
+    choose(panel, follow_up.verdict_box, "shrunk")
+    assert rows(follow_up.pairs)[1][1] == "shrunk (reader)"
+    choose(panel, follow_up.verdict_box, "as measured")
     assert [row[1] for row in rows(follow_up.pairs)] == ["grown", "stable", "new", "vanished"]
 
     export = open_section(panel, "export")

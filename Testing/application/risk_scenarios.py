@@ -63,6 +63,7 @@ def a_prediction_follows_the_reader_and_survives_saving(ct, out):
     section.use_model(out / "own.safetensors")
     pleura = open_panel("PleuraFindings")
     assert foreground() is None
+    pleura.tabs.open("risk")
     probability(pleura)
     assert "Pleural invasion" in pleura.risk.view.headline.text
     screenshot(out / "pleura.png")

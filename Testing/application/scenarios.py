@@ -201,9 +201,6 @@ def a_real_dicom_series_is_clicked(ct, out):
     screenshot(out / "panel.png")
     panel = open_panel("PleuraFindings")
     (out / "pleura.json").write_text(json.dumps(panel.list.selected.pleura.values))
-    panel.ui.cancerBox.click()
-    settle(panel)
-    panel.ui.measurementTabs.currentIndex = 2
     panel.ui.planeButton.click()
     screenshot(out / "pleura.png")
 
@@ -215,7 +212,7 @@ def pleural_findings_are_corrected_and_survive_saving(ct, out):
     proposed = panel.list.selected.pleura
     assert (rows(panel)[0][-1], proposed["tag_type"], list(proposed.set_by_reader)) == ("tag", 2, [])
     assert slicer.util.getNode("Label 1 pleura").GetPolyData().GetNumberOfCells() > 100
-    assert not panel.ui.evidenceLabel.text
+    assert "194" not in panel.invasion.evidence.text
 
     panel.ui.planeButton.click()
     pause(0.2)
@@ -230,10 +227,10 @@ def pleural_findings_are_corrected_and_survive_saving(ct, out):
     choice, confirmed = panel.signs.rows["bridge_tag_sign"]
     choice.currentIndex = 0
     choice.activated(0)
-    panel.ui.cancerBox.click()
+    panel.invasion.cancer_box.click()
     settle(panel)
     assert confirmed.checked
-    assert "23 of 194" in panel.ui.evidenceLabel.text
+    assert "23 of 194" in panel.invasion.evidence.text
     screenshot(out / "pleura.png")
 
     stored = panel.list.selected.pleura
@@ -253,7 +250,7 @@ def pleural_findings_are_corrected_and_survive_saving(ct, out):
 
     x, y, z = panel.list.selected.findings.centre
     panel.ui.noduleTable.cellClicked(0, 0)
-    panel.ui.fissureButton.click()
+    panel.fissure.place_button.click()
     for point in ((x - 15, y, z - 6), (x + 15, y, z - 6), (x + 12, y, z + 8)):
         drag(point, point)
         settle(panel)

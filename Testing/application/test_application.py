@@ -96,6 +96,6 @@ def test_the_panel_and_the_command_line_agree_on_a_real_series(data, tmp_path):
 def test_pleural_corrections_survive_saving_and_reach_the_command_line(tented_files, tmp_path):
     ct, mask = tented_files
     measure_nodules(ct, mask=mask, out=tmp_path)
-    run("pleural_findings_are_corrected_and_survive_saving", ct, tmp_path)
+    run("tags_and_the_surface_are_the_readers pleural_findings_are_corrected_and_survive_saving", ct, tmp_path)
     (nodule,) = measure_nodules(ct, mask=tmp_path / "exported" / "nodules.seg.nrrd")
     assert set(nodule.pleura.set_by_reader) == {"bridge_tag_sign", "indentation_chord_mm", "pif"}

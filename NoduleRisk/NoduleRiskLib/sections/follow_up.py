@@ -5,9 +5,10 @@ from functools import partial
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from lungworkup.schema.appearance import field_of_view_mm
-from lungworkup.schema.change import LONGEST_INTERVAL_DAYS, ROW_HEADINGS, Change
+from lungworkup.schema.change import LONGEST_INTERVAL_DAYS, ROW_HEADINGS, VERDICTS, Change
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import findings_of, hide
 from LungWorkupLib.pleura_store import PleuraStore
@@ -21,12 +22,17 @@ from NoduleRiskLib.clinical_logic import Assessed, ClinicalLogic
 from NoduleRiskLib.sections.assessed import AssessedSection, Assessor
 from NoduleRiskLib.sections.pair_views import PairViews, keep_apart, show_everywhere
 
-COLUMNS = {"Diameter": "diameter_change_mm", "Volume": "volume_change_percent", "Doubles in": "volume_doubling_days"}
-OFFERED = "'{}' is offered as the prior CT under Follow-up. To read it instead, choose it at the top."
+COLUMNS = {
+    _("Diameter"): "diameter_change_mm",
+    _("Volume"): "volume_change_percent",
+    _("Doubles in"): "volume_doubling_days",
+}
+OFFERED = _("'{}' is offered as the prior CT under Follow-up. To read it instead, choose it at the top.")
+VERDICT_CHOICES = (None, *VERDICTS)
 
 
 class FollowUpSection(AssessedSection):
-    title = "Follow-up"
+    title = _("Follow-up")
 
     def __init__(self, host: NoduleHost, assessor: Assessor, logic: ClinicalLogic) -> None:
         super().__init__(host, assessor)
@@ -43,26 +49,31 @@ class FollowUpSection(AssessedSection):
         selector.setMRMLScene(slicer.mrmlScene)
         self.days_box = qt.QSpinBox()
         self.days_box.setRange(0, LONGEST_INTERVAL_DAYS)
-        self.days_box.specialValueText, self.days_box.suffix = "from the DICOM dates", " days"
-        self.days_box.keyboardTracking = False
-        self.compare_button = qt.QPushButton("Compare")
-        self.compare_button.toolTip = "Register the scans, and outline each nodule on the one that lacks it."
-        self.views_button = qt.QPushButton("Side by side")
+        self.days_box.specialValueText, self.days_box.suffix = _("DICOM dates"), " " + _("days")
+        self.days_box.keyboardTracking, self.days_box.toolTip = False, _("How much earlier the prior CT was taken.")
+        selector.noneDisplay, selector.toolTip = _("Choose the prior CT"), _("The prior CT.")
+        self.compare_button, self.views_button = qt.QToolButton(), qt.QToolButton()
+        self.compare_button.text, self.views_button.text = _("Compare"), _("Side by side")
+        self.compare_button.toolTip = _("Register the scans, and outline each nodule on the one that lacks it.")
         self.views_button.checkable = True
-        self.pairs, self.details = new_tree(["Nodule", "Change", *COLUMNS]), new_tree(list(ROW_HEADINGS))
+        self.pairs, self.details = new_tree([_("Nodule"), _("Change"), *COLUMNS]), new_tree(list(ROW_HEADINGS))
         self.details.selectionMode = qt.QAbstractItemView.NoSelection
-        self.match_box, self.note = SteadyComboBox(), plain_label()
-        self.match_box.toolTip = "Corrects which nodule of the other scan this one is."
+        self.match_box, self.verdict_box, self.note = SteadyComboBox(), SteadyComboBox(), plain_label()
+        self.match_box.toolTip = _("Corrects which nodule of the other scan this one is.")
+        self.verdict_box.addItems([_("as measured"), _("grown"), _("stable"), _("shrunk")])
+        self.verdict_box.toolTip = _("Your own word on this nodule's growth. The guidelines follow it.")
+        choices = side_by_side(qt.QLabel(_("Same as:")), self.match_box, qt.QLabel(_("Verdict:")), self.verdict_box)
+        scans = side_by_side(selector, self.days_box, self.compare_button, self.views_button)
+        for row, wide in ((choices, self.match_box), (scans, selector)):
+            wide.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+            row.setStretchFactor(wide, 1)
         self.results = qt.QWidget()
         results = qt.QFormLayout(self.results)
         results.setContentsMargins(0, 0, 0, 0)
-        results.addRow(self.pairs)
-        results.addRow("Same as:", self.match_box)
-        results.addRow(self.details)
-        results.addRow(self.note)
-        self.form.addRow("Prior CT:", selector)
-        self.form.addRow("Earlier by:", self.days_box)
-        self.form.addRow(side_by_side(self.compare_button, self.views_button))
+        results.setVerticalSpacing(3)
+        for part in (choices, self.pairs, self.note, self.details):
+            results.addRow(part)
+        self.form.addRow(scans)
         self.form.addRow(self.results)
 
         selector.connect("nodeActivated(vtkMRMLNode*)", self.slot(self._prior_chosen))
@@ -71,6 +82,7 @@ class FollowUpSection(AssessedSection):
         self.views_button.connect("clicked(bool)", self.slot(self._toggle_views))
         self.pairs.itemClicked.connect(self.slot(self._pair_clicked))
         self.match_box.connect("activated(int)", self.slot(self._match_chosen))
+        self.verdict_box.connect("activated(int)", self.slot(self._verdict_chosen))
 
     @property
     def is_visible(self) -> bool:
@@ -95,7 +107,7 @@ class FollowUpSection(AssessedSection):
 
     def offers_as_prior(self, store: NoduleStore, volume: Node) -> bool:
         """Take a CT that has just been loaded for the prior one, if this section is waiting for that."""
-        is_waiting = not self.widget.collapsed and self.prior_selector.currentNode() is None
+        is_waiting = self.is_open and self.prior_selector.currentNode() is None
         if is_waiting and self.nodule and store.ids and not findings_of(volume):
             self.prior_selector.setCurrentNode(volume)
             self.activity.say(OFFERED.format(volume.GetName()))
@@ -128,7 +140,7 @@ class FollowUpSection(AssessedSection):
         if assessed and store and prior:
             self._changes = assessed.changes
             rows = [
-                [self._name(link), change["change"], *map(change.display, COLUMNS.values())]
+                [self._name(link), _fate(change), *map(change.display, COLUMNS.values())]
                 for link, change in self._changes
             ]
             fill_tree(self.pairs, rows)
@@ -136,7 +148,7 @@ class FollowUpSection(AssessedSection):
 
     @property
     def _selected(self) -> int | None:
-        links = [link for link, _ in self._changes]
+        links = [link for link, _change in self._changes]
         alone = [row for row, link in enumerate(links) if not link.current and link.prior == self._only_on_prior]
         chosen = [row for row, link in enumerate(links) if self.nodule and link.current == self.nodule.segment_id]
         return next(iter(alone or chosen or range(len(links))), None)
@@ -145,7 +157,7 @@ class FollowUpSection(AssessedSection):
         if self.store and link.current:
             return self.store.nodule(link.current).name
         prior = self.store.follow_up.prior if self.store else None
-        return f"Prior {prior.nodule(link.prior).name}" if prior and link.prior else ""
+        return _prior_name(prior, link.prior) if prior and link.prior else ""
 
     def _show_selected(self, store: PleuraStore, prior: NoduleStore) -> None:
         self.match_box.clear()
@@ -158,13 +170,15 @@ class FollowUpSection(AssessedSection):
         self.note.text = "\n".join([*change.cautions, *store.follow_up.cautions])
         self.note.visible = bool(self.note.text)
         if link.current:
-            match, choices = link.prior, {id_: f"Prior {prior.nodule(id_).name}" for id_ in prior.ids}
+            match, choices = link.prior, {id_: _prior_name(prior, id_) for id_ in prior.ids}
         else:
             match, choices = None, {id_: store.nodule(id_).name for id_ in store.ids}
-        self.match_box.addItem("none: it is new" if link.current else "none: it has vanished", "")
+        self.match_box.addItem(_("none: it is new") if link.current else _("none: it has vanished"), "")
         for segment_id, name in choices.items():
             self.match_box.addItem(name, segment_id)
         self.match_box.currentIndex = -1 if link.why_not_compared else self.match_box.findData(match or "")
+        self.verdict_box.enabled = bool(link.prior and link.current)
+        self.verdict_box.currentIndex = VERDICT_CHOICES.index(link.verdict if link.prior else None)
         is_selected = self.nodule is not None or self.has_selection or not store.ids
         if self.views.is_open and is_selected and (link.prior, link.current) != self._shown_pair:
             self._show_pair(store, prior, link)
@@ -220,7 +234,7 @@ class FollowUpSection(AssessedSection):
         return None
 
     def _pair_clicked(self) -> None:
-        link, _ = self._changes[self.pairs.indexOfTopLevelItem(self.pairs.currentItem())]
+        link, _change = self._changes[self.pairs.indexOfTopLevelItem(self.pairs.currentItem())]
         if link.current:
             self.host.select(link.current)
         else:
@@ -232,3 +246,16 @@ class FollowUpSection(AssessedSection):
             link, match = self._changes[row][0], self.match_box.itemData(self.match_box.currentIndex) or None
             self.store.follow_up.set_pair(*(match, link.current) if link.current else (link.prior, match))
             self.update()
+
+    def _verdict_chosen(self) -> None:
+        if self.store and (row := self._selected) is not None and (segment_id := self._changes[row][0].current):
+            self.store.follow_up.set_verdict(segment_id, VERDICT_CHOICES[self.verdict_box.currentIndex])
+            self.update()
+
+
+def _prior_name(prior: NoduleStore, segment_id: str) -> str:
+    return _("Prior {name}").format(name=prior.nodule(segment_id).name)
+
+
+def _fate(change: Change) -> str:
+    return _("{value} (reader)").format(value=change["change"]) if change.by_reader else change["change"]
