@@ -32,6 +32,8 @@ class TablePicker:
         form.addRow(_("Table:"), self.path)
         form.addRow("", self.bar.widget)
         self.bar.widget.visible = False
+        # A label that may wrap takes the room of several lines.
+        self.bar.on_message = lambda _sentence, is_problem: self.bar.message.setWordWrap(is_problem)
         self.path.connect("currentPathChanged(QString)", lambda _path: self._chosen())
 
     @property

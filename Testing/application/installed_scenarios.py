@@ -33,11 +33,14 @@ def the_installed_modules_pass_their_tests(tilted_dicom, out):
     slicer.util.findChild(slicer.util.mainWindow(), "GeneratedChestPushButton").click()
     assert slicer.util.getNode("GeneratedChest")
 
-    for entry in Path(lungworkup.__file__).parents[1].glob("*.py"):
+    for module in ("BoneMetSeg", "LungStudy", "NoduleRisk", "PleuraFindings"):
+        assert Path(slicer.util.modulePath(module)).is_relative_to(out)
         slicer.mrmlScene.Clear()
-        driver.open_panel(entry.stem)
-        slicer.util.reloadScriptedModule(entry.stem)
-        slicer.selfTests[entry.stem](msec=1)
+        slicer.util.selectModule(module)
+        driver.pause(0.1)
+        assert slicer.util.getModuleWidget(module).panel.widget.visible
+        slicer.util.reloadScriptedModule(module)
+        slicer.selfTests[module](msec=1)
 
     slicer.mrmlScene.Clear()
     volume = driver.load_dicom(tilted_dicom, out / "database")
