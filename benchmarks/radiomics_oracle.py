@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from benchmarks.lidc import DATA, rated_nodules
+from benchmarks.lidc import DATA
 from lungworkup import read_ct
 from lungworkup.images.files import view_of
 from lungworkup.images.masks import resample_mask
@@ -59,16 +59,20 @@ def mismatches(values: Mapping[str, float | None], expected: Mapping[str, float]
     return {name: pair for name, pair in sorted(pairs.items()) if share_of_tolerance(*pair) > 1}
 
 
-def boxes(*, train_corpus: Path | None = None, every: int = 1) -> Iterator[Case]:
-    """The 118 test boxes, or those of the train patients in the whole corpus."""
-    corpus = train_corpus or DATA
-    paths = sorted((corpus / "boxes" / "image").iterdir())
-    if train_corpus:
-        patients = {nodule.patient for nodule in rated_nodules("train")}
-        paths = [path for path in paths if path.name.split("_")[0] in patients]
-    for path in paths[::every]:
-        mask = sitk.ReadImage(corpus / "boxes" / "mask" / path.name)
-        yield Case(path.name.removesuffix(".nii.gz"), sitk.ReadImage(path), mask)
+def boxes(*, every: int = 1) -> Iterator[Case]:
+    """The 118 test boxes."""
+    return map(_case, sorted((DATA / "boxes" / "image").iterdir())[::every])
+
+
+def resected_tumours(count: int) -> Iterator[Case]:
+    """That many of the 129, evenly spread over their list."""
+    paths = sorted((DATA / "tumours" / "image").iterdir())
+    return (_case(paths[(2 * number + 1) * len(paths) // (2 * count)]) for number in range(count))
+
+
+def _case(image: Path) -> Case:
+    mask = image.parents[1] / "mask" / image.name
+    return Case(image.name.removesuffix(".nii.gz"), sitk.ReadImage(image), sitk.ReadImage(mask))
 
 
 def whole_ct(patient: str) -> tuple[Path, sitk.Image]:

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from ruamel.yaml import YAML
 from scipy import ndimage
 
-from benchmarks.radiomics_oracle import DEFAULT_SET, boxes, mismatches, oracle, outlines
+from benchmarks.radiomics_oracle import DEFAULT_SET, boxes, mismatches, oracle, outlines, resected_tumours
 from lungworkup import InputError, extract_radiomics
 from lungworkup.radiomics.names import FEATURES, ON_REQUEST, REMOVED
 from lungworkup.radiomics.parameters import NAME_OF
@@ -84,6 +84,27 @@ def test_a_row_of_voxels_with_long_runs_and_many_levels(length):
     inside[1, 1], hu[1, 1, :3] = True, (7000, 30, 60)
     families = dict.fromkeys(["shape", "gldm", "glrlm", "glszm", "ngtdm"])
     assert_matches(case_of(hu, inside), {"setting": {"minimumROIDimensions": 1}, "featureClass": families})
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_region_so_long_that_it_is_filtered_in_blocks(axis):
+    shape, radii = np.roll([150, 9, 10], axis), np.roll([66, 4, 4], axis)
+    hu = textured(np.random.default_rng(axis), shape).astype(np.int16)
+    parameters = {
+        "imageType": {"LoG": {"sigma": [0.3, 1, 4]}, "Wavelet": {}},
+        "featureClass": {"firstorder": None, "glrlm": None},
+    }
+    assert_matches(case_of(hu, blob(shape, shape / 2, radii)), parameters)
+
+
+def test_local_binary_patterns_of_an_image_in_double_precision():
+    case = case_of(textured(np.random.default_rng(0), SHAPE), blob(SHAPE, (7, 13, 13), (3, 5, 5)))
+    assert_matches(case, {"imageType": {"LBP2D": {"binWidth": 1}}})
+
+
+def test_a_resected_tumour(data):
+    (case,) = resected_tumours(1)
+    assert_matches(case, DEFAULT_SET | {"imageType": {"LoG": {"sigma": [2.0]}}})
 
 
 def test_removed_features_and_empty_settings_are_taken_as_pyradiomics_takes_them():

@@ -61,7 +61,7 @@ def _local_binary_pattern(region: Region, own: ImageType) -> Array:
     with warnings.catch_warnings(action="ignore"):  # of floating-point images, and of the cast
         planes = [
             local_binary_pattern(plane, own.lbp_2d_samples, own.lbp_2d_radius, own.lbp_2d_method)[box[1], box[2]]
-            for plane in region.image.swapaxes(0, axis)[box[0]]
+            for plane in region.image.swapaxes(0, axis)[box[0]].astype(float)
         ]
         codes = np.array(planes).swapaxes(0, axis)[region.inside].astype(region.image.dtype)
     if np.isnan(codes).any():

@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lungworkup.images.volume import Array
+from lungworkup.radiomics.chunks import chunks
 from lungworkup.radiomics.settings import ImageType
 from lungworkup.schema.errors import InputError
-
-# Loops over a large region take this many values at a time, so that their steps work in the processor's cache.
-CHUNK = 1 << 16
 
 
 class Discretised(NamedTuple):
@@ -48,10 +46,6 @@ def discretised(values: Array, binning: ImageType, most_levels: int) -> Discreti
     return Discretised(levels, histogram[: histogram.nonzero()[0][-1] + 1])
 
 
-def chunks(length: int, size: int = CHUNK) -> list[slice]:
-    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
-
-
 class GreyLevels:
     """The grey levels of one region in several images, which share the settings of their texture."""
 
@@ -63,7 +57,8 @@ class GreyLevels:
         self.shape, self.spacing, self.settings = inside.shape, spacing, settings
         # With empty layers after each axis, a step in the flattened box never wraps onto the mask.
         self.reach = np.minimum(np.subtract(inside.shape, 1), max(settings.distances))
-        self.inside = np.pad(inside, [(0, layers) for layers in self.reach.tolist()])
+        self.inside = np.zeros(inside.shape + self.reach, bool)
+        self.inside[tuple(map(slice, inside.shape))] = inside
         self.positions = np.flatnonzero(self.inside)
 
     @cached_property
@@ -83,8 +78,7 @@ class GreyLevels:
 
     def steps(self, directions: Array) -> list[int]:
         """Convert offsets to steps in the flattened box."""
-        _, rows, columns = self.inside.shape
-        return (directions @ [rows * columns, columns, 1]).tolist()
+        return (directions @ self.inside.strides).tolist()
 
     def lengths_mm(self, directions: Array) -> Array:
         """Measure offsets by the norm that weights them."""

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from lungworkup.images.volume import Array
 from lungworkup.radiomics.region import NotMeasurableError, Region
-from lungworkup.radiomics.separable import along
+from lungworkup.radiomics.separable import BLOCK_ROWS, FEWEST_BLOCKS, LineFilter, RecursiveFilter
 
 # Deriche's fit of a Gaussian and of its second derivative by two damped waves, with ITK's constants.
 DECAYS = np.array([-1.3932 + 0.6681j, -1.3732 + 2.0787j])
@@ -27,41 +27,50 @@ def laplacian_of_gaussian(region: Region, sigma_mm: float) -> Array:
         raise NotMeasurableError("the image is too thin for a filter of this sigma")
     if sigma_mm < NARROWEST_SIGMA * region.spacing.max():
         return _by_itk(region, sigma_mm)
-    values = _by_matrices(region.cropped([math.ceil(REACH_SIGMAS * sigma_mm / mm) for mm in region.spacing]), sigma_mm)
+    near = region.cropped([math.ceil(REACH_SIGMAS * sigma_mm / mm) for mm in region.spacing])
+    terms = _second_derivatives(near, sigma_mm)
     # A flat area gives 0 but for rounding noise, whose sign picks the bin. Only ITK has ITK's noise.
-    return _by_itk(region, sigma_mm) if np.abs(values).min() < ROUNDING_NOISE else values
+    if np.logical_and.reduce([np.abs(term) < ROUNDING_NOISE for term in terms]).any():
+        return _by_itk(region, sigma_mm)
+    total = np.zeros(len(terms[0]), np.float32)
+    for term, mm in zip(terms, region.spacing[::-1], strict=True):
+        # Dividing would round some sums the other way.
+        total += term.astype(float) * (1 / mm**2)
+    return total
 
 
 def _by_itk(region: Region, sigma_mm: float) -> Array:
     return region.values_of(sitk.LaplacianRecursiveGaussian(region.as_itk(), sigma_mm, normalizeAcrossScale=True))
 
 
-def _by_matrices(region: Region, sigma_mm: float) -> Array:
+def _second_derivatives(region: Region, sigma_mm: float) -> list[Array]:
     """Filter in ITK's order, rounding to single precision where it does, so that no voxel changes its bin."""
-    image = region.image.astype(float)
-    matrices = [
-        _matrices(length, sigma_mm / mm, side.start, side.stop)
+    image = np.ascontiguousarray(region.image)
+    filters = [
+        _filters(length, sigma_mm, mm, side.start, side.stop)
         for length, mm, side in zip(image.shape, region.spacing.tolist(), region.box, strict=True)
     ]
-    total = np.zeros(region.inside.shape, np.float32)
+    terms = []
     for derived in (2, 1, 0):
-        term = along(derived, sigma_mm**2 * matrices[derived][1], image).astype(np.float32)
+        term = filters[derived][1].along(derived, image, np.float32)
         for axis in (2, 1, 0):
             if axis != derived:
-                term = along(axis, matrices[axis][0], term).astype(np.float32)
-        # Dividing would round some sums the other way.
-        total = (total + term.astype(float) * (1 / region.spacing[derived] ** 2)).astype(np.float32)
-    return total[region.inside]
+                term = filters[axis][0].along(axis, term, np.float32)
+        terms.append(term[region.inside])
+    return terms
 
 
-def _matrices(length: int, sigma: float, start: int, stop: int) -> Array:
+def _filters(length: int, sigma_mm: float, mm: float, start: int, stop: int) -> list[LineFilter]:
     """Build the smoothing and second derivative of a line, whose ends repeat, at its voxels `start` to `stop`."""
-    kernels, tails = _kernels(sigma)
+    kernels, tails = _kernels(sigma := sigma_mm / mm)
     distances = np.abs(np.arange(start, stop)[:, None] - np.arange(length))
     matrices = kernels.take(distances, axis=1, mode="clip")
     ends = slice(None, None, length - 1)
     matrices[:, :, ends] = tails.take(distances[:, ends], axis=1, mode="clip")
-    return matrices
+    matrices[1] *= sigma_mm**2
+    if stop - start < FEWEST_BLOCKS * BLOCK_ROWS:
+        return [LineFilter(matrix) for matrix in matrices]
+    return [RecursiveFilter(matrix, start, DECAYS / sigma) for matrix in matrices]
 
 
 @lru_cache(maxsize=64)

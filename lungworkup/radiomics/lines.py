@@ -12,7 +12,8 @@ import numpy as np
 
 from lungworkup.images.volume import Array
 from lungworkup.radiomics.cells import Counts, occupied
-from lungworkup.radiomics.grey_levels import CHUNK, GreyLevels
+from lungworkup.radiomics.chunks import CHUNK
+from lungworkup.radiomics.grey_levels import GreyLevels
 
 
 class Walk(NamedTuple):
@@ -27,6 +28,7 @@ class Lines:
 
     def __init__(self, grey: GreyLevels) -> None:
         self._grey, self._longest = grey, max(grey.shape)
+        self._chunk = 2 * CHUNK // grey.images
         self._walks: dict[int, Walk] = {}
         widths = grey.highest + 1
         self._first_rows = widths.cumsum() - widths
@@ -52,7 +54,7 @@ class Lines:
     def _origins(self) -> Array:
         """Each image's cell for two voxels outside the mask, repeated for as many voxels as a chunk can have."""
         origins = self._first_rows * self._table.shape[1] + self._longest
-        return np.tile(origins.astype(np.int32), CHUNK // self._grey.images + self._longest + 2)
+        return np.tile(origins.astype(np.int32), self._chunk + self._longest + 2)
 
     def _walk(self, step: int) -> Walk:
         table, outside = self._table, self._longest
@@ -80,12 +82,13 @@ class Lines:
         is_edge[step:] ^= inside[:-step]
         edges = is_edge.nonzero()[0]
         along = edges // step
+        # In the order of their lines, a stretch's first voxel and the one after its last alternate.
         line, along = np.divmod(np.sort((edges - along * step) << 32 | along), 1 << 32)
         lengths = along[1::2] - along[::2] + 1
         ends = lengths.cumsum()
         offsets = line[::2] + (along[1::2] + 1 - ends) * step
-        size = CHUNK // self._grey.images
-        for first, last in pairwise([0, *ends.searchsorted(range(size, ends[-1], size), "right").tolist(), len(ends)]):
+        cuts = ends.searchsorted(range(self._chunk, ends[-1], self._chunk), "right")
+        for first, last in pairwise([0, *cuts.tolist(), len(ends)]):
             if first < last:
                 start, stop = ends[first] - lengths[first], ends[last - 1]
                 yield offsets[first:last].repeat(lengths[first:last]) + np.arange(start * step, stop * step, step)
@@ -99,7 +102,7 @@ class Lines:
         is_same = first == second
         following, span = is_same.view(np.uint8).astype(np.min_scalar_type(self._longest)), 1
         # `following` is right up to `span`, which doubles at each turn.
-        while (goes_on := following == span).any():
+        while np.count_nonzero(goes_on := following == span):
             shift = span * images
             following[:-shift] += goes_on[:-shift].view(np.uint8) * following[shift:]
             span *= 2

@@ -22,10 +22,13 @@ def maximal_correlation(cells: Matrices, probability: Array, rows: Array, column
     sizes = ranks[:, -1] + 1
     places = ranks.take(column) * sizes.take(cells.matrix) + ranks.take(row)
     solve = _second_eigenvalue if rows is columns else _second_singular_value
-    correlation = np.zeros(cells.count)
+    # Two levels that meet only each other predict each other fully, as they often do in a small nodule.
+    is_full = np.maximum.reduceat(scaled, cells.starts) > 1 - EIGENVALUE_TOLERANCE
+    is_full &= np.diff(cells.starts, append=len(scaled)) > 1
+    correlation = is_full.astype(float)
     starts = [*cells.starts.tolist(), len(scaled)]
     for index, size in enumerate(sizes.tolist()):
-        if size > 1:
+        if size > 1 and not is_full[index]:
             own, matrix = slice(starts[index], starts[index + 1]), np.zeros(size * size)
             matrix[places[own]] = scaled[own]
             correlation[index] = solve(matrix.reshape(size, size).T)

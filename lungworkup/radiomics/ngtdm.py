@@ -1,9 +1,12 @@
 """Neighbouring grey tone difference: how far each voxel's level is from the mean of its neighbours."""
 
+from functools import reduce
+
 import numpy as np
 
 from lungworkup.images.volume import Array
-from lungworkup.radiomics.grey_levels import GreyLevels, chunks
+from lungworkup.radiomics.chunks import chunks
+from lungworkup.radiomics.grey_levels import GreyLevels
 
 FLAT_COARSENESS = 1e6
 
@@ -26,20 +29,16 @@ def ngtdm(grey: GreyLevels) -> dict[str, Array]:
 
 def _neighbour_sums(box: Array, grey: GreyLevels) -> Array:
     """Sum each voxel's neighbours. Those at one distance are a cube less the next smaller one."""
-    distances = {distance for distance in grey.settings.distances if distance <= grey.reach.max()}
-    total = np.zeros(len(box), box.dtype)
-    for distance in distances:
-        total += _cube_sums(box, grey, distance)
-        total -= _cube_sums(box, grey, distance - 1)
-    return total[grey.inside.ravel()]
+    distances = {distance for distance in grey.settings.distances if distance <= grey.reach.max()} or {0}
+    shells = [_cube_sums(box, grey, distance) - _cube_sums(box, grey, distance - 1) for distance in distances]
+    return reduce(np.add, shells)[grey.inside.ravel()]
 
 
 def _cube_sums(box: Array, grey: GreyLevels, radius: int) -> Array:
-    strides = grey.steps(np.eye(3, dtype=int))
-    for axis in grey.settings.axes if radius else ():
+    for axis in grey.settings.axes if radius > 0 else ():
         single, box = box, box.copy()
         for voxels in range(1, min(radius, grey.reach[axis]) + 1):
-            step = voxels * strides[axis]
+            step = voxels * grey.inside.strides[axis]
             box[step:] += single[:-step]
             box[:-step] += single[step:]
     return box

@@ -13,6 +13,7 @@ from lungworkup.images.volume import Array
 MOST_TRIANGLES = 5
 # Below this, comparing all pairs is quicker than finding the hull.
 FEW_POINTS = 500
+BEARINGS = np.arange(8) * np.pi / 8
 # The corner that is outside in each of the 128 cubes that stand for themselves and their complements.
 REFERENCE_CORNER = (1, 1, 0)
 
@@ -133,10 +134,12 @@ def _is_outermost(halves: Array, axis: int) -> Array:
 
 def _longest_in_a_plane(halves: Array, spacing: Array, axis: int) -> float:
     halves = halves[:, halves[axis].argsort()]
-    # Each vertex is paired with those after it in its plane.
-    numbers = np.arange(halves.shape[1])
-    partners = halves[axis].searchsorted(halves[axis], "right") - numbers
-    second = np.arange(partners.sum()) - (partners.cumsum() - partners - numbers).repeat(partners)
-    places = [halves[other] * spacing[other] / 2 for other in (axis - 1, axis - 2)]
-    across, down = (place.repeat(partners) - place[second] for place in places)
-    return math.sqrt((across**2 + down**2).max())
+    planes, places = halves[axis], np.delete(halves * spacing[:, None] / 2, axis, axis=0)
+    # The longest line is close to one of the bearings, so its ends lie nearly as far apart along that as any do.
+    along = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)]) @ places
+    _, starts, counts = np.unique(planes, return_index=True, return_counts=True)
+    lowest, highest = (own.reduceat(along, starts, axis=1).repeat(counts, axis=1) for own in (np.minimum, np.maximum))
+    reach = np.maximum(along - lowest, highest - along).max(axis=0)
+    may_end = reach >= reach.max() * math.cos(BEARINGS[1] / 2) - 1e-9
+    in_planes = np.split(places[:, may_end].T, np.flatnonzero(np.diff(planes[may_end])) + 1)
+    return max(float(pdist(points).max(initial=0)) for points in in_planes)

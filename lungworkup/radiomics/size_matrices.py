@@ -1,11 +1,12 @@
 """GLRLM, GLSZM and GLDM. Each counts things by grey level and size, so they share their formulas."""
 
 import numpy as np
-from skimage.measure import label
+from cc3d import connected_components
 
 from lungworkup.images.volume import Array
 from lungworkup.radiomics.cells import Counts, Matrices, occupied
-from lungworkup.radiomics.grey_levels import CHUNK, GreyLevels, chunks
+from lungworkup.radiomics.chunks import CHUNK, chunks
+from lungworkup.radiomics.grey_levels import GreyLevels
 from lungworkup.radiomics.lines import Lines
 from lungworkup.radiomics.region import NotMeasurableError
 
@@ -27,6 +28,7 @@ def glszm(grey: GreyLevels) -> dict[str, Array]:
     cells = []
     for box, levels in zip(grey.boxes, grey.levels, strict=True):
         zones, count = _zones(box.reshape(grey.inside.shape), grey)
+        zones = zones.astype(np.intp)
         sizes, level_of = np.zeros(count + 1, np.intp), np.empty(count + 1, levels.dtype)
         np.add.at(sizes, zones, 1)
         level_of[zones] = levels
@@ -67,13 +69,13 @@ def _is_spanned(grey: GreyLevels, direction: Array) -> bool:
 def _zones(box: Array, grey: GreyLevels) -> tuple[Array, int]:
     """Number the zones from 1. Returns each voxel's zone, and how many there are."""
     if not grey.settings.force_2d:
-        zones, count = label(box[: grey.shape[0]], connectivity=3, return_num=True)
+        zones, count = connected_components(box[: grey.shape[0]], return_N=True)
         return zones.take(grey.positions), count
     # With an empty plane between every two, zones stay in their planes.
     planes = box.swapaxes(0, grey.settings.force_2d_dimension)
     apart = np.zeros((2 * len(planes), *planes.shape[1:]), box.dtype)
     apart[::2] = planes
-    zones, count = label(apart, connectivity=3, return_num=True)
+    zones, count = connected_components(apart, return_N=True)
     return zones[::2].swapaxes(0, grey.settings.force_2d_dimension)[grey.inside], count
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from lungworkup.images.volume import Array
-from lungworkup.radiomics.separable import along
+from lungworkup.radiomics.separable import LineFilter
 
 POLE = math.sqrt(3) - 2
 # A voxel's influence falls by POLE at each step, and is lost in rounding after this many.
@@ -24,7 +24,7 @@ def interpolate(image: Array, positions: Sequence[Array]) -> Array:
     ]
     voxels = image[tuple(window)]
     for axis in sorted(range(3), key=lambda axis: len(positions[axis]) / voxels.shape[axis]):
-        voxels = along(axis, _weights(positions[axis] - window[axis].start, voxels.shape[axis]), voxels)
+        voxels = LineFilter(_weights(positions[axis] - window[axis].start, voxels.shape[axis])).along(axis, voxels)
     return voxels
 
 
