@@ -14,6 +14,8 @@ LABELS = {name: measurement.label for name, measurement in MEASUREMENTS.items()}
     "solid_short_axis_mm": "Solid short axis"
 }
 UNMOVED_MM = 0.01
+# In percent of the view. Larger handles would cover a small nodule.
+HANDLE, LINE_WIDTH = 1.2, 0.54
 
 
 def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None, scan: SceneScan) -> None:
@@ -21,7 +23,8 @@ def draw_calipers(segmentation: Node, segment_id: str, findings: Findings | None
     calipers = _shown_calipers(findings) if findings else {}
     lines = sync_drawings(segmentation, CALIPER, segment_id, {name: (LINE, LABELS[name]) for name in calipers})
     for name, caliper in calipers.items():
-        set_line(lines[name], name, [caliper.start, caliper.end], scan, scan.spacing_across(caliper.plane) / 2)
+        within_mm = scan.spacing_across(caliper.plane) / 2
+        set_line(lines[name], name, [caliper.start, caliper.end], scan, within_mm, HANDLE)
         _show_in_views_of(lines[name], caliper.plane)
 
 
@@ -44,18 +47,20 @@ def has_moved(drawn: Trace, known: Trace) -> bool:
 
 
 def _show_in_views_of(line: Node, plane: str) -> None:
-    """Hide a line in the other planes' views, where it would leave stubs that look like measurements."""
+    """Hide a line in 3D, and in the other planes' views, where it would leave stubs that look like measurements."""
     scene = line.GetScene()
     views = [scene.GetNthNodeByClass(n, VIEW) for n in range(scene.GetNumberOfNodesByClass(VIEW))]
-    across = [
-        view
-        for view in views
-        if view.IsA("vtkMRMLSliceNode") and view.GetOrientation().lower() in set(PLANES) - {plane}
-    ]
-    line.GetDisplayNode().SetViewNodeIDs([view.GetID() for view in views if view not in across] if across else [])
+    facing = [view for view in views if faces(view, plane)]
+    display = line.GetDisplayNode()
+    display.SetViewNodeIDs([view.GetID() for view in facing] if len(facing) < len(views) else [])
+    display.SetVisibility3D(False)
 
 
-def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_within_mm: float) -> None:
+def faces(view: Node, plane: str) -> bool:
+    return not view.IsA("vtkMRMLSliceNode") or view.GetOrientation().lower() not in set(PLANES) - {plane}
+
+
+def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_within_mm: float, handle: float) -> None:
     modifying = markup.StartModify()
     markup.SetFixedNumberOfControlPoints(False)
     if markup.GetNumberOfControlPoints() != len(points):
@@ -72,8 +77,8 @@ def set_line(markup: Node, name: str, points: Trace, scan: SceneScan, shown_with
     modifying = display.StartModify()
     display.SetSelectedColor(trace_colour(name))
     display.SetPropertiesLabelVisibility(False)
-    display.SetGlyphScale(1.6)
-    display.SetLineThickness(0.33)
+    display.SetGlyphScale(handle)
+    display.SetLineThickness(LINE_WIDTH / handle)
     display.SetLineColorFadingStart(shown_within_mm)
     display.SetLineColorFadingEnd(1.01 * shown_within_mm)
     display.EndModify(modifying)

@@ -14,7 +14,7 @@ from LungWorkupLib.scene.drawings import SURFACE, TRACE, named_drawings, sync_dr
 from LungWorkupLib.scene.scene_scan import Node, SceneScan
 
 CURVE = "vtkMRMLMarkupsCurveNode"
-SHOWN_WITHIN_MM = 2.5
+SHOWN_WITHIN_MM, HANDLE = 2.5, 1.8
 SHEET_OPACITY = 0.45
 
 
@@ -24,7 +24,7 @@ def draw_traces(segmentation: Node, segment_id: str, traces: Mapping[str, Trace]
         if markup.IsA(CURVE):
             # So that Slicer gives it the same length as the table does.
             markup.SetCurveTypeToLinear()
-        set_line(markup, name, traces[name], scan, SHOWN_WITHIN_MM)
+        set_line(markup, name, traces[name], scan, SHOWN_WITHIN_MM, HANDLE)
 
 
 def drawn_traces(segmentation: Node, segment_id: str, scan: SceneScan) -> dict[str, Trace]:

@@ -28,10 +28,10 @@ class SignsForm:
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(2)
         for number, name in enumerate(SHOWN):
-            choice, confirmed = SteadyComboBox(), qt.QCheckBox()
+            choice, confirmed = SteadyComboBox(), qt.QCheckBox(_("Confirmed"))
             choice.addItems([str(value) for value in SIGNS[name]])
             choice.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
-            confirmed.toolTip = _("Tick to confirm. Until you confirm or change it, a sign is only a proposal.")
+            confirmed.toolTip = _("Until you confirm or change it, a sign is only a proposal.")
             choice.connect("activated(int)", partial(self._changed, name, True))
             confirmed.connect("clicked(bool)", partial(self._changed, name))
             half, row = divmod(number, len(ALWAYS_OPEN))

@@ -1,5 +1,4 @@
 import csv
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,10 +9,11 @@ from benchmarks.lidc import rated_nodules
 from lungworkup import InputError, NoNoduleError, read_ct
 from lungworkup.cli import main
 from lungworkup.follow_up.compare import compare_scans, days_between
-from lungworkup.follow_up.pairing import link_nodules, paired
+from lungworkup.follow_up.counterpart import radius_mm
+from lungworkup.follow_up.pairing import JOINED, SEVERAL, link_nodules, paired
 from lungworkup.follow_up.registration import register
 from lungworkup.images.files import write_volume
-from lungworkup.images.masks import Segment
+from lungworkup.images.masks import Segment, crop_to_bbox
 from lungworkup.images.phantom import Ellipsoid, scanned, vessel
 from lungworkup.images.scan import Scan
 from lungworkup.nodule.change import change_since
@@ -41,21 +41,21 @@ def finds_nothing(*_):
     raise NoNoduleError
 
 
-def test_nodules_that_stay_apart_in_a_real_scan_get_their_fates(real):
-    apart = [(point, fate) for point, fate in real.truth if fate != "grown"]
-    case = replace(real, truth=apart)
-    assert sorted(fate for _, fate in apart) == ["new", "stable", "vanished"]
-    assert case.wrong_pairs(case.compared()) == []
+@pytest.fixture(scope="module")
+def compared(real):
+    return real.compared()
 
 
-@pytest.mark.xfail(reason="the two grown nodules touch, and a click outlines them as one")
-def test_a_real_scan_that_was_moved_deformed_and_given_a_grown_nodule(real):
-    found = real.compared()
+def test_a_real_scan_that_was_moved_deformed_and_given_two_grown_nodules_that_touch(real, compared):
     assert sorted(fate for _, fate in real.truth) == ["grown", "grown", "new", "stable", "vanished"]
-    assert real.wrong_pairs(found) == []
-    (solid,) = (pair for pair in found.pairs if pair["change"] == "grown" and pair.prior["type"] == "solid")
+    assert real.wrong_pairs(compared) == []
+    assert compared.cautions == []
+
+
+@pytest.mark.xfail(reason="only the later outline of the solid nodule takes in the ground glass around it")
+def test_the_doubling_time_of_a_solid_nodule_that_touches_ground_glass(real, compared):
+    (solid,) = (pair for pair in compared.pairs if pair["change"] == "grown" and pair.prior["type"] == "solid")
     assert abs(real.doubling_error(solid)) < 0.15
-    assert found.cautions == []
 
 
 def test_half_a_chest_stored_along_other_axes_is_registered_to_two_millimetres(real):
@@ -153,6 +153,27 @@ def test_a_mass_does_not_claim_its_neighbour_and_a_vessel_is_no_counterpart():
         (None, 1, ""),
         (0, None, ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("later_mm", "fixed", "reasons"),
+    [((15, 12), [], ["", ""]), ((15, 12), [0], ["", "joined"]), ((12, 10), [0], ["several", "joined", "joined"])],
+    ids=["parted", "grown even as one", "no false growth"],
+)
+def test_two_nodules_that_have_come_to_touch(later_mm, fixed, reasons):
+    def both(sizes):
+        return [Ellipsoid((x, 0, 0), mm) for x, mm in zip((-5.5, 5.5), sizes, strict=True)]
+
+    prior, current = (Scan(scanned(both(sizes), size_mm=48, spacing=0.8)) for sizes in ((11.5, 9.5), later_mm))
+    whole = crop_to_bbox(current.hu.with_array(current.hu.array > -410))
+    outlines = [shape.mask(prior.hu) for shape in both((11.5, 9.5))], [whole]
+    unmoved = SimpleNamespace(to_current=lambda p: p, to_prior=lambda p: p, is_sure_at=lambda _: True)
+    links = link_nodules((prior, current), outlines, unmoved, lambda *_: whole, fixed)
+    assert [link.why_not_compared for link in links] == [
+        {"joined": JOINED, "several": SEVERAL}.get(n, n) for n in reasons
+    ]
+    if not fixed:
+        assert [2 * radius_mm(outlines[1][link.current]) for link in links] == pytest.approx(later_mm, abs=0.6)
 
 
 @pytest.mark.parametrize("seed", range(5))

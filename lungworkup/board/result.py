@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.bone.measure import Lesion
+from lungworkup.follow_up.parting import holds
 from lungworkup.follow_up.result import FollowUp
 from lungworkup.images.masks import edge_points
 from lungworkup.images.scan import Scan
@@ -67,6 +68,6 @@ def patient_workup(
 
 def _distance_mm(mask: Volume, points: Array) -> float:
     """From the mask to the nearest of the points, or 0 if one lies inside it."""
-    if any(mask.contains(point) and mask.array[tuple(mask.nearest_voxel(point))] for point in points[::20]):
+    if any(holds(mask, point) for point in points[::20]):
         return 0.0
     return float(KDTree(edge_points(mask)).query(points)[0].min())

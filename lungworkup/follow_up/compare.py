@@ -1,19 +1,22 @@
 """Compares two CTs of one patient. The panel, scripts and the command line all call `work_up_follow_up`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lungworkup.follow_up.page import write_follow_up
-from lungworkup.follow_up.pairing import Link, link_nodules
+from lungworkup.follow_up.pairing import LEAST_DICE, Link, link_nodules
+from lungworkup.follow_up.parting import parted, told_apart
 from lungworkup.follow_up.registration import register
 from lungworkup.follow_up.result import FollowUp, Pair
 from lungworkup.images.dicom.source import have_different_patient_ids, study_date
 from lungworkup.images.errors import SegmentChoiceError
-from lungworkup.images.masks import Segment, on_grid
+from lungworkup.images.masks import Segment, dice, fingerprint, on_grid
 from lungworkup.images.read import CtSource, MaskSource, read_ct, read_lobes, read_tumours
 from lungworkup.images.scan import Scan
 from lungworkup.images.segment_choice import SegmentNames
@@ -32,6 +35,7 @@ from lungworkup.workup.prompts import (
     Correction,
     Mask,
     Masks,
+    Point,
     Prompt,
     checked_fissure,
     corrections_from,
@@ -40,6 +44,7 @@ from lungworkup.workup.prompts import (
 )
 
 GOOD_AGREEMENT = 0.4
+SAME_OUTLINE_DICE = 0.5
 UNLIKE_OUTLINES = "A given outline is compared with an automatic one, and the way of drawing alters volume."
 
 
@@ -125,7 +130,7 @@ def compare_scans(
 
     before = outlines(prior_scan, prior_prompts, prompts, prior_corrections)
     after = outlines(scan, prompts, prior_prompts, corrections)
-    linked = link_scans(prior_scan, scan, before, after, models.segmenter)
+    linked = link_scans(prior_scan, scan, before, after, models.segmenter, prompts=prompts)
     follow_up = work_up_follow_up(prior_scan, scan, linked, days, options)
     if out is not None:
         write_follow_up(scan, follow_up, Path(out), title=title, dicom=dicom)
@@ -166,9 +171,18 @@ def days_between(prior: Scan, current: Scan, stated: float | None) -> float:
 
 
 def link_scans(
-    prior: Scan, current: Scan, before: Sequence[Segment], after: Sequence[Segment], segmenter: str | Path | None
+    prior: Scan,
+    current: Scan,
+    before: Sequence[Segment],
+    after: Sequence[Segment],
+    segmenter: str | Path | None,
+    *,
+    prompts: Sequence[Prompt] | None = None,
 ) -> Linked:
-    """Register the scans and pair their outlines. A nodule without a match is sought on the other scan."""
+    """Register the scans and pair their outlines. A nodule without a match is sought on the other scan.
+
+    With the `prompts` that gave `after`, which are none for a search, an automatic outline of two nodules is parted.
+    """
 
     def outline(scan: Scan, point: Array) -> Volume:
         return outline_prompt(scan, Click(point.tolist()), model=segmenter).mask
@@ -176,10 +190,26 @@ def link_scans(
     registration = register(prior, current)
     prior_masks = [on_grid(segment, prior.hu) for segment in before]
     current_masks = [on_grid(segment, current.hu) for segment in after]
-    links = link_nodules((prior, current), (prior_masks, current_masks), registration, outline)
+    listed = list(current_masks)
+    for clicks in _clicks_in_one_outline(listed, prompts or ()):
+        # Where the prior scan shows a nodule for each click, these have since come to touch.
+        with suppress(InputError):
+            points = registration.to_prior(np.array(list(clicks.values())))
+            found = told_apart([outline(prior, point) for point in points], points) or []
+            pieces = parted(listed[min(clicks)], found, registration.to_current) if found else None
+            for index, piece, earlier_mask in zip(clicks, pieces or (), found, strict=False):
+                current_masks[index] = piece
+                if all(dice(earlier_mask, known) < LEAST_DICE for known in prior_masks):
+                    prior_masks.append(earlier_mask)
+    fixed = [index for index, segment in enumerate(after) if prompts is None or not _is_untouched(segment)]
+    links = link_nodules((prior, current), (prior_masks, current_masks), registration, outline, fixed)
+    after = [
+        segment if mask is was else _redrawn(segment, mask)
+        for segment, was, mask in zip(after, listed, current_masks, strict=False)
+    ]
     pairs = [(link.prior, link.current) for link in links if link.prior is not None and link.current is not None]
-    earlier = _with_counterparts(before, prior_masks, {a: after[b].name for a, b in pairs if a >= len(before)})
-    later = _with_counterparts(after, current_masks, {b: before[a].name for a, b in pairs if b >= len(after)})
+    later = _with_counterparts(after, current_masks, {b: before[a].name for a, b in pairs if a < len(before)})
+    earlier = _with_counterparts(before, prior_masks, {a: later[b].name for a, b in pairs})
     cautions = []
     if have_different_patient_ids(prior, current):
         cautions.append("The scans have different patient IDs.")
@@ -188,6 +218,26 @@ def link_scans(
     if any(is_automatic(earlier[a]) != is_automatic(later[b]) for a, b in pairs):
         cautions.append(UNLIKE_OUTLINES)
     return Linked(earlier, later, links, cautions)
+
+
+def _clicks_in_one_outline(masks: Sequence[Volume], prompts: Sequence[Prompt]) -> list[dict[int, Point]]:
+    """Group the clicks that gave the same outline, each by the index of its mask."""
+    groups: list[dict[int, Point]] = []
+    for index, prompt in enumerate(prompt for prompt in prompts if not isinstance(prompt, Mask)):
+        if isinstance(prompt, Click) and not prompt.corrections:
+            same = next((each for each in groups if dice(masks[min(each)], masks[index]) > SAME_OUTLINE_DICE), None)
+            if same is None:
+                groups.append(same := {})
+            same[index] = prompt.point
+    return [group for group in groups if len(group) > 1]
+
+
+def _is_untouched(segment: Segment) -> bool:
+    return is_automatic(segment) and not segment.annotations.keys() & {"reviewed", "corrections"}
+
+
+def _redrawn(segment: Segment, mask: Volume) -> Segment:
+    return replace(segment, mask=mask, annotations=segment.annotations | {"outlined_as": fingerprint(mask)})
 
 
 def _with_name_from(other_scans: Sequence[Prompt], prompt: Prompt, scan: Scan) -> Prompt:
@@ -207,7 +257,7 @@ def _with_counterparts(listed: Sequence[Segment], masks: Sequence[Volume], names
     segments = list(listed)
     for index in range(len(listed), len(masks)):
         taken = {segment.name for segment in segments}
-        choices = chain([names[index]], (f"Nodule {number}" for number in count(index + 1)))
+        choices = chain([names[index]] if index in names else [], (f"Nodule {number}" for number in count(index + 1)))
         segments.append(automatic_segment(next(name for name in choices if name not in taken), masks[index]))
     return segments
 

@@ -9,10 +9,9 @@ from slicer.util import VTKObservationMixin
 from vtkmodules.vtkCommonCore import vtkCommand
 
 from lungworkup.schema.appearance import LUNG_LEVEL_HU, LUNG_WIDTH_HU
-from lungworkup.schema.results import PLANES
 from LungWorkupLib.display import views
 from LungWorkupLib.display.shown_scan import findings_of
-from LungWorkupLib.scene.calipers import VIEW, draw_calipers
+from LungWorkupLib.scene.calipers import VIEW, draw_calipers, faces
 from LungWorkupLib.scene.drawings import CALIPER, drawings, named_drawings, show_only
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Node
@@ -120,7 +119,7 @@ def keep_apart(current: NoduleStore, prior: NoduleStore | None) -> None:
         for segment_id in store.ids:
             findings = store.nodule(segment_id).findings
             for name, line in named_drawings(node, CALIPER, segment_id).items() if findings else ():
-                _show_in(line, [view for view in own if findings and _faces(view, findings.calipers[name].plane)])
+                _show_in(line, [view for view in own if findings and faces(view, findings.calipers[name].plane)])
 
 
 def show_everywhere(store: NoduleStore) -> None:
@@ -131,10 +130,6 @@ def show_everywhere(store: NoduleStore) -> None:
             each.GetDisplayNode().RemoveAllViewNodeIDs()
         for segment_id in store.ids:
             draw_calipers(node, segment_id, store.nodule(segment_id).findings, store.scan)
-
-
-def _faces(view: Node, plane: str) -> bool:
-    return not view.IsA("vtkMRMLSliceNode") or view.GetOrientation().lower() not in set(PLANES) - {plane}
 
 
 def _show_in(node: Node, shown_in: list[Node]) -> None:
