@@ -54,6 +54,8 @@ def set_mip(slab_mm: float | None) -> None:
         if slab_mm:
             view.SetSlabReconstructionType(view.GetSlabReconstructionTypeFromString("Max"))
             view.SetSlabReconstructionThickness(slab_mm)
+            # Slicer spaces the slab's samples in units of the view's depth, so any other factor changes its thickness.
+            view.SetSlabReconstructionOversamplingFactor(view.GetFieldOfView()[2] / view.GetDimensions()[2])
         view.SetSlabReconstructionEnabled(bool(slab_mm))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import qt
 import slicer
 
-LOW_WINDOW_LINES = 60
+LOW_WINDOW_LINES = 76
 
 
 class Headroom(qt.QObject):

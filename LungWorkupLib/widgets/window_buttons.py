@@ -45,6 +45,8 @@ class WindowButtons(VTKObservationMixin):
     def follow(self, volume: Node | None) -> None:
         """Keep the button down whose window this volume has."""
         self.widget.enabled, self.buttons["mip"].checked = volume is not None, views.is_mip_on()
+        if volume and views.is_mip_on():
+            views.set_mip(SLAB_MM)  # also for a new view, or another volume's slices
         if (display := volume.GetDisplayNode() if volume else None) is not self._display:
             self.removeObservers()
             self._display = display

@@ -16,11 +16,15 @@ from NoduleRiskLib.search_logic import SearchLogic
 
 
 class Candidates:
-    """`selected` is the segment ID of the candidate that the reader is at, if at one."""
+    """`selected` is the segment ID of the candidate that the reader is at, if at one.
+
+    `of_accepted` has, by the new nodule's segment ID, what the rules said of it as a candidate.
+    """
 
     def __init__(self, host: Host, search: SearchLogic) -> None:
         self._host, self._search = host, search
         self.selected: str | None = None
+        self.of_accepted: dict[str, NoduleBrief] = {}
         self._searching: Future[list[Candidate]] | None = None
         self._accepting: set[tuple[str, str]] = set()
         self._briefs: dict[str, NoduleBrief] = {}
@@ -33,6 +37,9 @@ class Candidates:
     @property
     def is_accepting(self) -> bool:
         return bool(self._accepting)
+
+    def put_tools_away(self) -> None:
+        self.selected, self.of_accepted = None, {}
 
     def rows(self, store: PleuraStore) -> list[Row]:
         """List the candidates, and start working out the lobe and category of each."""
@@ -59,6 +66,8 @@ class Candidates:
             self._host.refresh()
 
         def listed(nodule: SceneNodule) -> None:
+            if brief := self._briefs.get(candidate.segment_id):
+                self.of_accepted[nodule.segment_id] = brief
             if self.selected == candidate.segment_id:
                 PleuraStore(volume).selected, self.selected = nodule.segment_id, None
 

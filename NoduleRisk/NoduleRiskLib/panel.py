@@ -140,7 +140,8 @@ class NoduleRiskPanel(NodulePanel):
         self.correction.is_open = True
 
     def _put_tools_away(self) -> None:
-        self.candidates.selected, self.ui.hideButton.checked = None, False
+        self.ui.hideButton.checked = False
+        self.candidates.put_tools_away()
         self.conclusion.put_tools_away()
         self.marks.hide()
         self.lungs.hide()
@@ -186,7 +187,8 @@ class NoduleRiskPanel(NodulePanel):
             self.candidates.selected, self._has_changed_scan = None, True
         chosen = next((row for row in rows if row.key[1] == self.candidates.selected), None)
         if store:
-            nodules = nodule_rows(map(store.nodule, store.ids), self._stale, self._assessor.last_briefs(store))
+            briefs = self.candidates.of_accepted | self._assessor.last_briefs(store)
+            nodules = nodule_rows(map(store.nodule, store.ids), self._stale, briefs)
             if not self._is_selection_elsewhere:
                 wanted = (row for row in nodules if row.key[1] == (select or store.selected))
                 chosen = next(wanted, next(iter(nodules), None))

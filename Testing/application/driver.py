@@ -55,6 +55,7 @@ def press_key(key, focus=None):
     """As the window system sends it, by default with the focus in a slice view. It does not wait for the result."""
     slicer.util.mainWindow().activateWindow()
     (focus or red_view().sliceView()).setFocus()
+    pause(0.1)  # for the window system to hand the keyboard over
     until(qt.QApplication.focusWidget)
     code, text = getattr(qt.Qt, f"Key_{key}"), key.lower() if len(key) == 1 else ""
     qt.QApplication.sendEvent(qt.QApplication.focusWidget(), qt.QKeyEvent(qt.QEvent.KeyPress, code, 0, text))
@@ -96,7 +97,7 @@ def red_view():
 
 
 def drag(start_lps, end_lps, *, scroll=True, view="Red"):
-    """With the left button, after scrolling to that slice."""
+    """With the left button, after scrolling to that slice. Returns the LPS point of the pixel where it ended."""
     widget = slicer.app.layoutManager().sliceWidget(view)
     view = widget.mrmlSliceNode()
     if scroll:
@@ -111,14 +112,17 @@ def drag(start_lps, end_lps, *, scroll=True, view="Red"):
     interactor = widget.sliceView().interactor()
     interactor.SetEventPosition(*start)
     interactor.MouseMoveEvent()
+    hit = ras(view.GetXYToRAS().MultiplyPoint([*end, 0, 1]))
     slicer.util.clickAndDrag(widget, start=start, end=end, steps=1 if start == end else 8)
+    return hit
 
 
 def click(panel, lps):
     if not panel.ui.clickButton.checked:
         panel.ui.clickButton.click()
-    drag(lps, lps)
+    hit = drag(lps, lps)
     settle(panel)
+    return hit
 
 
 def adopt(panel, path):

@@ -100,7 +100,7 @@ def a_dozen_candidates_are_read_to_pasted_text(ct, out):
     qt.QApplication.clipboard().setText("The last patient's findings")
     for index in range(12):  # as fast as keys come, without waiting for the worker
         row = panel.list.current
-        assert (panel.list.rows.index(row), row.status, is_on_show(row)) == (index, "undecided", True)
+        assert (panel.list.rows.index(row), row.status, is_on_show(row)) == (index, "undecided", True), statuses(panel)
         label = panel.marks.layers["Red"].labels[[mark.is_selected for mark in panel.marks.shown].index(True)]
         assert (label.GetInput(), label.GetVisibility()) == (str(index + 1), True)
         press_key("X" if index in rejected else "A")

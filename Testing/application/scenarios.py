@@ -192,7 +192,7 @@ def a_real_dicom_series_is_clicked(ct, out):
     slicer.util.mainWindow().resize(1500, 900)
     volume = load_dicom(ct, out / "database")
     panel = open_panel()
-    click(panel, (56.2, 86.3, -116.1))
+    (out / "point.json").write_text(json.dumps(click(panel, (56.2, 86.3, -116.1))))
     (nodule,) = panel.logic.nodules(volume)
     (out / "values.json").write_text(json.dumps(values([nodule])[0]))
     panel.ui.clickButton.click()

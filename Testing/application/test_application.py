@@ -88,7 +88,7 @@ def test_a_script_without_a_main_window_gets_the_librarys_numbers(chest_file, tm
 def test_the_panel_and_the_command_line_agree_on_a_real_series(data, tmp_path):
     series = data / "series" / "LIDC-IDRI-0001" / "CT"
     run("a_real_dicom_series_is_clicked", series, tmp_path)
-    (expected,) = measure_nodules(series, at=[(56.2, 86.3, -116.1)])
+    (expected,) = measure_nodules(series, at=[json.loads((tmp_path / "point.json").read_text())])
     assert json.loads((tmp_path / "values.json").read_text()) == pytest.approx(expected.findings.values)
     assert json.loads((tmp_path / "pleura.json").read_text()) == pytest.approx(expected.pleura.values)
 
