@@ -1,8 +1,6 @@
-"""The bundled bone model on synthetic lesions in held-out patients, on their untouched scans, and on real lesions.
+"""The bundled bone model on real lesions, on untouched scans, and on synthetic lesions in patients it never saw.
 
-    python -m benchmarks.bone_accuracy CORPUS {validation,test,real}
-
-`validation` gives the threshold: the lowest that leaves two candidates in the untouched validation scan.
+python -m benchmarks.bone_accuracy CORPUS {real,untouched,persisting,synthetic}
 """
 
 import argparse
@@ -14,57 +12,51 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy import signal
 
-from benchmarks.bone_skeletons import labelled_skeleton
-from benchmarks.bone_starter import VALIDATION
+from benchmarks.bone_hosts import TEST, TEST_PELVIS, UNTOUCHED_TEST, patient_of, skeleton_for, tumour_tissues
 from benchmarks.lidc import DATA
+from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.candidates import find_candidates
-from lungworkup.bone.measure import lesion_type
-from lungworkup.bone.network.inference import BoneModel, load_bone_model
+from lungworkup.bone.measure import Lesion, lesion_type
+from lungworkup.bone.network.inference import load_bone_model
 from lungworkup.bone.scoring import scored
 from lungworkup.bone.search import find_bone_lesions
-from lungworkup.bone.sites import automatic_site
+from lungworkup.bone.sites import automatic_site, bones_of
 from lungworkup.bone.synthesis.host import Host
-from lungworkup.bone.synthesis.scans import FAINT, SMALL, TYPICAL, add_lesions
+from lungworkup.bone.synthesis.scans import DESTRUCTIVE, FAINT, SMALL, TYPICAL, WHOLE_BODY, add_lesions
 from lungworkup.images.read import read_ct
 from lungworkup.images.scan import Scan
-from lungworkup.schema.bone import UNKNOWN
+from lungworkup.images.volume import Array
+from lungworkup.schema.bone import place_of
 
-TEST = tuple(f"LIDC-IDRI-{number}" for number in ("0001", "0003", "0009", "0314"))
-GROUPS = {TYPICAL: "typical", SMALL: "small", FAINT: "faint"}
-PER_SCAN = [TYPICAL] * 24 + [SMALL] * 12 + [FAINT] * 8
-SEEDS = (0, 1)
+PER_SCAN = [WHOLE_BODY] * 3 + [DESTRUCTIVE] * 7 + [TYPICAL] * 24 + [SMALL] * 12 + [FAINT] * 6
+# Two candidates are the same if their centres lie this near once the skeletons are aligned.
+SAME_PLACE_MM = 15
 Figures = dict[str, Any]
 
 
-def synthetic(corpus: Path, patients: tuple[str, ...], model: BoneModel, *, choose_threshold: bool) -> Figures:
-    untouched, outcomes, threshold = {}, defaultdict(list), model.threshold
-    for patient in patients:
-        scan = read_ct(corpus / "series" / patient / "CT")
-        if choose_threshold:
-            threshold = round(fmean(each.score for each in find_candidates(scan, model, 0.3)[1:3]), 2)
-        untouched[patient] = len(find_candidates(scan, model, threshold))
-        host = Host(scan.hu, labelled_skeleton(scan.hu, patient))
-        for seed in SEEDS:
-            ct = scan.hu.with_array(scan.hu.array.copy())
-            lesions = add_lesions(host, ct, PER_SCAN, np.random.default_rng([seed, int(patient[-4:])]))
-            candidates = find_candidates(changed := Scan(ct), model, threshold)
-            matches = scored(candidates, [lesion.mask for lesion in lesions]).matches
-            for number, lesion in enumerate(lesions):
-                own = [pair for pair in zip(matches, candidates, strict=True) if pair[0].lesion == number]
-                outcome: Figures = {"touched": bool(own), "found": False}
-                for match, candidate in (pair for pair in own if pair[0].is_hit):
-                    site, kind = automatic_site(changed, candidate.mask), lesion_type(ct, candidate.mask)
-                    outcome |= {"found": True, "dice": match.dice, "type_right": kind == lesion.kind}
-                    outcome |= {"site_right": site == lesion.site, "site_unknown": site == UNKNOWN}
-                also = [] if lesion.group == FAINT else ["typical and small", lesion.kind]
-                for name in (GROUPS[lesion.group], *also):
-                    outcomes[name].append(outcome)
-    return {
-        "threshold": threshold,
-        "candidates_in_untouched_scans": untouched,
-        "synthetic_lesions": {name: _means(own) for name, own in sorted(outcomes.items())},
-    }
+def synthetic(corpus: Path) -> Figures:
+    """A lesion is touched by any overlap, and found at an IoU over 0.5. The faint ones are listed only on their own."""
+    outcomes, model = defaultdict(list), load_bone_model()
+    for seed, path in enumerate(TEST):
+        scan = read_ct(corpus / path)
+        host = Host(scan.hu, skeleton_for(corpus, path, scan), tumour_tissues())
+        ct = scan.hu.with_array(scan.hu.array.copy())
+        lesions = add_lesions(host, ct, PER_SCAN, np.random.default_rng(seed))
+        candidates = find_candidates(changed := Scan(ct), model)
+        matches = scored(candidates, [lesion.mask for lesion in lesions]).matches
+        for number, lesion in enumerate(lesions):
+            own = [pair for pair in zip(matches, candidates, strict=True) if pair[0].lesion == number]
+            outcome: Figures = {"touched": bool(own), "found": False}
+            for match, candidate in (pair for pair in own if pair[0].is_hit):
+                site, kind = automatic_site(changed, candidate.mask), lesion_type(ct, candidate.mask)
+                outcome |= {"found": True, "dice": match.dice}
+                outcome |= {"type_right": kind == lesion.form.kind, "site_right": site == lesion.site}
+            also = [] if lesion.group == FAINT else ["all", lesion.form.kind, lesion.site]
+            for name in (lesion.group.name, *also):
+                outcomes[name].append(outcome)
+    return {name: _means(own) for name, own in sorted(outcomes.items())}
 
 
 def _means(outcomes: list[Figures]) -> Figures:
@@ -74,7 +66,33 @@ def _means(outcomes: list[Figures]) -> Figures:
     return {"lesions": len(outcomes), **means}
 
 
-def real() -> Figures:
+def untouched(corpus: Path) -> Figures:
+    found = {patient_of(path): _listed(find_bone_lesions(corpus / path).lesions) for path in UNTOUCHED_TEST}
+    return {"candidates_a_scan": fmean(map(len, found.values())), **found}
+
+
+def _listed(lesions: list[Lesion]) -> list[str]:
+    return [f"{place_of(each.values)}, {each['type']}, {each['score']:.2f}" for each in lesions]
+
+
+def persisting(corpus: Path) -> Figures:
+    """The candidates of one patient on two days, and how many of the first day's are there on the second."""
+    scans = [read_ct(corpus / path) for path in TEST_PELVIS]
+    first, second = (find_bone_lesions(scan).lesions for scan in scans)
+    moved = np.reshape([each.centre for each in first], (-1, 1, 3)) + _shift(*scans)
+    near = np.linalg.norm(moved - np.reshape([each.centre for each in second], (-1, 3)), axis=2) < SAME_PLACE_MM
+    return {"day_3": _listed(first), "day_64": _listed(second), "persisting": int(near.any(axis=1).sum())}
+
+
+def _shift(first: Scan, second: Scan) -> Array:
+    """The translation that lays the first skeleton best on the second."""
+    before, after = (bones_of(scan).array.astype(np.float32) for scan in (first, second))
+    overlaps = signal.correlate(after, before, method="fft")
+    lag = np.unravel_index(overlaps.argmax(), overlaps.shape) - (np.array(before.shape) - 1)
+    return skeleton_of(second).hu.to_physical(lag) - skeleton_of(first).hu.to_physical([0, 0, 0])
+
+
+def real(_corpus: Path) -> Figures:
     """A lesion is held if a candidate's centre is in its box, and a candidate in no box is false."""
     with (DATA / "bone" / "lesions.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
@@ -89,17 +107,12 @@ def real() -> Figures:
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (real, untouched, persisting, synthetic)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("part", choices=["validation", "test", "real"])
+    parser.add_argument("part", choices=list(parts))
     options = parser.parse_args()
-    if options.part == "real":
-        figures = real()
-    else:
-        is_validation = options.part == "validation"
-        patients = (VALIDATION,) if is_validation else TEST
-        figures = synthetic(options.corpus, patients, load_bone_model(), choose_threshold=is_validation)
-    print(json.dumps(figures, indent=1))
+    print(json.dumps(parts[options.part](options.corpus), indent=1))
 
 
 if __name__ == "__main__":

@@ -1,25 +1,29 @@
-"""The skeletons of the ten whole LIDC-IDRI series, by site. Model-labelled, and not anatomists' outlines.
+"""The skeletons of the scans that lesions are made in, by site. Model-labelled, and not anatomists' outlines.
 
-Rules seed the spine, ribs, sternum and what is not bone. The points in bone_seeds.json, which a model picked on
-renderings, seed the rest, and a watershed divides the bone between the seeds. The product's own sites come from a
-network, and never from this file.
+In the LIDC-IDRI series, rules seed the spine, ribs, sternum and what is not bone. The points in bone_seeds.json, which
+a model picked on renderings, seed the rest, and a watershed divides the bone between the seeds. A pelvis is divided
+at the landmarks in that file. Other chests are labelled by the bundled site network.
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import ndimage, signal
 from skimage.morphology import ball, convex_hull_image
 from skimage.segmentation import watershed
 
-from lungworkup.images.masks import largest_part
-from lungworkup.images.regrid import regridded
+from lungworkup.images.masks import crop_to_bbox, largest_part
+from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
 from lungworkup.schema.bone import SITES
 
 STEP_MM = 1.5
 BONE_HU = 135
+ILIAC_CREST_MM = 48
+LARGEST_MARROW_MM2 = 1500
 SEEDS = Path(__file__).with_name("bone_seeds.json")
 LABELS = {site: label for label, site in enumerate((*SITES, "other"), 1)}
 SPINE, RIB, STERNUM, OTHER = (LABELS[site] for site in ("spine", "rib", "sternum", "other"))
@@ -29,6 +33,68 @@ def labelled_skeleton(ct: Volume, patient: str) -> Volume:
     """Filled bones, each with the number of its site in SITES, from 1."""
     grid = regridded(ct, STEP_MM, (-1000, 2000))
     return grid.with_array(divided(grid, json.loads(SEEDS.read_text())[patient]))
+
+
+def trunk_skeleton(ct: Volume, patient: str, sites: Sequence[Volume]) -> Volume:
+    """The same from the probability of each site, and below the waist from the patient's landmarks if it has any."""
+    if sites:
+        ct = ct.around(crop_to_bbox(sites[0].with_array(np.max([site.array for site in sites], axis=0) > 0.7)), 20)
+    grid = regridded(ct, STEP_MM, (-1000, 2000))
+    hu, parts = ndimage.gaussian_filter(grid.array, 0.5), np.zeros(grid.shape, np.uint8)
+    if sites:
+        shares = np.array([site.array for site in sites], np.float32)
+        bone = along_axes(sites[0].with_array(shares.sum(axis=0)), grid)
+        best = nearest_along_axes(sites[0].with_array(shares.argmax(axis=0).astype(np.uint8) + 1), grid)
+        marrow = (ndimage.minimum_filter(bone, 3) > 0.85) & (hu > 0)
+        parts = _filled(best * ((bone > 0.45) & (hu > BONE_HU) | marrow))
+        _drop_discs(parts, hu, ndimage.minimum_filter(ndimage.maximum_filter(parts == SPINE, 3), (1, 7, 7)))
+    if marks := json.loads(SEEDS.read_text()).get(patient):
+        z = grid.to_physical(np.outer(range(len(hu)), [1, 0, 0]))[:, 2]
+        below = slice(0, int(np.searchsorted(z, marks.get("sacrum_top", np.inf) + ILIAC_CREST_MM)) if sites else None)
+        parts[below] = _pelvis(grid.with_array(hu[below]), marks)
+    return grid.with_array(parts)
+
+
+def _pelvis(ct: Volume, marks: dict[str, Any]) -> Array:
+    """Whatever has a cortex, divided at the femoral heads (x and z) and the top of the sacrum."""
+    hu = ct.array
+    body = ndimage.maximum_filter(ndimage.minimum_filter(hu > -400, (1, 7, 7), mode="nearest"), (1, 3, 3))
+    labels, _ = ndimage.label(body & (hu > BONE_HU - 15))
+    has_cortex = np.bincount(labels[hu > 350], minlength=labels.max() + 1) > 60
+    bone = has_cortex[labels] & (labels > 0)
+    bone = ndimage.minimum_filter(ndimage.maximum_filter(bone, 3), 3)
+    # The sacral canal and the pelvic ring enclose fat, and marrow is denser on the whole.
+    sealed = ndimage.maximum_filter(bone, (1, 3, 3))
+    for level, plane in enumerate(sealed):
+        holes, count = ndimage.label(ndimage.binary_fill_holes(plane) & ~plane)
+        is_marrow = np.bincount(holes.ravel(), minlength=count + 1) * STEP_MM**2 < LARGEST_MARROW_MM2
+        bone[level] |= ndimage.minimum_filter(plane | is_marrow[holes] & (holes > 0), 3)
+    z, y, x = (ct.affine[2 - n, 3] + STEP_MM * at for n, at in enumerate(np.ogrid[tuple(map(slice, hu.shape))]))
+    parts = bone * np.uint8(LABELS["pelvis"])
+    is_spine = bone & (z > marks.get("sacrum_top", np.inf)) & (np.abs(x - marks["midline"]) < 38)
+    parts[is_spine] = SPINE
+    _drop_discs(parts, hu, ndimage.minimum_filter(is_spine, (1, 7, 7)))
+    for head_x, head_z in marks["femoral_heads"]:
+        # The head with its socket is the thickest bone near the landmark.
+        near = bone & (np.hypot(x - head_x, z - head_z) < 55)
+        box = ndimage.find_objects(near.view(np.uint8))[0]
+        thickness = np.zeros(hu.shape, np.float32)
+        thickness[box] = (
+            ndimage.distance_transform_edt(near[box]) * (np.hypot(x - head_x, z - head_z) < 22)[box[0], :, box[2]]
+        )
+        level, row, column = np.unravel_index(thickness.argmax(), hu.shape)
+        out = (x - x.ravel()[column]) * np.sign(head_x - marks["midline"])
+        down, behind = z.ravel()[level] - z, y - y.ravel()[row]
+        is_femur = (out**2 + down**2 + behind**2 < 24**2) | (out > 28) & (down > -12) | (down > 95)
+        is_femur |= (out > 8) & (down > 0) & ((behind < 22) | (down > 55))
+        parts[bone & is_femur & (out > -50)] = LABELS["limb"]
+    return parts
+
+
+def _drop_discs(parts: Array, hu: Array, where: Array) -> None:
+    """A disc is a thin dark layer between two end plates."""
+    flat = ndimage.gaussian_filter(np.clip(hu, 50, 400), (0, 1.5, 2))
+    parts[(parts == SPINE) & where & (ndimage.black_tophat(flat, (7, 1, 1)) > 40) & (hu < 220)] = 0
 
 
 def divided(grid: Volume, seeds: dict[str, list[list[float]]]) -> Array:
@@ -75,11 +141,7 @@ def divided(grid: Volume, seeds: dict[str, list[list[float]]]) -> Array:
     in_body = (from_body < 19) & (behind < -9)
     closed = ndimage.minimum_filter(ndimage.maximum_filter(parts == SPINE, (15, 9, 9)), (15, 9, 9))
     parts[in_body & closed & (hu > -50)] = SPINE
-    # A disc is a thin dark layer between two end plates.
-    flat = ndimage.gaussian_filter(np.clip(hu, 50, 400), (0, 1.5, 2))
-    parts[
-        (parts == SPINE) & (from_body < 24) & (behind < -7) & (ndimage.black_tophat(flat, (7, 1, 1)) > 40) & (hu < 220)
-    ] = 0
+    _drop_discs(parts, hu, (from_body < 24) & (behind < -7))
     return parts
 
 

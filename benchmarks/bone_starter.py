@@ -1,192 +1,173 @@
 """Trains the bundled bone models on lesions that are synthesised while they train.
 
-    python -m benchmarks.bone_starter CORPUS OUT [--from FILE]
+    python -m benchmarks.bone_starter CORPUS OUT {sites,lesions} [--from FILE] [--steps N]
 
-From scratch it wants a GPU and about 14 cores. `--from` refines a cascade, which one core can do.
-The threshold comes from `benchmarks.bone_accuracy CORPUS validation`.
+From scratch it wants a GPU. `--from` refines a network, which one core can do. OUT keeps the labelled hosts, their
+false alarms and a checkpoint. The context weights and the threshold then come from `benchmarks.bone_context`.
 """
 
 import argparse
-import multiprocessing
-import os
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.random import Generator
+from scipy import ndimage
+from torch import nn
 
-from benchmarks.bone_skeletons import labelled_skeleton
+from benchmarks.bone_hosts import TRAIN, kept_host, patient_of
 from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.network import sites
-from lungworkup.bone.network.cascade import WINDOW, Cascade
+from lungworkup.bone.network.cascade import COARSE_MM, Cascade
 from lungworkup.bone.network.fitting import FINE_TUNING, fit_windows
-from lungworkup.bone.network.inference import BUNDLED, read_network
+from lungworkup.bone.network.inference import BUNDLED, BoneModel, read_network
 from lungworkup.bone.network.sampler import Case, dense_voxels
+from lungworkup.bone.network.unet import UNet
+from lungworkup.bone.synthesis import scans
 from lungworkup.bone.synthesis.host import Host
-from lungworkup.bone.synthesis.scans import SMALL, TYPICAL, add_lesions, add_mimics, vary_marrow
 from lungworkup.bone.training.train import PREPROCESSING
-from lungworkup.images.masks import crop_to_bbox
-from lungworkup.images.read import read_ct
 from lungworkup.images.regrid import nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
-from lungworkup.networks.device import best_device
-from lungworkup.networks.training import DEFAULT_CONFIG, Schedule, TrainConfig
+from lungworkup.model_file import read_card
+from lungworkup.networks.optimizer import optimizers_for
+from lungworkup.networks.training import DEFAULT_CONFIG, Schedule
 from lungworkup.networks.weights import weights_of, write_model
 from lungworkup.runtime.progress import Step, progress_to
-from lungworkup.schema.bone import ARCHITECTURES, FULL, KIND, SITES, SYNTHETIC_NOTE
+from lungworkup.schema.bone import ARCHITECTURES, BLASTIC, FULL, KIND, LYTIC, MIXED, SITES, SYNTHETIC_NOTE
 
-TRAIN = tuple(f"LIDC-IDRI-{number}" for number in ("0004", "0006", "0008", "0293", "0306"))
-VALIDATION = "LIDC-IDRI-0028"
-LESIONS_PER_SCAN, MIMICS_PER_SCAN = (25, 80), 60
-SCANS_AT_ONCE, WINDOWS_PER_NEW_SCAN = 40, 24
+# Few vertebrae are diseased as a whole, so that such a one stands out from its neighbours.
+MIX = [scans.WHOLE_BODY, *[scans.DESTRUCTIVE] * 2, *[scans.TYPICAL] * 5, *[scans.SMALL] * 5, scans.FAINT]
+BONE_PER_LESION_MM3, FEWEST_LESIONS = 33_000, len(MIX)
+WINDOWS_PER_NEW_SCAN = 40
 # How often a window is aimed at each kind. Lytic lesions are learned soonest.
-AIMS = {"lytic": 1, "blastic": 3, "mixed": 3}
-SITE_SCHEDULE = Schedule(steps=900, learning_rate=5e-3, batch_size=16, seed=0)
-LESION_SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, batch_size=24, seed=0)
-REFINING_SCHEDULE = Schedule(steps=8400, learning_rate=3e-4, batch_size=2, seed=2)
+AIMS = {LYTIC: 2, BLASTIC: 3, MIXED: 3}
+ALARM_LOGIT, MOST_ALARMS, ALARM_SHARE = -1, 80, 0.7
+FROM_SCRATCH = {"sites": Schedule(1500, 5e-3, 16), "lesions": Schedule(12_000, 4e-3, 24)}
+REFINING = {"sites": Schedule(400, 1.5e-3, 2), "lesions": Schedule(1400, 2.5e-4, 2)}
 SCANS = (
-    "five chest scans of LIDC-IDRI (Armato SG III et al., The Cancer Imaging Archive, "
-    "doi:10.7937/K9/TCIA.2015.LO9QL9SX, CC BY 3.0)"
+    "20 patients: five of LIDC-IDRI (Armato SG III et al., doi:10.7937/K9/TCIA.2015.LO9QL9SX), nine of "
+    "Soft-tissue-Sarcoma, and one each of TCGA-THCA, ACRIN-FLT-Breast, Lung-Fused-CT-Pathology, Pancreatic-CT-CBCT-SEG "
+    "and SPIE-AAPM LUNGx, all from The Cancer Imaging Archive (CC BY), and TotalSegmentator's example (Apache-2.0)"
 )
+TISSUE = "tumour tissue from NSCLC Radiogenomics (Bakr S et al., doi:10.7937/K9/TCIA.2017.7hs46erv, CC BY 3.0)"
 LESION_CARD = {
     "outcome": "Candidates: outlines of what looks like a synthetic bone lesion, with a score for ranking.",
     "caution": SYNTHETIC_NOTE,
-    "training_data": f"Synthetic lytic, blastic and mixed lesions in {SCANS}. No real lesion, and no pelvis.",
+    "training_data": f"Synthetic lesions, some of {TISSUE}, in {SCANS}. No real bone lesion, and no skull.",
     "labelled_by": "The lesion generator, within model-labelled skeletons",
     "preprocessing": PREPROCESSING,
     "synthetic": True,
     "architecture": FULL,
     "network": ARCHITECTURES[FULL].label,
-    "threshold": 0.79,
+    "threshold": 0.5,
     "case_model": None,
 }
 SITE_CARD = {
-    "outcome": f"Whether a voxel of a chest scan is {', '.join(sites.NAMED)} or no bone.",
-    "training_data": f"The skeletons of {SCANS}, with synthetic lesions.",
-    "labelled_by": "Model-labelled: a watershed from seed points",
-    "preprocessing": f"HU clipped to {list(HU_RANGE)}; windows of {WINDOW} voxels a side, at {sites.SITE_MM:g} mm.",
+    "outcome": f"Whether a voxel is {', '.join(SITES)} or no bone.",
+    "training_data": f"The skeletons of {SCANS}, with synthetic lesions, some of {TISSUE}. No skull.",
+    "labelled_by": "Model-labelled: by rules from seed points, by an earlier version, and by TotalSegmentator",
+    "preprocessing": f"HU clipped to {list(HU_RANGE)}; voxels of {sites.SITE_MM:g} mm.",
 }
 
-_hosts: list[Host] = []
+
+def false_alarms(host: Host, model: BoneModel, file: Path) -> Array:
+    """Where the first stage suspects the untouched host most: LPS points with their logits, the highest first."""
+    if not file.exists():
+        grid = regridded(host.ct, COARSE_MM)
+        near_bone = nearest_along_axes(host.depth_mm, grid) > -4
+        logits = model.search(grid.array, near_bone)
+        peaks = (logits == ndimage.maximum_filter(logits, 7)) & (logits > ALARM_LOGIT)
+        alarms = np.column_stack([grid.to_physical(np.argwhere(peaks)), logits[peaks]])
+        np.save(file, alarms[np.argsort(-alarms[:, 3])[:MOST_ALARMS]])
+    return np.load(file)
 
 
-@dataclass(frozen=True)
-class Variant:
-    """How a synthetic scan differs from its host, which is far less to send between processes."""
-
-    host: int
-    changed: Array
-    values: Array
-    lesions: list[Array]
-    sites: list[int]
-    kinds: list[str]
-
-
-def as_trained_on(ct: Volume, skeleton: Volume) -> Volume:
-    ct = ct.around(crop_to_bbox(skeleton), 18)
-    ct = regridded(ct, np.maximum(ct.spacing, [1.25, 1, 1]), HU_RANGE)
-    return ct.with_array(np.rint(ct.array).astype(np.int16))
-
-
-def _variant(seed: int) -> Variant:
-    rng, number = np.random.default_rng(seed), seed % len(_hosts)
-    host = _hosts[number]
+def with_lesions(host: Host, rng: Generator) -> tuple[Volume, list[scans.SyntheticLesion]]:
     ct = host.ct.with_array(host.ct.array.copy())
-    if rng.random() < 0.75:
-        vary_marrow(host, ct, rng)
-    add_mimics(host, ct, int(rng.integers(MIMICS_PER_SCAN)), rng)
-    lesions = add_lesions(host, ct, [TYPICAL, TYPICAL, SMALL] * int(rng.integers(*LESIONS_PER_SCAN) / 3), rng)
-    changed = np.flatnonzero(ct.array != host.ct.array).astype(np.int32)
-    voxels = [np.argwhere(each.mask.array) + ct.nearest_voxel(each.mask.affine[:3, 3]) for each in lesions]
-    site_labels, kinds = [SITES.index(each.site) + 1 for each in lesions], [each.kind for each in lesions]
-    return Variant(number, changed, ct.array.ravel()[changed], voxels, site_labels, kinds)
+    count = max(round(host.bone_mm3 / BONE_PER_LESION_MM3), FEWEST_LESIONS)
+    if rng.random() < 0.5:
+        scans.vary_marrow(host, ct, rng)
+    scans.add_mimics(host, ct, count // 2, rng)
+    return ct, scans.add_lesions(host, ct, sorted(MIX * (count // len(MIX)), key=MIX.index), rng)
 
 
 class Stream:
-    """A list of cases in which the oldest gives way whenever a process has made a new one."""
+    """A case for each host, listed more often the more bone it has. `refresh` gives one new lesions."""
 
-    def __init__(self, hosts: Sequence[Host], skeletons: Sequence[Volume], first_seed: int, processes: int) -> None:
-        _hosts[:] = hosts
-        self._pool = multiprocessing.get_context("fork").Pool(processes)
-        self._waiting = [self._pool.apply_async(_variant, [first_seed + n]) for n in range(2 * processes)]
-        self._next_seed, self._device = first_seed + len(self._waiting), best_device()
-        self._hu = [torch.from_numpy(host.ct.array).to(self._device) for host in hosts]
-        self._sites = [
-            torch.from_numpy(nearest_along_axes(skeleton, host.ct)).to(self._device)
-            for host, skeleton in zip(hosts, skeletons, strict=True)
-        ]
-        self._dense = [dense_voxels(host.ct.array, np.random.default_rng(0)) for host in hosts]
-        self.lesion_cases: list[Case] = []
-        self.site_cases: list[Case] = []
+    def __init__(self, hosts: Sequence[Host], alarms: Sequence[Array] | None, seed: int) -> None:
+        self._hosts, self._alarms, self._rng = hosts, alarms, np.random.default_rng(seed)
+        self._owners = [n for n, host in enumerate(hosts) for _ in range(1 + 2 * (host.bone_mm3 > 600_000))]
         self.lesions_made = 0
-        for _ in range(max(processes, len(hosts))):
-            self.refresh(wait=True)
+        cases = [self._case(number) for number in range(len(hosts))]
+        self.cases = [cases[owner] for owner in self._owners]
 
-    def refresh(self, *, wait: bool = False) -> None:
-        with suppress(multiprocessing.TimeoutError):
-            self._add(self._waiting[0].get(None if wait else 0))
-            self._waiting = [*self._waiting[1:], self._pool.apply_async(_variant, [self._next_seed])]
-            self._next_seed += 1
+    def refresh(self) -> None:
+        case = self._case(number := self._rng.choice(self._owners))
+        self.cases[:] = [case if owner == number else old for owner, old in zip(self._owners, self.cases, strict=True)]
 
-    def close(self) -> None:
-        self._pool.terminate()
-
-    def _add(self, variant: Variant) -> None:
-        def sent(array: Array) -> torch.Tensor:
-            return torch.from_numpy(array).to(self._device)
-
-        hu, site_labels = self._hu[variant.host].clone(), self._sites[variant.host].clone()
-        hu.view(-1)[sent(variant.changed)] = sent(variant.values)
-        mask, voxels = torch.zeros_like(site_labels), tuple(sent(np.concatenate(variant.lesions).T))
-        mask[voxels] = 1
-        site_labels[voxels] = sent(np.repeat(variant.sites, list(map(len, variant.lesions))).astype(np.uint8))
-        aims = [lesion for lesion, kind in zip(variant.lesions, variant.kinds, strict=True) for _ in range(AIMS[kind])]
-        for cases, labels in ((self.lesion_cases, mask), (self.site_cases, site_labels)):
-            cases.append(Case(hu, labels, _hosts[variant.host].ct.spacing, aims, self._dense[variant.host]))
-            del cases[:-SCANS_AT_ONCE]
-        self.lesions_made += len(variant.lesions)
+    def _case(self, number: int) -> Case:
+        host, rng = self._hosts[number], self._rng
+        ct, lesions = with_lesions(host, rng)
+        self.lesions_made += len(lesions)
+        voxels = [np.argwhere(each.mask.array) + ct.nearest_voxel(each.mask.affine[:3, 3]) for each in lesions]
+        labels = nearest_along_axes(host.skeleton, ct) if self._alarms is None else np.zeros(ct.shape, np.uint8)
+        for lesion, own in zip(lesions, voxels, strict=True):
+            labels[tuple(own.T)] = SITES.index(lesion.site) + 1 if self._alarms is None else 1
+        aims = [own for lesion, own in zip(lesions, voxels, strict=True) for _ in range(AIMS[lesion.form.kind])]
+        normal = dense_voxels(host.ct.array, rng, 2000)
+        if self._alarms is not None and len(alarms := self._alarms[number]):
+            weights = alarms[:, 3].clip(max=4) - ALARM_LOGIT + 0.3
+            mined = rng.choice(alarms, round(len(normal) * ALARM_SHARE / (1 - ALARM_SHARE)), p=weights / weights.sum())
+            normal = np.vstack([normal, ct.nearest_voxel(mined[:, :3])])
+        return Case(torch.from_numpy(ct.array), torch.from_numpy(labels), ct.spacing, aims, normal)
 
 
-def train(network: torch.nn.Module, stream: Stream, schedule: Schedule, config: TrainConfig, out: Path) -> None:
-    is_cascade = isinstance(network, Cascade)
-    cases, kind = (stream.lesion_cases, KIND) if is_cascade else (stream.site_cases, sites.KIND)
-    path = out / (BUNDLED if is_cascade else sites.BUNDLED).name
-
-    def on_step(step: Step) -> None:
-        if step.done * schedule.batch_size % WINDOWS_PER_NEW_SCAN < schedule.batch_size:
-            stream.refresh()
-            print(f"{step}, {stream.lesions_made} lesions made")
-
-    with progress_to(on_step):
-        fit_windows(network, cases, schedule, path.with_suffix(".pt"), kind, config)
-    training = {"patients": len(_hosts), "lesions": stream.lesions_made, **vars(schedule)}
-    card = (LESION_CARD if is_cascade else SITE_CARD) | {"training": training}
-    write_model(path, kind, weights_of(network), card)
+def _beyond_the_first_level(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """The first level's filters are general and cost a quarter of a step, so refining leaves them as they are."""
+    unets = [each for each in network.modules() if isinstance(each, UNet)]
+    for unet in unets:
+        unet.down[0].requires_grad_(False)
+    return optimizers_for(nn.ModuleList(part for unet in unets for part in (unet.down[1:], unet.up, unet.head)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("network", choices=list(REFINING))
     parser.add_argument("--from", dest="start", type=Path)
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--seed", type=int, default=3)
     options = parser.parse_args()
-    options.out.mkdir(parents=True, exist_ok=True)
-    hosts, skeletons = [], []
-    for patient in TRAIN:
-        ct = read_ct(options.corpus / "series" / patient / "CT").hu
-        skeletons.append(skeleton := labelled_skeleton(ct, patient))
-        hosts.append(Host(as_trained_on(ct, skeleton), skeleton))
-    # Refining gets lesions that a run from scratch has not seen.
-    stream = Stream(hosts, skeletons, 10**6 if options.start else 0, max((os.cpu_count() or 1) - 3, 1))
+    out, start, is_cascade = options.out, options.start, options.network == "lesions"
+    (out / "hosts").mkdir(parents=True, exist_ok=True)
+    schedule = (REFINING if start else FROM_SCRATCH)[options.network].overridden(steps=options.steps, seed=options.seed)
+    config = replace(FINE_TUNING, optimizers=_beyond_the_first_level) if start else DEFAULT_CONFIG
+    hosts = [kept_host(options.corpus, path, out / "hosts") for path in TRAIN]
     torch.manual_seed(0)
-    if options.start:
-        train(read_network(options.start)[0], stream, REFINING_SCHEDULE, FINE_TUNING, options.out)
+    network: nn.Module
+    if is_cascade:
+        network, miner = read_network(start)[0] if start else Cascade(FULL), BoneModel(start or BUNDLED)
+        files = [out / f"{patient_of(path)}.npy" for path in TRAIN]
+        alarms = [false_alarms(host, miner, file) for host, file in zip(hosts, files, strict=True)]
     else:
-        train(sites.new_site_network(), stream, SITE_SCHEDULE, DEFAULT_CONFIG, options.out)
-        train(Cascade(FULL), stream, LESION_SCHEDULE, DEFAULT_CONFIG, options.out)
-    stream.close()
+        network, alarms = sites.read_site_network(start) if start else sites.new_site_network(), None
+    stream = Stream(hosts, alarms, schedule.seed)
+
+    def on_step(step: Step) -> None:
+        if step.done * schedule.batch_size % WINDOWS_PER_NEW_SCAN < schedule.batch_size:
+            print(f"{step}, {stream.lesions_made} lesions made")
+            if is_cascade:
+                stream.refresh()
+
+    path, kind, card = (BUNDLED, KIND, LESION_CARD) if is_cascade else (sites.BUNDLED, sites.KIND, SITE_CARD)
+    with progress_to(on_step):
+        fit_windows(network, stream.cases, schedule, out / f"{path.stem}.pt", kind, config)
+    training = {"patients": len(hosts), "lesions": stream.lesions_made, **vars(schedule)}
+    training |= {"started_from": start and read_card(start)["training"]}
+    write_model(out / path.name, kind, weights_of(network), card | {"training": training})
 
 
 if __name__ == "__main__":

@@ -10,11 +10,10 @@ import SimpleITK as sitk
 from benchmarks.bone_phantom import BALLS, BLASTIC_BALL, LYTIC_BALL, spine
 from benchmarks.bone_skeletons import SEEDS
 from lungworkup import InputError
-from lungworkup.anatomy.skeleton import skeleton_of
-from lungworkup.bone.candidates import outline_at
 from lungworkup.bone.measure import measure_lesion
 from lungworkup.bone.network.inference import BUNDLED, load_bone_model
 from lungworkup.bone.network.sites import site_network
+from lungworkup.bone.prompted import corrected, outline_across, outline_at
 from lungworkup.bone.search import find_bone_lesions
 from lungworkup.bone.totals import totals
 from lungworkup.cli import main
@@ -58,7 +57,7 @@ def test_each_ball_is_a_candidate_of_its_kind_and_the_best_is_first(phantom, fou
     assert scores == sorted(scores, reverse=True)
     for number, kind in enumerate(["lytic", "blastic", "lytic"]):
         (lesion,) = (each for each in found.lesions if dice(each.mask, ball(phantom[1], number)) > 0.75)
-        assert (lesion["type"], lesion["status"], lesion["site"]) == (kind, "candidate", "unknown")
+        assert (lesion["type"], lesion["status"], lesion["level"]) == (kind, "candidate", None)
     assert found.case_probability is None
 
 
@@ -79,7 +78,7 @@ def test_the_command_writes_its_files_and_says_what_the_model_is(phantom, found,
     assert SYNTHETIC_NOTE in capsys.readouterr().out
     table = rows(out / "lesions.csv")
     assert [float(row["z_mm"]) for row in table] == pytest.approx([each["z_mm"] for each in found.lesions])
-    assert {(row["site"], row["site_source"]) for row in table} == {("spine", "segmentation")}
+    assert {(row["site"], row["level"], row["site_source"]) for row in table} == {("spine", "T5", "segmentation")}
     assert [(row["site"], row["count"]) for row in rows(out / "lesion_totals.csv")] == [("spine", "3"), ("all", "3")]
     segments = read_segments(out / "lesions.seg.nrrd", None)
     assert [dice(each.mask, lesion.mask) for each, lesion in zip(segments, found.lesions, strict=True)] == [1, 1, 1]
@@ -110,8 +109,36 @@ def test_a_click_outlines_a_lesion_and_elsewhere_gives_a_ball(phantom):
     mask, is_seen = outline_at(scan, (30, -37, 0), model)
     assert not is_seen
     assert mask.contains((30, -37, 0))
-    with pytest.raises(InputError, match="outside the scan"):
+    with pytest.raises(InputError, match="outside the image"):
         outline_at(scan, (300, 0, 0), model)
+
+
+def test_a_line_outlines_a_lesion_and_elsewhere_gives_its_ball(phantom):
+    scan, model = Scan(phantom[0]), load_bone_model()
+    mask, is_seen = outline_across(scan, (-1, 4, 0), (13, 4, 0), model)
+    assert is_seen
+    assert dice(mask, ball(phantom[1], 0)) > 0.75
+    mask, is_seen = outline_across(scan, (24, -37, 0), (36, -37, 0), model)
+    assert not is_seen
+    assert mask.size_mm[2] == pytest.approx(12, abs=1)
+    with pytest.raises(InputError, match="mm long"):
+        outline_across(scan, (0, 0, 0), (0, 0, 0), model)
+
+
+def test_an_include_adds_the_missed_half_and_an_exclude_takes_marrow_away(phantom):
+    scan, model, whole = Scan(phantom[0]), load_bone_model(), ball(phantom[1], 0)
+    half = crop_to_bbox(whole.crop(np.s_[0:99, 0:99, 0 : whole.shape[2] // 2]))
+    assert dice(corrected(scan, half, [(9, 4, 0, 1)], model), whole) > dice(half, whole) + 0.15
+    grid = scan.hu.around(whole, 12)
+    spilt = grid.with_array(resample_mask(whole, grid) | resample_mask(ball(spine([((-3, 4, 0), 4, 0)])[1], 0), grid))
+    trimmed = corrected(scan, spilt, [(-4, 4, 0, 0)], model)
+    assert dice(trimmed, whole) > dice(spilt, whole) + 0.03
+    assert not (resample_mask(trimmed, grid) & ~spilt.array).any()
+
+
+def test_metal_is_no_candidate_in_bone_or_on_the_skin():
+    ct, _ = spine([(BLASTIC_BALL[0], 7, 3000), ((0, -39, 0), 4, 900)])
+    assert not find_bone_lesions(Scan(ct), threshold=0.05).lesions
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -174,8 +201,6 @@ def test_real_bones_are_named(data):
     for site, index in (("sternum", 1), ("clavicle", 2), ("scapula", 4), ("rib", 2)):
         voxel = scan.hu.crop(tuple(slice(at - 1, at + 2) for at in scan.hu.nearest_voxel(seeds[site][index])))
         assert measure_lesion(scan, Segment("", voxel.with_array(np.ones(voxel.shape, bool))))["site"] == site
-    below_the_lungs = scan.hu.crop(np.s_[0:25, 0:512, 0:512])
-    assert skeleton_of(Scan(below_the_lungs)).chest == slice(0, 0)
 
 
 def test_findings_turn_into_a_table_and_images(phantom, found):

@@ -1,10 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from benchmarks.bone_phantom import spine
 from lungworkup.bone.synthesis.host import Host
-from lungworkup.bone.synthesis.scans import SMALL, TYPICAL, add_lesions, add_mimics, vary_marrow
+from lungworkup.bone.synthesis.scans import (
+    DESTRUCTIVE,
+    SMALL,
+    TYPICAL,
+    WHOLE_BODY,
+    add_lesions,
+    add_mimics,
+    vary_marrow,
+)
 from lungworkup.images.masks import resample_mask
 from lungworkup.images.regrid import regridded
 from lungworkup.images.volume import Volume, axial_affine
@@ -29,9 +39,31 @@ def test_lesions_lie_apart_in_bone_and_change_only_their_place(host, seed):
     for lesion, mask in zip(lesions, masks, strict=True):
         assert (spine()[1].array[mask] == 1).any()
         assert np.abs(change[mask]).mean() > 50
-        assert lesion.kind != "blastic" or change[mask].mean() > 50
+        assert lesion.form.kind != "blastic" or change[mask].mean() > 50
     far = ndimage.distance_transform_edt(~np.any(masks, axis=0), ct.spacing) > 10
     assert np.percentile(np.abs(change[far]), 99) <= 3
+
+
+@pytest.mark.parametrize(
+    ("group", "form"), [(group, form) for group in (DESTRUCTIVE, WHOLE_BODY) for form in group.forms]
+)
+def test_each_wide_form_changes_the_bone_as_its_kind_does(host, group, form):
+    ct = host.ct.with_array(host.ct.array.copy())
+    (lesion,) = add_lesions(host, ct, [replace(group, forms=(form,))], np.random.default_rng(0))
+    change = (ct.array - host.ct.array)[resample_mask(lesion.mask, ct)]
+    assert {"lytic": change.mean() < -40, "blastic": change.mean() > 60, "mixed": change.std() > 80}[form.kind]
+    assert group is DESTRUCTIVE or lesion.mask.size_mm[0] <= 30
+
+
+def test_a_lytic_lesion_is_filled_with_the_tissue_that_it_is_given():
+    host, means = Host(*spine(), [np.full((5, 5, 5), -60, np.float32)]), []
+    for seed in range(4):
+        ct = host.ct.with_array(host.ct.array.copy())
+        (lesion,) = add_lesions(
+            host, ct, [replace(DESTRUCTIVE, forms=DESTRUCTIVE.forms[1:])], np.random.default_rng(seed)
+        )
+        means.append(np.median(ct.array[resample_mask(lesion.mask, ct)]))
+    assert min(means) < -20
 
 
 def test_a_seed_gives_the_same_scan_and_another_a_different_one(host):

@@ -11,12 +11,12 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import pdist
 
 from lungworkup.anatomy.skeleton import HU_RANGE
-from lungworkup.bone.sites import automatic_site, site_in
+from lungworkup.bone.place import place_in_skeleton
 from lungworkup.images.files import to_sitk
 from lungworkup.images.masks import Segment, depth_mm, edge_points, on_grid, resample_mask
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
-from lungworkup.schema.bone import ACCEPTED, BLASTIC, COLUMNS, LYTIC, MIXED, checked
+from lungworkup.schema.bone import ACCEPTED, BLASTIC, COLUMNS, LYTIC, MIXED, as_reviewed, checked
 from lungworkup.schema.measurements import Value
 
 TABLE_HEADER = ["lesion", *COLUMNS, "cautions"]
@@ -67,17 +67,10 @@ class Lesion:
 def measure_lesion(scan: Scan, segment: Segment, skeleton: Sequence[Segment] = ()) -> Lesion:
     review, mask = checked(segment.annotations.get("bone", {})), on_grid(segment, scan.hu)
     centre, edge = mask.to_physical(np.argwhere(mask.array).mean(axis=0)), edge_points(mask)
-    if "site" in review:
-        site, source = review["site"], "reader"
-    elif named := site_in(skeleton, scan.hu, mask):
-        site, source = named, "segmentation"
-    else:
-        site, source = automatic_site(scan, mask), "automatic"
     values: dict[str, Value] = {
         "status": review.get("status", ACCEPTED),
         "score": review.get("score"),
-        "site": site,
-        "site_source": source,
+        **place_in_skeleton(scan, mask, skeleton),
         "type": lesion_type(scan.hu, mask),
         "longest_diameter_mm": float(pdist(edge[ConvexHull(edge).vertices]).max()),
         "volume_mm3": float(mask.array.sum() * mask.voxel_mm3),
@@ -86,7 +79,7 @@ def measure_lesion(scan: Scan, segment: Segment, skeleton: Sequence[Segment] = (
         **{f"{axis}_mm": float(position) for axis, position in zip("xyz", centre, strict=True)},
     }
     grid = scan.as_stored.with_array(np.broadcast_to(False, scan.as_stored.shape))
-    return Lesion(replace(segment, mask=mask), values, scan.interpolation_caution(mask), grid)
+    return Lesion(replace(segment, mask=mask), as_reviewed(values, review), scan.interpolation_caution(mask), grid)
 
 
 def lesion_type(ct: Volume, mask: Volume) -> str:

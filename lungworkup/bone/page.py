@@ -21,7 +21,11 @@ FROM_A_FILE = f"The candidates are from an earlier search, whose report describe
 
 def overview(lesions: Sequence[Lesion]) -> list[list[str]]:
     columns = [bone.COLUMNS[name] for name in LISTED]
-    rows = [[lesion.name, *(column.display(lesion[column.name]) for column in columns)] for lesion in lesions]
+    shown = [{**lesion.values, "site": bone.place_of(lesion.values)} for lesion in lesions]
+    rows = [
+        [lesion.name, *(column.display(values[column.name]) for column in columns)]
+        for lesion, values in zip(lesions, shown, strict=True)
+    ]
     return [["Finding", *(column.label for column in columns)], *rows]
 
 
@@ -73,6 +77,7 @@ def section_of(scan: Scan, number: int, lesion: Lesion, prefix: str = "") -> dic
         "lesion": lesion,
         "title": titled(f"{prefix}{number}", lesion.name),
         "number": number,
+        "place": bone.place_of(lesion.values),
         "colour": css(bone.COLOURS[lesion["status"]]),
         "size": bone.COLUMNS["longest_diameter_mm"].display(lesion["longest_diameter_mm"]),
         "pictures": {plane: outline_svg(scan.hu, lesion.mask, plane, through, side, BONE_WINDOW) for plane in PLANES},

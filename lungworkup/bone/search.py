@@ -1,18 +1,18 @@
 """One scan's bone lesions, end to end."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lungworkup.bone.case_level import LOWEST_SCORE, case_probability, gives_probability
+from lungworkup.bone.skeleton_file import read_skeleton
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment
-from lungworkup.images.read import CtSource, MaskSource, read_ct, read_segments
+from lungworkup.images.read import CtSource, MaskSource, read_ct
 from lungworkup.images.scan import Scan
 from lungworkup.model_file import Card
 from lungworkup.runtime.loading import quick_import
-from lungworkup.schema.bone import CANDIDATE, Search, site_named
+from lungworkup.schema.bone import CANDIDATE, Search
 from lungworkup.schema.errors import InputError
 
 with quick_import():  # these bring torch and MONAI
@@ -53,14 +53,14 @@ def find_bone_lesions(
 ) -> BoneFindings:
     """Search a CT's bones, and with `out` write lesions.csv, lesions.seg.nrrd, lesion_totals.csv and report.html.
 
-    `skeleton` is a segmentation whose segments are named after bones, for the sites. `threshold` replaces the
-    model's own lowest score. Raises InputError, before writing anything.
+    `skeleton` gives the sites: a segmentation with named bones, or TotalSegmentator's output. `threshold` replaces
+    the model's own lowest score. Raises InputError, before writing anything.
     """
     if out is not None:
         check_writable(Path(out), [Path(path) for path in (ct, skeleton, model) if isinstance(path, str | Path)])
     network = load_bone_model(model)
     scan = read_ct(ct, series=series)
-    bones = _read_skeleton(skeleton, scan)
+    bones = [] if skeleton is None or (isinstance(skeleton, str) and not skeleton) else read_skeleton(skeleton, scan)
     segments, search = searched(scan, network, threshold)
     lesions = [measure_lesion(scan, segment, bones) for segment in segments]
     if out is not None:
@@ -81,18 +81,3 @@ def searched(scan: Scan, model: BoneModel, threshold: float | None = None) -> tu
         if each.score >= threshold
     ]
     return segments, Search(model.note, case_probability(model.card, [each.score for each in found]))
-
-
-def _read_skeleton(skeleton: MaskSource | None, scan: Scan) -> Sequence[Segment]:
-    if skeleton is None or (isinstance(skeleton, str) and not skeleton):
-        return []
-    path = skeleton if isinstance(skeleton, str | Path) else "the skeleton image"
-    bones = [segment for segment in read_segments(skeleton, scan) if site_named(segment.name)]
-    if not bones:
-        raise InputError(
-            f"No segment of {path} is named after a bone, such as 'rib_left_4' or 'spine'; "
-            "a .seg.nrrd, DICOM SEG or RTSTRUCT keeps names, and a plain label map does not."
-        )
-    if not any(scan.hu.around(bone.mask).array.size for bone in bones):
-        raise InputError(f"The bones in {path} lie outside the CT, so they may belong to another scan.")
-    return bones

@@ -1,7 +1,7 @@
 """Bone lesions: their measurements, the reader's review, and the totals of a case."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -16,6 +16,12 @@ TABLE_FILE, SEGMENTS_FILE, TOTALS_FILE = "lesions.csv", "lesions.seg.nrrd", "les
 RESULT_FILES = TABLE_FILE, SEGMENTS_FILE, TOTALS_FILE, REPORT_FILE
 SITES = ("spine", "rib", "sternum", "clavicle", "scapula", "limb", "pelvis")
 UNKNOWN = "unknown"
+SIDES = LEFT, RIGHT = "left", "right"
+PAIRED_SITES = ("rib", "clavicle", "scapula", "limb", "pelvis")
+LEVELS: dict[str, tuple[str, ...]] = dict.fromkeys((*SITES, UNKNOWN), ()) | {
+    "spine": tuple(f"{part}{n}" for part, count in (("C", 7), ("T", 12), ("L", 5)) for n in range(1, count + 1)),
+    "rib": tuple(str(n) for n in range(1, 13)),
+}
 LYTIC, BLASTIC, MIXED = "lytic", "blastic", "mixed"
 STATUSES = CANDIDATE, ACCEPTED, REJECTED = "candidate", "accepted", "rejected"
 COHORT_FILE = "cohort.csv"
@@ -54,6 +60,8 @@ COLUMNS = {
         Measurement("score", "Score", "", 2, "From 0 to 1, for ranking. It is not a probability of metastasis."),
         Measurement("site", "Site", "", 0, f"{', '.join(SITES)} or {UNKNOWN}."),
         Measurement("site_source", "Site from", "", 0, "automatic, the skeleton segmentation, or the reader."),
+        Measurement("side", "Side", "", 0, "left or right. Empty in the midline, and where the scan has no spine."),
+        Measurement("level", "Level", "", 0, "The vertebra or the rib's number. Empty where the count is unsure."),
         Measurement("type", "Type", "", 0, "lytic, blastic or mixed, against the bone around it."),
         Measurement("longest_diameter_mm", "Diameter", "mm", 1, "The longest diameter in any direction."),
         Measurement("volume_mm3", "Volume", "mm³", 0, "The volume of the outline's voxels."),
@@ -77,10 +85,45 @@ SITE_WORDS = {
     "spine": r"spine|vertebrae?|[ctl]\d\d?",
 }
 
+_PAIRED_BONES = ("humerus", "scapula", "clavicula", "femur", "hip")
+# The numbers of the bones in the task `total` of TotalSegmentator 2.
+TOTALSEGMENTATOR = {
+    25: "sacrum",
+    **dict(enumerate((f"vertebrae_{level}" for level in ("S1", *LEVELS["spine"][::-1])), 26)),
+    **dict(enumerate((f"{bone}_{side}" for bone in _PAIRED_BONES for side in SIDES), 69)),
+    **dict(enumerate((f"rib_{side}_{level}" for side in SIDES for level in LEVELS["rib"]), 92)),
+    116: "sternum",
+}
+FEWEST_NUMBERED_BONES = 4
+
+
+def bone_names(names: Sequence[str]) -> list[str]:
+    """The segments' names, with bones for numbers if they are Slicer's names for a TotalSegmentator label map."""
+    numbers = [int(found[1]) if (found := re.fullmatch(r"(?:Segment_|Label )(\d+)", name)) else 0 for name in names]
+    if not all(numbers) or sum(number in TOTALSEGMENTATOR for number in numbers) < FEWEST_NUMBERED_BONES:
+        return list(names)
+    return [TOTALSEGMENTATOR.get(number, name) for number, name in zip(numbers, names, strict=True)]
+
 
 def site_named(name: str) -> str | None:
     words = re.sub(r"[\W_]+", " ", name.lower())
     return next((site for site, pattern in SITE_WORDS.items() if re.search(rf"\b({pattern})\b", words)), None)
+
+
+def side_and_level_named(name: str) -> tuple[str | None, str | None]:
+    """From a bone's name, such as 'rib_left_4', 'Left 4th rib' or 'vertebrae_T7'."""
+    site, words = site_named(name) or UNKNOWN, re.findall(r"\b[ctl]\d+|[a-z]+|\d+", name.lower().replace("_", " "))
+    sides, levels = [word for word in words if word in SIDES], [w.upper() for w in words if w.upper() in LEVELS[site]]
+    return sides[0] if len(sides) == 1 and site in PAIRED_SITES else None, levels[0] if len(levels) == 1 else None
+
+
+def place_of(values: Mapping[str, Any]) -> str:
+    """A lesion's site in words, with what is known of its side and level: 'left 6th rib', 'T7', 'right pelvis'."""
+    site, side, level = values["site"], values.get("side"), values.get("level")
+    if site == "spine":
+        return level or site
+    ordinal = level and level + {"1": "st", "2": "nd", "3": "rd"}.get(level, "th")
+    return " ".join(word for word in (side, ordinal, site) if word)
 
 
 def checked(review: object) -> Review:
@@ -95,7 +138,30 @@ def checked(review: object) -> Review:
             f"A lesion's status is one of {', '.join(STATUSES)} and its site one of {', '.join(SITES)} or {UNKNOWN}, "
             f"which {review} does not keep to."
         )
+    if review.get("side", "") not in ("", *SIDES) or review.get("level", "") not in (
+        "",
+        *LEVELS["spine"],
+        *LEVELS["rib"],
+    ):
+        raise InputError(
+            f"A lesion's side is left or right, and its level a vertebra such as 'T7' or a rib such as '6', "
+            f"which {review} does not keep to."
+        )
     return cast(Review, review)
+
+
+def as_reviewed(values: Mapping[str, Any], review: Review) -> dict[str, Any]:
+    """The values with the reader's site, side and level. Another site drops the side and level that were found."""
+    site = review.get("site", values["site"])
+    found = values if site == values["site"] else {}
+    side, level = review.get("side", found.get("side")), review.get("level", found.get("level"))
+    return {
+        **values,
+        "site": site,
+        "site_source": "reader" if "site" in review else values["site_source"],
+        "side": side if side and site in PAIRED_SITES else None,
+        "level": level if level in LEVELS.get(site, ()) else None,
+    }
 
 
 def status_of(annotations: Mapping[str, Any]) -> str:

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lungworkup.bone.candidates import outline_at
 from lungworkup.bone.folder import write_results
 from lungworkup.bone.measure import Lesion, measure_lesion
 from lungworkup.bone.network.inference import load_bone_model
+from lungworkup.bone.prompted import outline_at
 from lungworkup.bone.search import searched
 from lungworkup.bone.sites import bones_of
 from lungworkup.bone.totals import totals_by_site

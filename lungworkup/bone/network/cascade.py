@@ -7,7 +7,8 @@ from lungworkup.bone.network.unet import UNet
 from lungworkup.schema.bone import ARCHITECTURES
 
 CHANNELS = (16, 32, 64, 96)
-WINDOW = 48
+# The side of a window, in voxels: over a whole scan, and in training and around a small lesion.
+WINDOW, SMALL_WINDOW = 48, 40
 COARSE_MM, FINE_MM = 2.0, 1.0
 CLICK_SIGMA_MM = 2.5
 

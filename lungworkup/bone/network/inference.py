@@ -1,19 +1,22 @@
 """A trained cascade, ready to run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, WINDOW, Cascade, click_channel
-from lungworkup.bone.network.windows import BACKGROUND_LOGIT, SlidingWindow
+from lungworkup.bone.network.windows import SlidingWindow
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, kept_until_changed, refusing_damage
 from lungworkup.networks.weights import read_model
 from lungworkup.schema.bone import KIND, note_on
 
 BUNDLED = Path(__file__).with_name("bone.safetensors")
-SECOND_PASS_LOGIT = -1
+# For a model whose card has no `score_weights`. The verdict alone ranks small lesions too low.
+PLAIN_WEIGHTS = {"outline": 2 / 3, "verdict": 1 / 3}
 
 
 def read_network(path: str | Path) -> tuple[Cascade, Card]:
@@ -29,17 +32,20 @@ class BoneModel:
         network, self.card = read_network(path)
         with refusing_damage(path):
             self.threshold, self.note = float(self.card["threshold"]), note_on(self.card)
+            self._weights = {name: float(w) for name, w in self.card.get("score_weights", PLAIN_WEIGHTS).items()}
         self._coarse, self._fine = network.coarse and SlidingWindow(network.coarse), SlidingWindow(network.fine)
         self.is_cascade = self._coarse is not None
         self.search_mm = COARSE_MM if self.is_cascade else FINE_MM
 
+    def score(self, evidence: Mapping[str, float]) -> float:
+        """A candidate's score, which is logistic in its evidence."""
+        terms = {**evidence, "constant": 1}
+        return float(expit(sum(weight * terms[name] for name, weight in self._weights.items())))
+
     def search(self, hu: Array, where: Array) -> Array:
         """Logits, on a grid of `search_mm`."""
         if self._coarse:
-            first = self._coarse.logits(hu, where=where)[0]
-            # A false alarm seldom survives a mirrored look from another window.
-            second = self._coarse.logits(hu, where=first > SECOND_PASS_LOGIT, mirror=(-3, -2, -1))[0]
-            return np.where(second > BACKGROUND_LOGIT, (first + second) / 2, first)
+            return self._coarse.logits(hu, where=where)[0]
         nothing = np.broadcast_to(np.float32(0), hu.shape)
         return self._fine.logits(hu, nothing, nothing, where=where)[0]
 

@@ -5,18 +5,20 @@ from monai.losses import DiceLoss
 from torch import Tensor
 from torch.nn.functional import avg_pool3d, binary_cross_entropy_with_logits, interpolate, max_pool3d, pad, softplus
 
-from lungworkup.bone.network.cascade import WINDOW, Cascade, click_channel, intensity_channels
+from lungworkup.bone.network.cascade import SMALL_WINDOW, Cascade, click_channel, intensity_channels
 from lungworkup.bone.network.sampler import SIDE, Batch
 from lungworkup.networks.device import fastest_precision
 from lungworkup.networks.losses import outline_loss
 
 CLICKED_SHARE = 0.2
-JITTER = 7
+# Of the windows that are cut for a lesion, those that also give the second stage their worst false alarm.
+ALARM_SHARE = 0.3
+JITTER = 6
 FALSE_OUTLINE_WEIGHT = 2
 
 
 def cascade_loss(network: Cascade, batch: Batch) -> Tensor:
-    """Both stages' loss. Each window gives the second stage two crops: at its lesion if any, and at a false alarm."""
+    """Both stages' loss. A window gives the second stage a crop at its lesion, at its worst false alarm, or both."""
     device, size = batch.hu.device, len(batch.hu)
     share = avg_pool3d(batch.labels, 2)
     focus, on_lesion = _focus_on_lesion(share, batch)
@@ -31,10 +33,10 @@ def cascade_loss(network: Cascade, batch: Batch) -> Tensor:
     else:
         loss, alarms, hint = torch.zeros((), device=device), 10.0 * (coarse_hu > 150), torch.zeros_like(share)
     alarms = alarms - 100 * pad(_dilated(share)[..., 2:-2, 2:-2, 2:-2], (2,) * 6, value=1)
-    first, second = (_fine_voxel_of_peak(alarms + 0.7 * torch.randn_like(alarms)) for _ in range(2))
-    focus = torch.cat([torch.where(on_lesion[:, None], focus, first), second])
+    used = torch.cat([on_lesion, ~on_lesion | (torch.rand(size, device=device) < ALARM_SHARE)])
+    focus = torch.cat([focus, _fine_voxel_of_peak(alarms + 0.7 * torch.randn_like(alarms))])
 
-    start = (focus - WINDOW // 2 + torch.randint_like(focus, -JITTER, JITTER + 1)).clamp(0, SIDE - WINDOW)
+    start = (focus - SMALL_WINDOW // 2 + torch.randint_like(focus, -JITTER, JITTER + 1)).clamp(0, SIDE - SMALL_WINDOW)
     hint = interpolate(hint, scale_factor=2, mode="trilinear")
     hu, masks, hint = (_crop_windows(windows, start) for windows in (batch.hu, batch.labels, hint))
     clicked = pad(on_lesion & (torch.rand(size, device=device) < CLICKED_SHARE), (0, size)).view(-1, 1, 1, 1, 1)
@@ -42,19 +44,20 @@ def cascade_loss(network: Cascade, batch: Batch) -> Tensor:
         [intensity_channels(hu), hint * ~clicked, click_channel(focus - start, hu.shape[2:]) * clicked], dim=1
     )
     with fastest_precision(device):
-        outlines, verdicts = network.fine(inputs).float().split(1, dim=1)
-    masks = (masks > 0.5).float()
-    suspected = (outlines.detach().sigmoid() + 0.3 * hint) * (1 - _dilated(masks))
+        outlines, verdicts = network.fine(inputs[used]).float().split(1, dim=1)
+    masks = (masks[used] > 0.5).float()
+    suspected = (outlines.detach().sigmoid() + 0.3 * hint[used]) * (1 - _dilated(masks))
     return loss + 2 * outline_loss(outlines, masks) + _verdict_loss(verdicts, masks, suspected)
 
 
 def _search_loss(logits: Tensor, share: Tensor) -> Tensor:
-    """The first stage's loss, weighted so that a small lesion counts for more than its few voxels."""
+    """The first stage's loss, in which a voxel of a small lesion counts for more than one of a large lesion."""
     target = (1.6 * share).clamp(max=1)
     crowding = target
     for size in ((9, 1, 1), (1, 9, 1), (1, 1, 9)):
         crowding = avg_pool3d(crowding, size, 1, [length // 2 for length in size])
-    cross_entropy = binary_cross_entropy_with_logits(logits, target, 1 + target / (crowding + 0.01).sqrt())
+    weights = 1 - target + 0.6 * target / (crowding + 0.01) ** 0.7
+    cross_entropy = binary_cross_entropy_with_logits(logits, target, weights)
     return 25 * cross_entropy + 0.5 * DiceLoss(sigmoid=True, smooth_nr=5, smooth_dr=5)(logits, target)
 
 
@@ -83,10 +86,10 @@ def _focus_on_lesion(share: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
 
 def _fine_voxel_of_peak(values: Tensor) -> Tensor:
     peak = values.flatten(1).argmax(dim=1)
-    return 2 * torch.stack([peak // WINDOW**2, peak // WINDOW % WINDOW, peak % WINDOW], dim=1)
+    return 2 * torch.stack([peak // SMALL_WINDOW**2, peak // SMALL_WINDOW % SMALL_WINDOW, peak % SMALL_WINDOW], dim=1)
 
 
 def _crop_windows(windows: Tensor, start: Tensor) -> Tensor:
-    z, y, x = (start[:, :, None] + torch.arange(WINDOW, device=start.device)).unbind(1)
+    z, y, x = (start[:, :, None] + torch.arange(SMALL_WINDOW, device=start.device)).unbind(1)
     each = torch.arange(len(start), device=start.device).view(-1, 1, 1, 1) % len(windows)
     return windows[each, 0, z[:, :, None, None], y[:, None, :, None], x[:, None, None, :]][:, None]

@@ -11,11 +11,11 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, interpolate
 
 from lungworkup.bone.network.augment import vary_scanner
-from lungworkup.bone.network.cascade import WINDOW
+from lungworkup.bone.network.cascade import SMALL_WINDOW
 from lungworkup.images.volume import Array
 
-SIDE = 2 * WINDOW
-LESION_SHARE = 0.75
+SIDE = 2 * SMALL_WINDOW
+LESION_SHARE = 0.6
 WARP_MM, RIPPLE_MM = 2.5, 0.7
 
 
@@ -52,7 +52,7 @@ def draw_batch(
     """Draws augmented windows. `upright` keeps the head up and the labels whole, for learning anatomy."""
     with_lesions = [case for case in cases if case.lesions]
     on_lesion = rng.random(size) < (LESION_SHARE if with_lesions else 0)
-    focus = rng.uniform(SIDE * 0.2, SIDE * 0.8, (size, 3))
+    focus = rng.uniform(SIDE * 0.25, SIDE * 0.75, (size, 3))
     warps = torch.from_numpy(rng.normal(0, WARP_MM, (size, 3, 5, 5, 5)).clip(-6, 6)).float().to(device)
     warps = interpolate(warps, size=(13,) * 3, mode="trilinear", align_corners=True)
     warps += RIPPLE_MM * torch.randn_like(warps)
@@ -84,8 +84,8 @@ def draw_batch(
 
 
 def _random_axes(rng: Generator, upright: bool) -> Array:
-    """A random rotation, flip and scale. Turned every way, a scapula stands in for the pelvis."""
-    if not upright and rng.random() < 0.35:
+    """A random rotation, flip and scale. A few are turned every way, since a bone can lie at any angle."""
+    if not upright and rng.random() < 0.2:
         turn = Rotation.from_quat(rng.standard_normal(4))
     else:
         turn = Rotation.from_rotvec(rng.normal(0, 0.17, 3))

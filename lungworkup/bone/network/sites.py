@@ -1,4 +1,4 @@
-"""The small network that names the bones of a chest."""
+"""The small network that finds and names the bones."""
 
 from functools import cache
 from pathlib import Path
@@ -11,16 +11,20 @@ from lungworkup.schema.bone import SITES
 KIND = "bone-sites"
 BUNDLED = Path(__file__).with_name("sites.safetensors")
 SITE_MM = 3.0
-# Its outputs, after one for what is not bone. A chest scan has no pelvis to learn from.
-NAMED = SITES[: SITES.index("pelvis")]
 
 
-def new_site_network() -> UNet:
-    return UNet(2, 1 + len(NAMED), (16, 32, 48, 64), True, "attention")
+def new_site_network(outputs: int = 1 + len(SITES)) -> UNet:
+    """Its outputs are what is not bone, and then the SITES."""
+    return UNet(2, outputs, (16, 32, 48, 64), True, "attention")
+
+
+def read_site_network(path: Path) -> UNet:
+    weights, _ = read_model(path, KIND)
+    network = new_site_network(len(weights["head.bias"]))
+    network.load_state_dict(weights)
+    return network
 
 
 @cache
 def site_network(path: Path = BUNDLED) -> SlidingWindow:
-    network = new_site_network()
-    network.load_state_dict(read_model(path, KIND)[0])
-    return SlidingWindow(network)
+    return SlidingWindow(read_site_network(path))

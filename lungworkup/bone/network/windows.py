@@ -13,7 +13,8 @@ from lungworkup.bone.network.unet import fold_batch_norms
 from lungworkup.images.volume import Array, Box
 from lungworkup.networks.device import best_device, has_native_bfloat16
 
-MIN_OVERLAP = 10
+MIN_OVERLAP = 6
+SMALLEST, LARGEST = 32, 72
 BACKGROUND_LOGIT = -20
 
 
@@ -26,22 +27,24 @@ class SlidingWindow:
         fold_batch_norms(network)
         self._network = network.to(self._device, self._dtype, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
         self._outputs = len(network.get_parameter("head.bias"))
-        self._weights = compute_importance_map((WINDOW,) * 3, "gaussian", 0.2)
 
     @torch.inference_mode()
     def logits(self, hu: Array, *more: Array, where: Array | None = None, mirror: tuple[int, ...] = ()) -> Array:
         """The logits, a channel for each output. `more` are further inputs, and the windows cover `where`."""
-        shape, lacking = hu.shape, [(0, max(WINDOW - length, 0)) for length in hu.shape]
+        # A little more than a window is taken in one piece, which costs less than two that overlap.
+        sides = [max(8 * math.ceil(length / 8), SMALLEST) if length <= LARGEST else WINDOW for length in hu.shape]
+        shape, lacking = hu.shape, [(0, max(side - length, 0)) for side, length in zip(sides, hu.shape, strict=True)]
+        weights = compute_importance_map(tuple(sides), "gaussian", 0.2)
         where = np.ones(shape, bool) if where is None else where
-        if min(shape) < WINDOW:
+        if np.any(lacking):
             hu, where, *rest = np.pad(hu, lacking, "edge"), np.pad(where, lacking), *(np.pad(a, lacking) for a in more)
             more = tuple(rest)
         total, weight = torch.zeros(self._outputs, *hu.shape), torch.zeros(hu.shape)
-        for box in _covering_windows(where):
+        for box in _covering_windows(where, sides):
             image, *others = (torch.tensor(array[box], device=self._device)[None, None] for array in (hu, *more))
             output = self._mirrored(torch.cat([intensity_channels(image), *others], dim=1), mirror)
-            total[:, box[0], box[1], box[2]] += output * self._weights
-            weight[box] += self._weights
+            total[:, box[0], box[1], box[2]] += output * weights
+            weight[box] += weights
         total.div_(weight).masked_fill_(weight == 0, BACKGROUND_LOGIT)
         return total.numpy()[:, : shape[0], : shape[1], : shape[2]]
 
@@ -49,20 +52,20 @@ class SlidingWindow:
         return self._network(inputs.flip(axes).to(self._dtype))[0].flip(axes).float().cpu()
 
 
-def _covering_windows(where: Array) -> Iterator[Box]:
+def _covering_windows(where: Array, sides: list[int]) -> Iterator[Box]:
     """Covers the mask with few windows: each slab gets only the rows that it needs, and each row the columns."""
-    for levels in _spans(where.max(axis=(1, 2))):
+    for levels in _spans(where.max(axis=(1, 2)), sides[0]):
         slab = where[levels].max(axis=0)
-        for rows in _spans(slab.max(axis=1)):
-            yield from ((levels, rows, columns) for columns in _spans(slab[rows].max(axis=0)))
+        for rows in _spans(slab.max(axis=1), sides[1]):
+            yield from ((levels, rows, columns) for columns in _spans(slab[rows].max(axis=0), sides[2]))
 
 
-def _spans(used: Array) -> list[slice]:
+def _spans(used: Array, side: int) -> list[slice]:
     if not used.any():
         return []
     first, last = np.flatnonzero(used)[[0, -1]]
     low, high = max(first - MIN_OVERLAP // 2, 0), min(last + 1 + MIN_OVERLAP // 2, len(used))
-    count = 1 + max(math.ceil((high - low - WINDOW) / (WINDOW - MIN_OVERLAP)), 0)
-    starts = np.linspace(low, high - WINDOW, count) if count > 1 else np.array([(low + high - WINDOW) / 2])
-    spans = [slice(start, start + WINDOW) for start in np.rint(starts).clip(0, len(used) - WINDOW).astype(int).tolist()]
+    count = 1 + max(math.ceil((high - low - side) / (side - MIN_OVERLAP)), 0)
+    starts = np.linspace(low, high - side, count) if count > 1 else np.array([(low + high - side) / 2])
+    spans = [slice(start, start + side) for start in np.rint(starts).clip(0, len(used) - side).astype(int).tolist()]
     return [span for span in spans if used[span].any()]

@@ -1,11 +1,14 @@
 """A scan that lesions are made in, and the patch of it that one lesion changes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import SimpleITK as sitk
 from numpy.random import Generator
 from scipy import ndimage
 
+from lungworkup.images.files import to_sitk
 from lungworkup.images.masks import crop_to_bbox
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.volume import Array, Volume
@@ -13,20 +16,30 @@ from lungworkup.schema.bone import SITES
 
 BLUR_MM = 0.5
 NOISE_SAMPLE_MM = 20
+# Of the strength measured around a patch, which edges in the soft tissue raise a little.
+NOISE_SHARE = (0.7, 1.05)
+REAL_TISSUE_SHARE = 0.6
 
 
 class Host:
-    """A canonical CT and its bones. `skeleton` has the same axes, and filled bones numbered from 1 as in SITES."""
+    """A canonical CT and its bones. `skeleton` has the same axes, and filled bones numbered from 1 as in SITES.
 
-    def __init__(self, ct: Volume, skeleton: Volume) -> None:
-        self.ct = ct
-        skeleton = skeleton.around(crop_to_bbox(skeleton), 15)
+    `tissues` are blocks of real tumours, in HU on voxels of 1 mm.
+    """
+
+    def __init__(self, ct: Volume, skeleton: Volume, tissues: Sequence[Array] = ()) -> None:
+        self.ct, self.tissues = ct, tissues
+        self.skeleton = skeleton = skeleton.around(crop_to_bbox(skeleton), 15)
         bone, spacing = skeleton.array > 0, skeleton.spacing
-        outside, nearest = ndimage.distance_transform_edt(~bone, spacing, return_indices=True)
-        inside = ndimage.distance_transform_edt(bone, spacing)
-        depth = np.where(bone, inside - spacing.min() / 2, spacing.min() / 2 - outside)
-        self.depth_mm = skeleton.with_array(ndimage.gaussian_filter(depth.astype(np.float32), 0.5))
-        self.nearest_site = skeleton.with_array(skeleton.array[tuple(nearest)])
+        self.bone_mm3 = np.count_nonzero(bone) * skeleton.voxel_mm3
+        # ITK measures from the centres of the bone's outermost voxels.
+        distance = sitk.SignedMaurerDistanceMap(to_sitk(bone.view(np.uint8), skeleton.affine), True, False, True)
+        depth = sitk.GetArrayFromImage(distance) + np.float32(spacing.min() / 2)
+        self.depth_mm = skeleton.with_array(ndimage.gaussian_filter(depth, 0.5))
+        sparse = Volume(skeleton.array[::2, ::2, ::2], skeleton.affine @ np.diag([2, 2, 2, 1]))
+        nearest = ndimage.distance_transform_edt(sparse.array == 0, spacing, False, True)
+        around = nearest_along_axes(sparse.with_array(sparse.array[tuple(nearest)]), skeleton)
+        self.nearest_site = skeleton.with_array(np.where(bone, skeleton.array, around))
         # Metastases start in the marrow, so deep points are listed twice.
         voxels = np.concatenate([np.argwhere(bone & (self.depth_mm.array > least)) for least in (1, 3)])
         labels = skeleton.array[tuple(voxels.T)]
@@ -47,7 +60,7 @@ class Patch:
     """A part of the scan to change. Shapes are drawn on 1 mm slices, and then averaged into the scan's own."""
 
     def __init__(self, host: Host, ct: Volume, centre: Array, reach_mm: float, rng: Generator) -> None:
-        self.rng, self._noise = rng, host.noise
+        self.rng, self._noise, self._tissues = rng, host.noise, host.tissues
         voxel = ct.nearest_voxel(centre).clip(0, np.array(ct.shape) - 1)
         self.box = ct.box_around(ct.crop(tuple(slice(at, at + 1) for at in voxel)), reach_mm)
         self.ct = ct.crop(self.box)
@@ -82,6 +95,24 @@ class Patch:
         squares = sum((a * z + b * y + c * x) ** 2 for a, b, c in (axes / radii_mm[:, None]).astype(np.float32))
         return (1 - np.sqrt(squares)) * float(np.prod(radii_mm) ** (1 / 3))
 
+    def tumour_hu(self) -> Array:
+        """Tumour without noise: most often a real one's, with its enhancement and necrosis."""
+        if self._tissues and self.rng.random() < REAL_TISSUE_SHARE:
+            return self._tiled(self._tissues[self.rng.integers(len(self._tissues))], self.grid.shape)
+        return self.rng.uniform(10, 85) + self.rng.uniform(0, 15) * self.field(5)
+
+    def squeeze(self, half_height_mm: float, radius_mm: float, loss: float) -> None:
+        """Sink the end plates that lie so far above and below the centre, by that share. The discs swell after them."""
+        z, y, x = np.meshgrid(*self.offsets, indexing="ij", sparse=True)
+        plate = half_height_mm * (1 - loss)
+        pull = np.sign(z) * np.interp(np.abs(z), [0, plate, half_height_mm + 6], [0, half_height_mm - plate, 0])
+        shift = pull * np.exp(-((np.hypot(y, x) / radius_mm) ** 4)) / self.grid.spacing[0]
+        source = np.rint(np.arange(len(z))[:, None, None] + shift).astype(int).clip(0, len(z) - 1)
+        # Whole voxels are moved, since interpolating would smooth the noise and give the place away.
+        sharp = np.repeat(self.ct.array, self._layers, axis=0)
+        self.ct = self.ct.with_array(self.as_sliced(np.take_along_axis(sharp, source, 0)))
+        self.hu, self.depth_mm = (np.take_along_axis(values, source, 0) for values in (self.hu, self.depth_mm))
+
     def as_sliced(self, values: Array) -> Array:
         return values.reshape(len(self.ct.array), self._layers, *values.shape[1:]).mean(axis=1, dtype=np.float32)
 
@@ -96,15 +127,19 @@ class Patch:
 
     def _local_noise(self) -> Array:
         """The scan's own noise, scaled to its strength here: shoulders are noisier than the liver."""
-        rows = []
-        for length, size in zip(self.ct.shape, self._noise.shape, strict=True):
-            at = (np.arange(length) + self.rng.integers(2 * size)) % (2 * size)
-            rows.append(np.minimum(at, 2 * size - 1 - at))
         steps = np.abs(np.diff(self.ct.array.astype(np.float32), axis=2))
         soft = np.abs(self.ct.array[:, :, 1:] + 0.0) < 150
         typical = np.percentile(np.abs(np.diff(self._noise, axis=2)), 40) + 0.5
         strength = (np.percentile(steps[soft], 40) + 0.5) / typical if soft.any() else 1
-        return self._noise[np.ix_(*rows)] * np.clip(strength, 0.8, 2) * self.rng.uniform(0.45, 0.9)
+        return self._tiled(self._noise, self.ct.shape) * np.clip(strength, 0.7, 2) * self.rng.uniform(*NOISE_SHARE)
+
+    def _tiled(self, block: Array, shape: tuple[int, ...]) -> Array:
+        """The block mirrored over and over, from a random start."""
+        rows = []
+        for length, size in zip(shape, block.shape, strict=True):
+            at = (np.arange(length) + self.rng.integers(2 * size)) % (2 * size)
+            rows.append(np.minimum(at, 2 * size - 1 - at))
+        return block[np.ix_(*rows)]
 
 
 def _noise_sample(ct: Volume) -> Array:

@@ -1,4 +1,4 @@
-"""What a lytic, a blastic and a mixed lesion do to a patch of bone."""
+"""What each form of metastasis does to a patch of bone."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from lungworkup.images.masks import largest_part
 from lungworkup.images.volume import Array
 
 MAX_ELONGATION = 1.5
+# Half of a vertebral body's height, against its radius.
+BODY_HEIGHT = 0.62
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def lytic(patch: Patch, radius_mm: float) -> Change:
         fragments = step(patch.field(rng.uniform(1.2, 3)) - rng.uniform(0.1, 1) - 0.08 * depth, 0.4)
         share *= 1 - fragments * step(patch.hu - 120, 60)
     share *= 1 if beyond_mm > 1.2 else min(rng.uniform(0.7, 1.5), 1)
-    added = share * (rng.uniform(10, 85) + rng.uniform(0, 15) * patch.field(5))
+    added = share * patch.tumour_hu()
     if growth == "expansile":
         gaps = step(patch.field(rng.uniform(2, 5)) + rng.uniform(0, 1.8), 0.6)
         shell = np.exp(-(((depth - 0.5) / rng.uniform(0.5, 1)) ** 2)) * step(1.5 - patch.depth_mm, 1)
@@ -71,24 +73,83 @@ def mixed(patch: Patch, radius_mm: float) -> Change:
     if rng.random() < 0.4:
         pattern = 0.5 * pattern + depth - rng.uniform(0.25, 0.5) * depth.max()
     destroyed = share * np.maximum(step(pattern + rng.uniform(-0.5, 0.3), 0.5), step(-patch.depth_mm - 1, 1))
-    added = destroyed * rng.uniform(20, 90) + (share - destroyed) * _sclerosis(patch)
+    added = destroyed * patch.tumour_hu() + (share - destroyed) * _sclerosis(patch)
     return Change(depth > 0, 1 - destroyed, added)
 
 
-def _sclerosis(patch: Patch) -> Array:
+def permeative(patch: Patch, radius_mm: float) -> Change:
+    """Small holes through marrow and cortex alike, which thin out towards no edge."""
+    rng = patch.rng
+    depth = _territory(patch, radius_mm, rng.uniform(0.3, 1.5))
+    holes = step(patch.field(rng.uniform(1, 2.2)) + rng.uniform(0, 0.9), rng.uniform(0.5, 1))
+    share = step(depth + 0.5, 1.2) * holes * step(patch.hu + 40, 40)
+    return Change(depth > 0, 1 - share, share * patch.tumour_hu())
+
+
+def flecked_mass(patch: Patch, radius_mm: float) -> Change:
+    """A soft-tissue mass where the bone was, with flecks of that bone scattered in it."""
+    rng = patch.rng
+    depth = _territory(patch, radius_mm, rng.uniform(0.25, 0.8) * radius_mm)
+    share = step(depth, rng.uniform(0.5, 1.2))
+    flecks = step(patch.field(rng.uniform(1.2, 2.5)) - rng.uniform(0.9, 1.8) + 0.5 * patch.field(7), 0.4)
+    flecks *= step(patch.depth_mm + rng.uniform(1, 5), 2) * step(depth - 1, 1)
+    return Change(depth > 0, 1 - share, share * (patch.tumour_hu() + flecks * rng.uniform(120, 450)))
+
+
+def diffuse(patch: Patch, radius_mm: float) -> Change:
+    """Sclerosis of most of a vertebral body, or of a stretch of another bone: cloudy, mottled or ivory."""
+    rng = patch.rng
+    depth = _body(patch, radius_mm)
+    share = step(depth, rng.uniform(0.8, 2)) * step(patch.depth_mm, 0.5)
+    clouds = 1 - rng.uniform(0, 0.8) * step(patch.field(rng.uniform(2, 6)) - 0.3, 0.7)
+    return Change(depth > 0, np.ones_like(share), share * clouds * _sclerosis(patch, (110, 480)))
+
+
+def collapsed(patch: Patch, radius_mm: float) -> Change:
+    """A vertebral body that has lost height, with tumour between its crushed trabeculae."""
+    rng = patch.rng
+    loss = rng.uniform(0.25, 0.55)
+    patch.squeeze(BODY_HEIGHT * radius_mm, 1.2 * radius_mm, loss)
+    depth = _body(patch, radius_mm, 1 - loss)
+    share = step(depth, 1)
+    destroyed = share * step(patch.field(rng.uniform(2, 6)) + rng.uniform(-0.6, 1), 0.5)
+    added = destroyed * patch.tumour_hu() + (share - destroyed) * _sclerosis(patch, (110, 480))
+    return Change(depth > 0, 1 - destroyed, added)
+
+
+def speck(patch: Patch, radius_mm: float) -> Change:
+    """A few round millimetres of sclerosis that fade into the marrow."""
+    depth = _territory(patch, radius_mm, -0.4, elongation=1.15)
+    share = step(depth - 0.1 * radius_mm, 0.4 * radius_mm) * step(patch.depth_mm, 0.5)
+    return Change(depth > 0, np.ones_like(share), share * _sclerosis(patch, (110, 420)))
+
+
+def _body(patch: Patch, radius_mm: float, height: float = 1) -> Array:
+    """The depth within a drum around the centre, as far as it is the same piece of bone."""
+    z, y, x = np.meshgrid(*patch.offsets, indexing="ij", sparse=True)
+    drum = np.minimum(radius_mm - np.hypot(y, x), BODY_HEIGHT * height * radius_mm - np.abs(z))
+    return _seated(patch, drum + patch.rng.uniform(0.3, 1.2) * patch.field(6), radius_mm, -0.4)
+
+
+def _sclerosis(patch: Patch, range_hu: tuple[float, float] = (90, 750)) -> Array:
     rng = patch.rng
     mottle = np.exp(rng.uniform(0.05, 0.45) * patch.field(rng.uniform(1.2, 4)))
     room = np.clip((1250 - patch.hu) / 1000, 0.1, 1)
-    return np.minimum(float(np.exp(rng.uniform(np.log(90), np.log(750)))) * mottle, 950) * room
+    return np.minimum(float(np.exp(rng.uniform(*np.log(range_hu)))) * mottle, 950) * room
 
 
-def _territory(patch: Patch, radius_mm: float, beyond_mm: float) -> Array:
+def _territory(patch: Patch, radius_mm: float, beyond_mm: float, elongation: float = MAX_ELONGATION) -> Array:
     """The depth below the margin of a lumpy blob that follows one bone, and ends `beyond_mm` outside it."""
     rng = patch.rng
-    long = rng.uniform(1, MAX_ELONGATION)
+    long = rng.uniform(1, elongation)
     blob = patch.ellipsoid(_bone_axes(patch, radius_mm), radius_mm * np.array([long, 1, rng.uniform(0.75, 1)]))
     blob += rng.uniform(0.04, 0.2) * radius_mm * patch.field(0.7 * radius_mm)
     blob += rng.uniform(0, 0.3 + 0.04 * radius_mm) * patch.field(2)
+    return _seated(patch, blob, radius_mm, beyond_mm)
+
+
+def _seated(patch: Patch, blob: Array, radius_mm: float, beyond_mm: float) -> Array:
+    """Keep a blob to the one bone that it is in, and to `beyond_mm` around that."""
     own_site = patch.sites == patch.sites[tuple(np.rint(patch.centre).astype(int).clip(0, np.array(blob.shape) - 1))]
     seat = largest_part((blob > 0) & own_site & (patch.depth_mm > 0.6))
     reach = 2 * np.ceil((max(beyond_mm, 0) + 2) / patch.grid.spacing).astype(int) + 1

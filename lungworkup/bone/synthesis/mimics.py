@@ -1,13 +1,14 @@
-"""Benign findings that a few scans have too few of. They are added without a label."""
+"""Findings that are no bone metastasis, and that a few scans have too few of. They are added without a label."""
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from lungworkup.bone.synthesis.host import Patch, step
 from lungworkup.images.volume import Array
 
 REACH_MM = 22
-SOFT_HU = 60
+SOFT_HU, LUNG_HU = 60, -500
 
 
 def bone_island(patch: Patch) -> tuple[Array, Array]:
@@ -28,8 +29,7 @@ def osteophyte(patch: Patch) -> tuple[Array, Array]:
 def end_plate_sclerosis(patch: Patch) -> tuple[Array, Array]:
     """A band on both sides of a disc or a joint, and too thin to pass for a blastic lesion."""
     rng = patch.rng
-    gap = ndimage.black_tophat(patch.depth_mm, (9, 1, 1)) > 1.5
-    gap &= (patch.depth_mm < 0) & (patch.hu < 2 * SOFT_HU)
+    gap = _discs(patch)
     radii = np.array([rng.uniform(5, 9), *rng.uniform(10, 18, 2)])
     band = ndimage.gaussian_filter1d(gap.astype(np.float32), rng.uniform(1, 2), axis=0)
     share = step(_lump(patch, radii, _nearest(patch, gap)), 2) * step(patch.depth_mm - 0.3, 0.5)
@@ -48,6 +48,39 @@ def calcification(patch: Patch) -> tuple[Array, Array]:
 def fatty_marrow(patch: Patch) -> tuple[Array, Array]:
     share = step(_lump(patch, patch.rng.uniform(3, 9, 3)), 2) * step(patch.depth_mm - 2.5, 0.7) * 0.85
     return 1 - share, share * patch.rng.uniform(-130, -70)
+
+
+def schmorls_node(patch: Patch) -> tuple[Array, Array]:
+    """Disc that has pushed through an end plate, behind a thin and even rim."""
+    rng = patch.rng
+    plate = _nearest(patch, ndimage.minimum_filter(_discs(patch), (1, 5, 5)))
+    depth = _lump(patch, np.array([rng.uniform(4, 7), *rng.uniform(3, 6, 2)]), plate)
+    on_one_side = step(rng.choice([-1, 1]) * (patch.offsets[0] - plate[0]), 1)[:, None, None]
+    share = step(depth, 0.5) * on_one_side
+    rim = np.exp(-(((depth + 0.8) / 0.9) ** 2)) * on_one_side * step(patch.depth_mm, 0.5)
+    return 1 - share, share * rng.uniform(60, 100) + rim * rng.uniform(120, 350)
+
+
+def lung_tumour(patch: Patch) -> tuple[Array, Array]:
+    """A mass in the lung that lies against the bone and leaves it whole."""
+    against = _nearest(patch, patch.hu < LUNG_HU)
+    share = step(_lump(patch, patch.rng.uniform(8, 15, 3), against), 0.7) * step(-patch.depth_mm - 1, 0.5)
+    share *= step(-ndimage.minimum_filter(patch.hu, 3) - 30, 25) * (patch.hu.min() < LUNG_HU)
+    return 1 - share, share * patch.tumour_hu()
+
+
+def metal_or_contrast(patch: Patch) -> tuple[Array, Array]:
+    """A lead, a clip or a vein full of contrast, which passes the bone."""
+    rng = patch.rng
+    beside = _nearest(patch, patch.depth_mm < -rng.uniform(4, 12))
+    radii = np.array([rng.uniform(5, 14), *[rng.uniform(1.2, 5)] * 2])
+    axes = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
+    share = step(patch.ellipsoid(axes, radii, beside) + 0.4 * patch.field(6), 0.5) * step(-patch.depth_mm - 1, 0.5)
+    return 1 - share, share * float(np.exp(rng.uniform(np.log(250), np.log(3000))))
+
+
+def _discs(patch: Patch) -> Array:
+    return (ndimage.black_tophat(patch.depth_mm, (9, 1, 1)) > 1.5) & (patch.depth_mm < 0) & (patch.hu < 2 * SOFT_HU)
 
 
 def _nearest(patch: Patch, where: Array) -> Array:

@@ -1,6 +1,6 @@
 """A whole scan with synthetic lesions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,10 @@ from lungworkup.bone.synthesis import lesions, mimics
 from lungworkup.bone.synthesis.host import Host, Patch
 from lungworkup.images.masks import crop_to_bbox, largest_part
 from lungworkup.images.volume import Array, Volume
+from lungworkup.schema.bone import BLASTIC, LYTIC, MIXED
 
 SITE_SHARES = {"spine": 42, "rib": 28, "sternum": 7, "clavicle": 5, "scapula": 11, "limb": 7, "pelvis": 25}
-KINDS = {"lytic": (lesions.lytic, 0.5), "blastic": (lesions.blastic, 0.32), "mixed": (lesions.mixed, 0.18)}
-FEWEST_POINTS = 500
+FEWEST_POINTS = 300
 GAP_MM = 5
 # Below these, nobody could tell that the bone was changed, so the label would be noise.
 MIN_VOLUME_MM3, MIN_CONTRAST_HU, MIN_CHANGED_SHARE = 70, 65, 0.7
@@ -27,28 +27,61 @@ MIMICS = [
     (mimics.calcification, None),
     (mimics.calcification, "rib"),
     (mimics.fatty_marrow, None),
+    (mimics.schmorls_node, "spine"),
+    (mimics.lung_tumour, "rib"),
+    (mimics.lung_tumour, None),
+    (mimics.metal_or_contrast, None),
 ]
+
+
+@dataclass(frozen=True)
+class Form:
+    """A way in which a lesion grows, and its share within a group."""
+
+    grow: Callable[[Patch, float], lesions.Change]
+    kind: str
+    share: float
+
+
+FOCAL = (Form(lesions.lytic, LYTIC, 0.5), Form(lesions.blastic, BLASTIC, 0.32), Form(lesions.mixed, MIXED, 0.18))
 
 
 @dataclass(frozen=True)
 class Group:
     """`conspicuity` is a range of `_conspicuity`, and `depth_mm` how far within the bone a centre must lie."""
 
+    name: str
     radius_mm: tuple[float, float]
     conspicuity: tuple[float, float]
     depth_mm: float = 0
+    forms: tuple[Form, ...] = FOCAL
+    sites: tuple[str, ...] = tuple(SITE_SHARES)
 
 
-TYPICAL = Group((3, 18), (40, np.inf))
-SMALL = Group((2.8, 5.5), (22, np.inf), depth_mm=4.5)
-# Most of these can be made out only beside the unchanged scan, so they are for testing and not for training.
-FAINT = Group((3, 10), (15, 40))
+TYPICAL = Group("typical", (3, 18), (40, np.inf))
+SMALL = Group("small", (2.8, 5.5), (22, np.inf), 4.5, (*FOCAL, Form(lesions.speck, BLASTIC, 0.6)))
+DESTRUCTIVE = Group(
+    "destructive",
+    (7, 19),
+    (40, np.inf),
+    forms=(Form(lesions.permeative, LYTIC, 0.5), Form(lesions.flecked_mass, LYTIC, 0.5)),
+)
+WHOLE_BODY = Group(
+    "vertebral body",
+    (14, 21),
+    (40, np.inf),
+    6.5,
+    (Form(lesions.diffuse, BLASTIC, 0.7), Form(lesions.collapsed, MIXED, 0.3)),
+    ("spine",),
+)
+# Most of these can be made out only beside the unchanged scan, so few are for training.
+FAINT = Group("faint", (3, 10), (15, 40))
 
 
 @dataclass(frozen=True)
 class SyntheticLesion:
     mask: Volume
-    kind: str
+    form: Form
     site: str
     group: Group
     contrast_hu: float
@@ -64,11 +97,13 @@ def add_lesions(host: Host, ct: Volume, groups: Sequence[Group], rng: Generator)
     }
     for group in groups:
         points = deep_enough[group]
-        site = _site([site for site in points if len(points[site]) >= FEWEST_POINTS], rng)
-        kind = str(rng.choice(list(KINDS), p=[share for _, share in KINDS.values()]))
+        if not (roomy := [site for site in group.sites if len(points.get(site, ())) >= FEWEST_POINTS]):
+            continue
+        site, shares = _site(roomy, rng), np.array([form.share for form in group.forms])
+        form = group.forms[rng.choice(len(shares), p=shares / shares.sum())]
         for centre in rng.choice(points[site], TRIES_PER_LESION):
-            if grown := _try_lesion(host, ct, taken, centre, kind, group, rng):
-                made.append(SyntheticLesion(grown[0], kind, site, group, grown[1]))
+            if grown := _try_lesion(host, ct, taken, centre, form, group, rng):
+                made.append(SyntheticLesion(grown[0], form, site, group, grown[1]))
                 break
     return made
 
@@ -97,14 +132,17 @@ def _site(sites: Sequence[str], rng: Generator) -> str:
 
 
 def _try_lesion(
-    host: Host, ct: Volume, taken: Array, centre: Array, kind: str, group: Group, rng: Generator
+    host: Host, ct: Volume, taken: Array, centre: Array, form: Form, group: Group, rng: Generator
 ) -> tuple[Volume, float] | None:
     """Adds a lesion and returns its mask and mean contrast, or returns None with the scan unchanged."""
     radius = float(np.exp(rng.uniform(*np.log(group.radius_mm))))
-    patch = Patch(host, ct, centre, lesions.MAX_ELONGATION * 1.15 * radius + 3, rng)
-    if taken[patch.box][tuple(length // 2 for length in patch.ct.shape)]:
+    if not ct.contains(centre) or taken[tuple(ct.nearest_voxel(centre))]:
         return None
-    change = KINDS[kind][0](patch, radius)
+    patch = Patch(host, ct, centre, lesions.MAX_ELONGATION * 1.15 * radius + 3, rng)
+    change = form.grow(patch, radius)
+    # A collapse moves the bone around it, and would move another lesion from under its outline.
+    if form.grow is lesions.collapsed and taken[patch.box][patch.ct.array != ct.array[patch.box]].any():
+        return None
     whole = patch.as_sliced(change.inside) > 0.45
     inside = largest_part(whole)
     volume = inside.sum() * ct.voxel_mm3

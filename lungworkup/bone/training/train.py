@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from lungworkup.anatomy.skeleton import HU_RANGE
-from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, WINDOW, Cascade
+from lungworkup.bone.network.cascade import COARSE_MM, FINE_MM, Cascade
 from lungworkup.bone.network.fitting import FINE_TUNING, fit_windows
 from lungworkup.bone.network.inference import BUNDLED, BoneModel, read_network
 from lungworkup.bone.network.sampler import Case
@@ -38,10 +38,7 @@ FROM_SCRATCH_SCHEDULE = Schedule(steps=8000, learning_rate=4e-3, batch_size=2)
 GPU_BATCH_SIZE = 16
 # In a smaller batch, the statistics of trained weights are kept as they are.
 FEWEST_WINDOWS_FOR_STATISTICS = 8
-PREPROCESSING = (
-    f"HU clipped to {list(HU_RANGE)}; windows of {WINDOW} voxels a side, at {COARSE_MM:g} mm over all bone and "
-    f"then at {FINE_MM:g} mm."
-)
+PREPROCESSING = f"HU clipped to {list(HU_RANGE)}; voxels of {COARSE_MM:g} mm over all bone, and then of {FINE_MM:g} mm."
 
 
 def train_bone(
@@ -118,6 +115,7 @@ def train_bone(
         "architecture": network.architecture,
         "network": ARCHITECTURES[network.architecture].label,
         "threshold": thresholds[THIS],
+        **_weighing(parent),
         "case_model": None if synthetic else case_model(results[VALIDATION][THIS], results[TEST][THIS]),
         "training": {**counts, **asdict(schedule), "started_from": parent, "lungworkup": __version__},
         **{split: results[split][THIS].for_card(thresholds[THIS]) for split in results},
@@ -151,6 +149,11 @@ def _starting_network(start_from: str | Path | None, architecture: str | None) -
     return network, card
 
 
+def _weighing(parent: Card | None) -> Card:
+    """A fine-tuned model weighs its evidence as its parent does, so that the parent's threshold keeps its meaning."""
+    return {"score_weights": parent["score_weights"]} if parent and "score_weights" in parent else {}
+
+
 def _trained(
     network: Cascade,
     cases: Sequence[Case],
@@ -164,7 +167,7 @@ def _trained(
     config = FINE_TUNING if parent and schedule.batch_size < FEWEST_WINDOWS_FOR_STATISTICS else DEFAULT_CONFIG
     fit_windows(network, cases, schedule, stem.with_suffix(".pt"), (checksum, parent), config)
     threshold = parent["threshold"] if parent else UNVALIDATED_THRESHOLD
-    card = {"architecture": network.architecture, "threshold": threshold, "synthetic": synthetic}
+    card = {"architecture": network.architecture, "threshold": threshold, "synthetic": synthetic, **_weighing(parent)}
     write_model(
         path := stem.with_suffix(".safetensors"), KIND, weights_of(network), card | {"training_data": "not stated"}
     )

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="for lesions.csv, lesions.seg.nrrd and report.html")
     add("--series", metavar="NUMBER", help="which DICOM series, where the folder has several")
     add("--model", type=Path, metavar="FILE", help="a bone model other than the bundled one")
-    add("--skeleton", type=Path, metavar="FILE", help="a .seg.nrrd, SEG or RTSTRUCT with named bones, for the sites")
+    add("--skeleton", type=Path, metavar="FILE", help="for the sites: named bones, or TotalSegmentator's output")
     add("--threshold", type=float, metavar="SCORE", help="the lowest score to list; default: the model's own")
     add("--title", default="", metavar="TEXT", help="heads the report")
 

@@ -1,0 +1,96 @@
+"""A reader's click, line and corrections, turned into a lesion's outline."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from lungworkup.bone.close_look import MARGIN_MM, MIRROR, masks_on_ct, window_around
+from lungworkup.bone.network.inference import BoneModel
+from lungworkup.bone.sites import bone_probability
+from lungworkup.images.masks import crop_to_bbox, resample_mask
+from lungworkup.images.regrid import along_axes
+from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Array, Volume
+from lungworkup.nodule.outline import LONGEST_LINE_MM, SHORTEST_LINE_MM, ball, check_inside
+from lungworkup.nodule.outline_corrections import box_around_all, corrected_outline
+from lungworkup.nodule.segmenter.prompts import Prompt
+from lungworkup.schema.errors import InputError
+
+CLICK_REACH_MM, BALL_RADIUS_MM = 3, 4
+# An outline this large may go on beyond the first window.
+LARGE_MM, LARGE_MARGIN_MM = 22, 40
+# Against half of a line: the radius at which the network is told to look, and that which the outline may reach.
+HINTED, FURTHEST = 0.8, 1.6
+# A correction spreads over voxels within this many HU of the clicked one, and this share of its density more.
+ALIKE_HU, ALIKE_SHARE, ALIKE_LOGIT = 50, 0.25, 0.7
+
+
+def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, bool]:
+    """The lesion under a click, and True; or a small ball to correct, and False, where the model sees none."""
+    check_inside(scan.hu, point)
+    near = ball(scan.hu, point, CLICK_REACH_MM)
+    mask = _seen_at(scan.hu, point, window_around(scan.hu, near), near, model)
+    if mask is not None and mask.size_mm.max() > LARGE_MM:
+        mask = _seen_at(scan.hu, point, window_around(scan.hu, near, LARGE_MARGIN_MM), near, model) or mask
+    return mask or ball(scan.hu, point, BALL_RADIUS_MM), mask is not None
+
+
+def outline_across(scan: Scan, start: ArrayLike, end: ArrayLike, model: BoneModel) -> tuple[Volume, bool]:
+    """The lesion that a line spans, and True; or the ball on that line, and False, where the model sees none."""
+    ends = np.array([start, end], float)
+    middle, radius = ends.mean(axis=0), float(np.linalg.norm(ends[1] - ends[0])) / 2
+    check_inside(scan.hu, middle)
+    if not SHORTEST_LINE_MM <= 2 * radius <= LONGEST_LINE_MM:
+        raise InputError(
+            f"The line is {2 * radius:.3g} mm long, and one across a lesion is {SHORTEST_LINE_MM} to "
+            f"{LONGEST_LINE_MM} mm."
+        )
+    spanned, core = ball(scan.hu, middle, radius), ball(scan.hu, middle, HINTED * radius)
+    window = window_around(scan.hu, spanned, MARGIN_MM + 0.3 * radius)
+    hint = 0.7 * ndimage.gaussian_filter(resample_mask(core, window).astype(np.float32), 1.5)
+    hint *= along_axes(bone_probability(scan), window)
+    if mask := _seen_at(scan.hu, middle, window, core, model, hint):
+        limit = resample_mask(ball(scan.hu, middle, FURTHEST * radius + 2), mask)
+        mask = crop_to_bbox(mask.with_array(mask.array & limit))
+        if mask.size_mm.max() > radius:
+            return mask, True
+    return spanned, False
+
+
+def corrected(scan: Scan, mask: Volume, clicks: Sequence[Sequence[float]], model: BoneModel) -> Volume:
+    """Apply the last of `clicks`, each an LPS point and 1 to include or 0 to exclude. The earlier ones stay true."""
+    after = corrected_outline(scan.hu, mask, clicks, _LikeTheClick())
+    *point, include = clicks[-1]
+    if not include:
+        return after
+    part, is_seen = outline_at(scan, point, model)
+    grid = scan.hu.crop(box_around_all(scan.hu, [after, part]))
+    before, added = resample_mask(after, grid), resample_mask(part, grid)
+    excluded = [place for *place, included in clicks if not included and grid.contains(place)]
+    if not is_seen or not (before & added).any() or any(added[tuple(grid.nearest_voxel(at))] for at in excluded):
+        return after
+    return grid.with_array(before | added)
+
+
+class _LikeTheClick:
+    """Stands in for the nodules' network: a correction takes what is near the click and about as dense."""
+
+    knows_masses = False
+
+    def logits(self, hu: Array, voxel_mm: float, prompt: Prompt, *, views: int) -> Array:
+        assert prompt.correction is not None
+        smooth = ndimage.gaussian_filter(hu, 1 / voxel_mm)
+        clicked = smooth[tuple(np.rint(prompt.correction.point).astype(int).clip(0, len(hu) - 1))]
+        likeness = ALIKE_LOGIT * (1 - ((smooth - clicked) / (ALIKE_HU + ALIKE_SHARE * abs(clicked))) ** 2)
+        return likeness if prompt.correction.include else -likeness
+
+
+def _seen_at(
+    ct: Volume, point: ArrayLike, window: Volume, seed: Volume, model: BoneModel, hint: Array | None = None
+) -> Volume | None:
+    hint = np.zeros_like(window.array) if hint is None else hint
+    views = [model.outline(window.array, hint, window.to_index(point), mirror)[0] for mirror in ((), MIRROR)]
+    parts = masks_on_ct(ct, window.with_array(np.mean(views, axis=0)), resample_mask(seed, window))
+    return max(parts, key=lambda part: part.array.sum(), default=None)
