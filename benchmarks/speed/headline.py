@@ -1,6 +1,6 @@
 """The work that users wait for most, on real tumours, with the peers and the yardstick in the same run.
 
-python -m benchmarks.speed.headline CORPUS [--pictologics PYTHON] [--busy]
+python -m benchmarks.speed.headline CORPUS [--pictologics PYTHON] [--tumours N] [--busy]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,7 @@ from benchmarks.lidc import rated_nodules, series
 from benchmarks.metastases import solid_donors, with_metastases
 from benchmarks.pasted import hosts
 from benchmarks.radiomics_oracle import DEFAULT_SET
+from benchmarks.radiomics_speed import MASS_MM, OURS, time_radiomics
 from benchmarks.speed.tables import show
 from lungworkup import Scan, compare_scans, find_nodules, measure_nodules
 from lungworkup.images.files import write_volume
@@ -44,6 +46,14 @@ def typical_nodule(corpus: Path) -> tuple[Scan, Array]:
     nodules = [nodule for nodule in rated_nodules("test", min_readers=3) if nodule.patient in scans]
     nodule = min(nodules, key=lambda nodule: abs(nodule.long_axis_mm - NODULE_MM))
     return scans[nodule.patient], np.array(nodule.point)
+
+
+def radiomics(tumours: int, pictologics: str | None) -> Iterator[Row]:
+    """In CPU time on one thread."""
+    works = f"1,223 features of {tumours} resected tumours", f"The same of a {MASS_MM} mm mass"
+    for work, seconds in zip(works, time_radiomics(tumours, pictologics), strict=True):
+        ours = seconds.pop(OURS)
+        yield from [_against(work, ours, *peer) for peer in seconds.items()] or [[work, f"{ours:.3g} s", "", ""]]
 
 
 def click(scan: Scan, point: Array, yardstick: float) -> Row:
@@ -114,12 +124,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--pictologics", metavar="PYTHON", help="an interpreter that has pictologics")
+    parser.add_argument("--tumours", type=int, default=12, help="for radiomics, or 0; default: %(default)s")
     parser.add_argument("--busy", action="store_true", help="with another program running on every core")
     options = parser.parse_args()
     with TemporaryDirectory() as folder, ExitStack() as stack:
         for _ in range(psutil.cpu_count() if options.busy else 0):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
-        show("On real tumours", ["Work", "LungWorkup", "Against", "Ratio"], rows(options.corpus, Path(folder)))
+        features = radiomics(options.tumours, options.pictologics) if options.tumours else []
+        table = chain(features, rows(options.corpus, Path(folder)))
+        show("On real tumours", ["Work", "LungWorkup", "Against", "Ratio"], table)
 
 
 if __name__ == "__main__":

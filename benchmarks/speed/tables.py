@@ -1,6 +1,7 @@
 """The Markdown of docs/reference/speed.md."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from statistics import median
 from typing import Any
 
@@ -61,8 +62,10 @@ def _offered(features: Sequence[str], ways: Timings) -> list[str]:
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    lines = (f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-    print(f"### {title}\n", *lines, "", sep="\n", flush=True)
+    print(f"### {title}\n")
+    for row in chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
 
 
 def _time(seconds: float | None, peer: float = 0) -> str:
