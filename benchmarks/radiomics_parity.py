@@ -1,4 +1,4 @@
-"""Every feature against PyRadiomics, on all test boxes and every reader's outlines in the two whole CTs.
+"""Every feature against PyRadiomics, on all test boxes, resected tumours, and each reader's outlines in two whole CTs.
 
 python -m benchmarks.radiomics_parity
 """
@@ -6,14 +6,18 @@ python -m benchmarks.radiomics_parity
 import sys
 from collections.abc import Iterator
 
-from benchmarks.radiomics_oracle import Case, boxes, mismatches, oracle, outlines, share_of_tolerance
+from benchmarks.radiomics_oracle import Case, boxes, mismatches, oracle, outlines, resected_tumours, share_of_tolerance
 from lungworkup import extract_radiomics
 from lungworkup.schema.radiomics import FeatureRow
+
+TUMOURS = 16
 
 
 def rows() -> Iterator[tuple[str, Case, FeatureRow]]:
     for case in boxes():
         yield "boxes", case, extract_radiomics(case.image, case.mask)[0]
+    for case in resected_tumours(TUMOURS):
+        yield "resected tumours", case, extract_radiomics(case.image, case.mask)[0]
     for patient in ("LIDC-IDRI-0001", "LIDC-IDRI-0003"):
         for ct, seg, case in outlines(patient):
             yield "outlines in whole CTs", case, extract_radiomics(ct, seg)[0]

@@ -34,6 +34,8 @@ def features_of(voxels, **options):
         ([(4, 4, 4)], {}, "the region is a single voxel"),
         ([(4, 4, 4), (4, 4, 5)], {}, "the region is a single row of voxels"),
         ([(0, 0, 0), (1, 1, 1)], {"params": {"setting": {"resampledPixelSpacing": [6, 6, 6]}}}, "after resampling"),
+        ([(4, 4, 4), (5, 5, 5)], {"params": {"setting": {"resampledPixelSpacing": [900, 1, 1]}}}, "after resampling"),
+        ([(4, 4, 4), (4, 5, 5)], {"params": {"setting": {"minimumROIDimensions": 3}}}, "a single slice"),
         ([(4, 4, 4), (4, 5, 5)], {"params": {"setting": {"resegmentRange": [500]}}}, "within resegmentRange"),
     ],
 )

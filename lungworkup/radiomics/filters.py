@@ -29,7 +29,7 @@ def filtered(
     if not any(name in wanted for name in names):
         return
     if kind == "Wavelet":
-        yield from (band for band in zip(names, wavelet_bands(region, own), strict=True) if band[0] in wanted)
+        yield from wavelet_bands(region, own, wanted)
         return
     for name, index in {name: index for index, name in enumerate(names) if name in wanted}.items():
         try:

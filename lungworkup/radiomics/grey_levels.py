@@ -56,7 +56,8 @@ class GreyLevels:
         self.highest = np.array([len(histogram) - 1 for histogram in self.histograms])
         self.shape, self.spacing, self.settings = inside.shape, spacing, settings
         # With empty layers after each axis, a step in the flattened box never wraps onto the mask.
-        self.reach = np.minimum(np.subtract(inside.shape, 1), max(settings.distances))
+        farthest = max((distance for distance in settings.distances if distance < max(inside.shape)), default=1)
+        self.reach = np.minimum(np.subtract(inside.shape, 1), farthest)
         self.inside = np.zeros(inside.shape + self.reach, bool)
         self.inside[tuple(map(slice, inside.shape))] = inside
         self.positions = np.flatnonzero(self.inside)

@@ -10,6 +10,7 @@ from lungworkup.radiomics.settings import BSPLINE, Settings
 
 INSIDE, BEYOND_IMAGE = 1, 2
 ROUNDING_NOISE = 1e-8
+NOTHING_LEFT = "no voxel is left after resampling"
 # With fewer voxels along an axis, ITK's B-spline reads memory outside the image.
 FEWEST_FOR_ITK_SPLINE = 3
 
@@ -78,7 +79,7 @@ def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Se
     shape = [int(length) for length in last - first + 1]
     check_extent(shape, "With this spacing and padding, the region")
     if min(shape) < 1:
-        raise NotMeasurableError("no voxel is left after resampling")
+        raise NotMeasurableError(NOTHING_LEFT)
     start = 0.5 * (spacing - native.spacing) / native.spacing + first / ratio
     positions = [at + np.arange(length) / step for at, length, step in zip(start, shape, ratio, strict=True)]
     resampler = sitk.ResampleImageFilter()
@@ -95,12 +96,14 @@ def _on_new_grid(image: sitk.Image, native: Region, spacing: Array, settings: Se
     # New voxels often lie just midway between old ones, where ITK's rounding, origin and all, picks the side.
     needed = np.clip([int(at[-1]) + 2 for at in positions], stops, native.image.shape)
     labels = by_itk(mask_image(image, native.box, native.inside, tuple(needed)), "sitkNearestNeighbor", BEYOND_IMAGE)
+    inside = labels == INSIDE
+    if not inside.any():
+        raise NotMeasurableError(NOTHING_LEFT)
     voxels = _by_spline(native.image, positions, labels == BEYOND_IMAGE) if settings.interpolator == BSPLINE else None
     if voxels is None:
         voxels = by_itk(image, settings.interpolator)
     whole = tuple(slice(0, length) for length in shape)
-    inside = labels == INSIDE
-    return Region(voxels, spacing, whole, inside).narrowed(inside, "no voxel is left after resampling")
+    return Region(voxels, spacing, whole, inside).narrowed(inside, NOTHING_LEFT)
 
 
 def _by_spline(image: Array, positions: list[Array], beyond: Array) -> Array | None:

@@ -142,11 +142,15 @@ def image_names(kind: str, own: ImageType) -> list[str]:
         return [f"log-sigma-{str(sigma).replace('.', '-')}-mm-3D" for sigma in own.sigma]
     if kind == "Wavelet":
         lowest, *details = map("".join, product("LH", repeat=len(own.axes)))
-        levels = ["wavelet", *(f"wavelet{level}" for level in range(2, own.level + 1))]
-        return [f"{level}-{band}" for level in levels for band in details] + [f"{levels[-1]}-{lowest}"]
+        names = [band_name(level, band) for level in range(1, own.level + 1) for band in details]
+        return [*names, band_name(own.level, lowest)]
     if kind == "LBP3D":
         return [f"lbp-3D-m{level + 1}" for level in range(own.lbp_3d_levels)] + ["lbp-3D-k"]
     return ["lbp-2D" if kind == "LBP2D" else kind.lower()]
+
+
+def band_name(level: int, letters: str) -> str:
+    return f"wavelet{'' if level == 1 else level}-{letters}"
 
 
 def key_of(field_name: str) -> str:
