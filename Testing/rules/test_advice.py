@@ -33,6 +33,18 @@ def followed(before, scan, nodule, days=365):
     return with_rules(scan, [nodule], [change])[0]
 
 
+def test_of_two_masses_the_larger_is_taken_for_the_cancer_whatever_their_margins():
+    _, nodule = nodule_of([Ellipsoid((0, 0, 0), 12)])
+
+    def mass(mm, spiculation):
+        lengths = {name: mm for name in nodule.values if name.endswith(("_axis_mm", "_diameter_mm"))}
+        values = nodule.values | lengths | {"spiculation": spiculation}
+        return replace(nodule, findings=replace(nodule.findings, values=values))
+
+    marked = with_most_suspicious_marked([mass(55, "yes"), mass(110, None)])
+    assert [each.segment.annotations.get("cancer") for each in marked] == [None, True]
+
+
 def test_the_dominant_nodule_keeps_its_advice_and_the_other_points_to_it():
     shapes = [Ellipsoid((-10, 0, 0), 22), Ellipsoid((16, 8, 0), 4)]
     ct = scanned(shapes, size_mm=56, spacing=1)

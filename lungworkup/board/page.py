@@ -16,7 +16,8 @@ from lungworkup.nodule.measure import Nodule
 from lungworkup.report import wording
 from lungworkup.report.html import render
 from lungworkup.report.pictures import mediastinal_svg, slice_svg
-from lungworkup.rules.exam import by_importance, is_among, key_findings
+from lungworkup.rules.exam import by_importance, is_among, is_benign, key_findings
+from lungworkup.rules.primary import CALCIFIED_MEAN_HU
 from lungworkup.rules.stage import Stage
 from lungworkup.schema import bone
 from lungworkup.schema.appearance import css
@@ -26,7 +27,8 @@ from lungworkup.workup.page import Figure, page_context
 # So that the first page prints as one, whatever was found.
 MOST_ROWS, MOST_LIMITS = 5, 7
 BONE_PICTURES_OF_CANDIDATES = 3
-NODULE_MARK_COLOUR, BONE_PREFIX = (0.3, 0.8, 1.0), "B"
+MARK_COLOURS = {"Index tumour": (1.0, 0.4, 0.85), "Nodule": (0.3, 0.8, 1.0)}
+BONE_PREFIX = "B"
 
 
 def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool = False) -> str:
@@ -41,7 +43,7 @@ def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool 
         "details": _details(scan, identify),
         "headline": headline(workup),
         "views": _overview(scan, workup, lesions),
-        "key": ({"Nodule": css(NODULE_MARK_COLOUR)} if nodules else {}) | _bone_key(workup),
+        "key": _key(workup),
         "tumour": stage and _tumour(scan, workup, stage),
         "staging": staging(workup),
         "others": [_row(nodule, numbers[id(nodule)]) for nodule in others[:MOST_ROWS]],
@@ -80,7 +82,9 @@ def _details(scan: Scan, identify: bool) -> list[str]:
 
 def _overview(scan: Scan, workup: PatientWorkup, lesions: Sequence[tuple[int, Lesion]]) -> list[Projection]:
     marks = [
-        Mark(str(number), f"n{number}", nodule.segment.mask, nodule["long_axis_mm"], NODULE_MARK_COLOUR)
+        Mark(
+            str(number), f"n{number}", nodule.segment.mask, nodule["long_axis_mm"], MARK_COLOURS[_kind(nodule, workup)]
+        )
         for number, nodule in enumerate(workup.nodules, 1)
     ]
     marks += [mark_of(number, lesion, BONE_PREFIX) for number, lesion in lesions]
@@ -88,9 +92,15 @@ def _overview(scan: Scan, workup: PatientWorkup, lesions: Sequence[tuple[int, Le
     return projections(scan, marks, lungs=from_wall.with_array(from_wall.array > 0), letters_across=20)
 
 
-def _bone_key(workup: PatientWorkup) -> dict[str, str]:
+def _kind(nodule: Nodule, workup: PatientWorkup) -> str:
+    return "Index tumour" if workup.stage and nodule is workup.stage.tumour else "Nodule"
+
+
+def _key(workup: PatientWorkup) -> dict[str, str]:
+    kinds = {_kind(nodule, workup) for nodule in workup.nodules}
+    key = {kind: css(colour) for kind, colour in MARK_COLOURS.items() if kind in kinds}
     labels = {bone.CANDIDATE: "B: bone candidate", bone.ACCEPTED: "B: accepted bone lesion"}
-    return {label: css(bone.COLOURS[status]) for status, label in labels.items() if workup.lesions_with(status)}
+    return key | {label: css(bone.COLOURS[status]) for status, label in labels.items() if workup.lesions_with(status)}
 
 
 def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
@@ -115,5 +125,8 @@ def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
 def _row(nodule: Nodule, number: int) -> dict[str, Any]:
     image = "" if nodule["image_number"] is None else f"image {nodule['image_number']}"
     place, change = wording.place_of(nodule).removeprefix("in the "), nodule.values.get("change") or ""
-    cells = [nodule["type"], place, image, wording.size_of(nodule), change]
+    size = "micronodule" if wording.noun_of(nodule) == "micronodule" else wording.size_of(nodule)
+    is_calcified = nodule["mean_hu"] >= CALCIFIED_MEAN_HU
+    remark = ", benign" if is_benign(nodule) else ", appears calcified" if is_calcified else ""
+    cells = [nodule["type"] + remark, place, image, size, change]
     return {"number": number, "title": bone_page.titled(str(number), nodule.name), "cells": cells}

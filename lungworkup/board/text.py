@@ -7,16 +7,15 @@ from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.evidence import LARGEST_SOLID_PART_MM, evidence_for
 from lungworkup.report import wording
 from lungworkup.report.impression import conclusion_sentence, impression, limits
-from lungworkup.rules.exam import answer_of, is_cancer
+from lungworkup.rules.exam import answer_of, is_cancer, is_unreviewed
 from lungworkup.rules.given import rounded
 from lungworkup.rules.stage import MULTIPLE, Consequence, Stage
 from lungworkup.schema import bone
 from lungworkup.schema.change import GROWN, NEW, NOT_COMPARED, SHRUNK, STABLE, VANISHED
 from lungworkup.schema.measurements import PART_SOLID, SOLID
 from lungworkup.schema.pleura import NO, NONE, YES
-from lungworkup.schema.rules import RULES
 
-MOST_NAMES = 4
+MOST_NAMES, MAY_HOLD_COLLAPSE_MM = 4, 50
 FATES = GROWN, NEW, NOT_COMPARED, STABLE, SHRUNK, VANISHED
 NODES = {YES: "Stated to be clinically positive.", NO: "Stated to be clinically negative."}
 
@@ -60,7 +59,7 @@ def _size(tumour: Nodule) -> str:
 
 
 def _solid_part(tumour: Nodule) -> str:
-    amounts = {SOLID: "Solid throughout", PART_SOLID: f"{_tenths(tumour, 'solid_long_axis_mm')} mm"}
+    amounts = {SOLID: "All of the tumour", PART_SOLID: f"{_tenths(tumour, 'solid_long_axis_mm')} mm"}
     return f"{amounts.get(tumour['type'], 'None')}, CTR {rounded(tumour['ctr'], 2):.2f}"
 
 
@@ -83,8 +82,9 @@ def _invasion(tumour: Nodule) -> str:
         sentences.append("At this size, invasion of the visceral pleura would not raise T.")
     elif tumour.pleura and tumour["pleural_relation"]:
         *_, sentences = evidence_for(tumour.pleura.values, tumour.findings, is_cancer=True)
-    answers = {rule: answer_of(tumour, rule) for rule in ("iizuka_score", "imai_arch")}
-    sentences += [f"{RULES[rule].label}: {each.text}." for rule, each in answers.items() if each.value is not None]
+    labels = {"iizuka_score": "Iizuka's score is", "imai_arch": "Contact length over diameter (Imai) is"}
+    answers = {label: answer_of(tumour, rule) for rule, label in labels.items()}
+    sentences += [f"{label} {each.text}." for label, each in answers.items() if each.value is not None]
     return " ".join(sentences)
 
 
@@ -101,7 +101,7 @@ def staging(workup: PatientWorkup) -> dict[str, list[str]]:
     if stage.t != "T4":
         own += " Invasion of other structures, or collapse of the lung, can raise it."
     nodes = NODES.get(str(workup.nodules.reading.facts.get("positive_nodes")), "Not assessed: the reader states them.")
-    no_m = "No finding here gives an M. This work-up covers only the lungs and the bones of this scan."
+    no_m = "No finding here gives an M. Pleural or pericardial fluid and other organs were not assessed."
     return {
         "T": [own, *(_if_confirmed(each, stage) for each in of_t)],
         "N": [nodes],
@@ -139,10 +139,9 @@ def _bones(workup: PatientWorkup) -> list[str]:
     if undecided:
         counted = bone.counted_as(undecided, bone.CANDIDATE)
         lines.append(f"{counted} that no reader has accepted or rejected. A candidate does not count for M.")
-    if workup.lesions:
-        nothing = "The reader has rejected every candidate."
-    else:
-        nothing = "The search found no candidate." if workup.bone_search else "The bones were not searched."
+    if not (workup.lesions or workup.bone_search):
+        return ["The bones were not searched, and no lesion is outlined."]
+    nothing = "The reader has rejected every candidate." if workup.lesions else "The search found no candidate."
     return lines or [f"{nothing} {bone.NOT_EXCLUDED}"]
 
 
@@ -153,6 +152,8 @@ def board_limits(workup: PatientWorkup) -> list[str]:
         sentences.append("The lungs were not searched automatically: only the given nodules were measured.")
     if tumour and tumour.why_staged:
         sentences.append(tumour.name + tumour.why_staged.removeprefix("It"))
+    if tumour and tumour["long_axis_mm"] > MAY_HOLD_COLLAPSE_MM and is_unreviewed(tumour):
+        sentences.append("An outline this large may take in collapsed lung, which would overstate the size and T.")
     if workup.stage and not is_cancer(workup.stage.tumour) and workup.stage.t_within_a_millimetre:
         others = wording.listed(f"c{category}" for category in workup.stage.t_within_a_millimetre)
         sentences.append(f"{workup.stage.tumour.name} is within a millimetre of {others}.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lungworkup.nodule.measure import Nodule
+from lungworkup.rules.fleischner import MASS_OVER_MM
 from lungworkup.rules.lung_rads import baseline_category
 from lungworkup.rules.probability import brock_nodule_terms
 from lungworkup.schema.pleura import YES
@@ -33,8 +34,12 @@ def _may_be_cancer(nodule: Nodule) -> bool:
     return annotations.get("cancer") is not False and not is_benign
 
 
-def suspicion_rank(nodule: Nodule) -> tuple[bool, str, float]:
-    """Rank by not being calcified throughout, then by Lung-RADS, then by Brock's odds times the detection score."""
+def suspicion_rank(nodule: Nodule) -> tuple[bool, str, float, float]:
+    """Rank by not being calcified throughout, by Lung-RADS, and then by Brock's odds times the detection score.
+
+    Solid masses, which Brock does not cover, go by their size.
+    """
     category = baseline_category(nodule["type"], nodule["mean_diameter_mm"], nodule["solid_mean_diameter_mm"])
+    mass_mm = nodule["solid_long_axis_mm"] if nodule["solid_long_axis_mm"] > MASS_OVER_MM else 0
     log_odds = brock_nodule_terms(nodule["axial_long_axis_mm"], nodule["type"], nodule.values.get("spiculation"))
-    return nodule["mean_hu"] < CALCIFIED_MEAN_HU, category, log_odds + math.log(nodule.detection_score or 1)
+    return nodule["mean_hu"] < CALCIFIED_MEAN_HU, category, mass_mm, log_odds + math.log(nodule.detection_score or 1)
