@@ -52,7 +52,8 @@ class NoduleCard:
         self.sizes.put(_sizes(findings))
         self.advice.enabled = self.remarks.enabled = is_assessed or row.nodule is None
         if row.brief and row.status != REJECTED:
-            self.advice.put(row.brief.advice, is_caution=bool(self._needs) and "indication" not in self._needs)
+            advice = row.brief.advice or _("Choose the indication, below, for Lung-RADS or the Fleischner advice.")
+            self.advice.put(advice, is_caution=bool(self._needs) and "indication" not in self._needs)
             self.remarks.put(row.brief.remarks)
         prediction = risk.prediction if risk else None
         if row.candidate:

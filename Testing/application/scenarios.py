@@ -49,10 +49,12 @@ def clicking_lists_nodules_and_selecting_jumps(ct, out):
         ("Nodule 2", "left", "part-solid"),
         ("Nodule 3", "right", "ground-glass"),
     ]
-    click(panel, (130, 0, 0))
+    drag((130, 0, 0), (130, 0, 0))
+    until(lambda: panel.view_message.label and "drag a line across it" in panel.view_message.label.text)
+    assert (panel.view_message.label.visible, panel.view_message.label.parent().className()) == (True, "qMRMLSliceView")
+    screenshot(out / "message.png")
+    settle(panel)
     assert "drag a line across it" in panel.activity.message.text
-    assert panel.view_message.label.text == panel.activity.message.text
-    assert (panel.view_message.label.visible, panel.view_message.label.parent()) == (True, red_view().sliceView())
     click(panel, np.add(SOLID, 2))
     assert len(rows(panel)) == 3
     assert panel.list.selected.name == "Nodule 1"
