@@ -12,7 +12,7 @@ from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.scene_scan import Array, Node, SceneScan
 
 # Wider than in the report, since the reader also wants to see where in the chest it is.
-CONTEXT = 1.8
+CONTEXT, MOST_AROUND_MM = 1.8, 80
 TURNED_VIEW, TURNED_ATTRIBUTE = "vtkMRMLSliceNodeRed", "LungWorkup.Turned"
 NODULE_OPACITY = 0.6
 USUAL_WINDOW = "LungWorkup.UsualWindow"
@@ -85,7 +85,8 @@ def centre_on(world_point: Sequence[float], field_mm: float) -> None:
 def jump_to(scan: SceneScan, findings: Findings, *, measurement: str | None = None) -> None:
     """Zoom in on a nodule."""
     show_in_lung_window(scan.volume)
-    centre_on(scan.to_world(findings.centre), CONTEXT * field_of_view_mm(findings["long_axis_mm"]))
+    size_mm = findings["long_axis_mm"]
+    centre_on(scan.to_world(findings.centre), min(CONTEXT * field_of_view_mm(size_mm), size_mm + MOST_AROUND_MM))
     go_to_slices_of(scan, findings, measurement)
 
 

@@ -8,16 +8,17 @@ from slicer.i18n import tr as _
 
 from lungworkup.schema.appearance import OUTLINE_COLOUR, Colour, css
 from lungworkup.schema.measurements import TYPES
+from lungworkup.schema.results import Findings
 from LungWorkupLib.scene.candidate_store import COLOUR as CANDIDATE_COLOUR
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.widgets.fitted_label import plain_tip
 from LungWorkupLib.widgets.tables import RIGHT
 from NoduleRiskLib.rows import BEING_ACCEPTED, NODULE, REJECTED, UNDECIDED, Row, nodule_name
 
-ROWS_SHOWN = 12
+ROWS_SHOWN, MASS_OVER_MM = 12, 30
 LEFT, SELECTABLE = qt.Qt.AlignLeft | qt.Qt.AlignVCenter, qt.Qt.ItemIsSelectable | qt.Qt.ItemIsEnabled
 NAME, LOBE, IMAGE, SIZE, TYPE, CATEGORY = range(6)
-WIDEST = {LOBE: "Lobe", IMAGE: "Image", SIZE: "88.8 mm", TYPE: "ground-glass", CATEGORY: "3 mo or PET"}
+WIDEST = {LOBE: "Lobe", IMAGE: "Image", SIZE: "188.8 mm", TYPE: "ground-glass", CATEGORY: "3 mo or PET"}
 # From the least urgent to the most. Lung-RADS categories and T sort as text.
 NEXT_STEPS = ("none", "optional", "6–12 mo", "3–6 mo", "3 mo or PET", "suspicious", "work-up")
 COLOURS: dict[str, Colour] = {
@@ -44,7 +45,7 @@ class FindingList:
         self._selected: tuple[bool, str] | None = None
         table.setColumnCount(CATEGORY + 1)
         table.setHorizontalHeaderLabels([_("Finding"), _("Lobe"), _("Image"), _("Size"), _("Type"), _("Category")])
-        table.horizontalHeaderItem(SIZE).setToolTip(_("The mean diameter."))
+        table.horizontalHeaderItem(SIZE).setToolTip(_("The mean diameter, or of a mass the long axis."))
         table.horizontalHeaderItem(CATEGORY).setToolTip(_("Lung-RADS, Fleischner's next CT, or clinical T."))
         header, metrics = table.horizontalHeader(), table.fontMetrics()
         header.setSectionResizeMode(qt.QHeaderView.Fixed)
@@ -131,7 +132,11 @@ def _cells(row: Row) -> list[str]:
         return [title_of(row), *["–" if row.nodule and row.nodule.problem else "…"] * CATEGORY]
     lobe = (row.brief and row.brief.lobe) or findings.display("side")
     category = row.brief.category if row.brief and row.status != REJECTED else ""
-    return [title_of(row), lobe, *map(findings.display, ("image_number", "mean_diameter_mm", "type")), category]
+    return [title_of(row), lobe, *map(findings.display, ("image_number", _size_name(findings), "type")), category]
+
+
+def _size_name(findings: Findings) -> str:
+    return "long_axis_mm" if findings["long_axis_mm"] > MASS_OVER_MM else "mean_diameter_mm"
 
 
 def _sort_key(row: Row, column: int) -> tuple[float, str]:
@@ -140,7 +145,7 @@ def _sort_key(row: Row, column: int) -> tuple[float, str]:
     text = _cells(row)[column]
     ranks = {
         IMAGE: row.findings["image_number"] or 0,
-        SIZE: row.findings["mean_diameter_mm"],
+        SIZE: row.findings[_size_name(row.findings)],
         TYPE: TYPES.index(row.findings["type"]),
         CATEGORY: NEXT_STEPS.index(text) if text in NEXT_STEPS else len(NEXT_STEPS) if text else -1,
     }

@@ -64,7 +64,7 @@ def two_dicom_scans_are_compared_assessed_and_exported(folder, out):
     stated = {"sex": "female", "ever_smoker": "yes", "previous_cancer": "none"}
     for name, text in (stated | {"family_lung_cancer": "no", "emphysema": "yes"}).items():
         choose(panel, facts.fields[name], text)
-    assert "category 4A" in panel.card.advice.whole
+    assert "Lung-RADS 4A" in panel.card.advice.whole
     choose(panel, facts.fields["lobe"], "right upper lobe")
     open_section(panel, "rules")
     until(lambda: rules.answers.height >= rules.answers.heightForWidth(rules.answers.width) > 0)

@@ -53,10 +53,10 @@ def features_follow_the_selection_the_options_and_a_saved_scene(ct, out):
     assert ground_glass_mean != solid_mean
     assert section.note.text == "Solid part: the nodule has no solid part."
 
-    (out / "params.yaml").write_text("setting: {force2D: true}")
+    (out / "params.yaml").write_text("imageType: {LBP3D: {}}")
     section.params_path.currentPath = str(out / "params.yaml")
     settle(panel)
-    assert "force2D" in section.note.text
+    assert "LBP3D" in section.note.text
     assert visible_lines(section)[MEAN] == []
     (out / "params.yaml").write_text("featureClass: {firstorder: [Mean], shape: [VoxelVolume]}")
     section.search.text = ""
