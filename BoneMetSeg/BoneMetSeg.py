@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, the shared packages are one folder up. Installed, they are beside this file.
@@ -28,7 +29,8 @@ class BoneMetSeg(ScriptedLoadableModule):
         parent.categories = ["LungWorkup"]
         parent.dependencies = ["Markups", "Segmentations", "Models"]
         parent.contributors = ["The LungWorkup contributors"]
-        parent.helpText = f"Find, outline and review bone lesions in a CT. {DISCLAIMER}"
+        purpose = _("Find, outline and review bone lesions in a CT.")
+        parent.helpText = f"{purpose} {DISCLAIMER}"
 
 
 class BoneMetSegWidget(PanelWidget):

@@ -6,12 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from BoneMetSegLib.picture import Picture
 from BoneMetSegLib.skeleton_model import draw_skeleton
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.jobs import Job, PackedSegment, Reply
 from LungWorkupLib.process.worker_client import WorkerClient
 from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
+from LungWorkupLib.scene.outline_history import OutlineHistory
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.scene.segments import read_segments
 
@@ -34,8 +36,27 @@ class BoneMetSegLogic:
         return self._measured(volume, self.worker.wait(self.start_search(volume, threshold)))
 
     def add_at(self, volume: Node, world_point: Sequence[float]) -> SceneLesion:
-        """Outline and accept the lesion at a point in RAS."""
+        """Outline and accept the lesion at a point in RAS. Where the model sees none, its `caution` says so."""
         return self._measured(volume, [self.worker.wait(self.start_add_at(volume, world_point))[0]])[0]
+
+    def add_across(self, volume: Node, start: Sequence[float], end: Sequence[float]) -> SceneLesion:
+        """Outline and accept the lesion that a line between two points in RAS crosses from edge to edge."""
+        return self._measured(volume, [self.worker.wait(self.start_add_at(volume, start, end))[0]])[0]
+
+    def include(self, volume: Node, segment_id: str, world_point: Sequence[float]) -> SceneLesion:
+        """Correct a lesion's outline so that it takes in a point."""
+        self.worker.wait(self.start_correction(volume, segment_id, world_point, include=True))
+        return self._measured(volume, [segment_id])[0]
+
+    def exclude(self, volume: Node, segment_id: str, world_point: Sequence[float]) -> SceneLesion:
+        """Correct a lesion's outline so that it leaves out a point."""
+        self.worker.wait(self.start_correction(volume, segment_id, world_point, include=False))
+        return self._measured(volume, [segment_id])[0]
+
+    def undo_outline(self, volume: Node, segment_id: str) -> SceneLesion:
+        """Take back the last `include` or `exclude`."""
+        OutlineHistory(LesionStore(volume), segment_id).undo()
+        return self._measured(volume, [segment_id])[0]
 
     def adopt(self, volume: Node, segmentation: Node) -> list[SceneLesion]:
         """Copy the segments, with any reviews that they have. The source is left as it is.
@@ -44,10 +65,23 @@ class BoneMetSegLogic:
         """
         return self._measured(volume, self.worker.wait(self.start_adopt(volume, segmentation))[0])
 
-    def review(self, volume: Node, segment_id: str, *, status: str | None = None, site: str | None = None) -> None:
+    def review(
+        self,
+        volume: Node,
+        segment_id: str,
+        *,
+        status: str | None = None,
+        site: str | None = None,
+        side: str | None = None,
+        level: str | None = None,
+    ) -> None:
+        """Judge a lesion, or say where it is. An empty side or level says that it is not known."""
         store = LesionStore(volume)
-        said: Any = {name: value for name, value in (("status", status), ("site", site)) if value}
-        store.set_review(segment_id, store.review(segment_id) | said)
+        review: Any = store.review(segment_id)
+        if site and site != store.lesion(segment_id)["site"]:
+            review = {name: value for name, value in review.items() if name not in ("side", "level")}
+        said = {"status": status or None, "site": site or None, "side": side, "level": level}
+        store.set_review(segment_id, review | {name: value for name, value in said.items() if value is not None})
 
     def lesions(self, volume: Node) -> list[SceneLesion]:
         """Return all lesions, measured again if they have been edited."""
@@ -85,15 +119,50 @@ class BoneMetSegLogic:
 
         return self.worker.submit("Searching the bones", store.scan, job, record)
 
-    def start_add_at(self, volume: Node, world_point: Sequence[float]) -> Future[tuple[str, bool]]:
-        """The result is the segment's ID, and False if the model saw nothing there and a ball stands in."""
+    def start_add_at(self, volume: Node, *world_points: Sequence[float]) -> Future[tuple[str, bool]]:
+        """Outline at a point, or across a line between two.
+
+        The result is the segment's ID, and False if the model saw no lesion there.
+        """
         store = LesionStore(volume)
-        job: Job = {"action": "bone.outline", "model": self._model_path(), "point": store.scan.from_world(world_point)}
+        points = list(map(store.scan.from_world, world_points))
+        job: Job = {"action": "bone.outline", "model": self._model_path(), "arguments": {"points": points}}
+
+        def record(reply: Reply) -> tuple[str, bool]:
+            segment_id, is_seen = store.add(**reply["result"]["segment"]), reply["result"]["is_seen"]
+            if not is_seen:
+                store.mark_as_stand_in(segment_id)
+            return segment_id, is_seen
+
         return self.worker.submit(
-            "Outlining",
-            store.scan,
-            lambda: {**job, "segments": list(store.outlined().values())},
-            lambda reply: (store.add(**reply["result"]["segments"][0]), reply["result"]["is_seen"]),
+            "Outlining", store.scan, lambda: {**job, "segments": list(store.outlined().values())}, record
+        )
+
+    def start_correction(
+        self, volume: Node, segment_id: str, world_point: Sequence[float], *, include: bool
+    ) -> Future[None]:
+        store, sent_digest = LesionStore(volume), None
+        click = [*store.scan.from_world(world_point), int(include)]
+
+        def job_in_turn() -> Job:
+            # Only now, so that quick clicks each build on the one before.
+            nonlocal sent_digest
+            sent_digest, segment = store.digest(segment_id), store.packed(segment_id)
+            segment["annotations"]["corrections"] = [*segment["annotations"].get("corrections", []), click]
+            return {"action": "bone.correct", "model": self._model_path(), "segments": [segment]}
+
+        def record(reply: Reply) -> None:
+            if store.digest(segment_id) != sent_digest:
+                raise InputError("The lesion was changed meanwhile, so click again.")
+            OutlineHistory(store, segment_id).replace(reply["result"])
+
+        return self.worker.submit("Correcting", store.scan, job_in_turn, record)
+
+    def start_picture(self, volume: Node, site: str) -> Future[Picture]:
+        """Straighten the "spine", or unroll every "rib"."""
+        job: Job = {"action": "bone.picture", "arguments": {"site": site}}
+        return self.worker.submit(
+            "Drawing", LesionStore(volume).scan, lambda: job, lambda reply: Picture.unpacked(reply["result"])
         )
 
     def start_adopt(self, volume: Node, segmentation: Node) -> Future[tuple[list[str], list[str]]]:

@@ -1,11 +1,13 @@
-"""The collapsible parts of the panel."""
+"""The panel's tabs, but for that of the selected lesion."""
 
 from pathlib import Path
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from BoneMetSegLib.logic import BoneMetSegLogic
+from BoneMetSegLib.tables import TotalsTable
 from lungworkup.schema import bone
 from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
@@ -16,7 +18,7 @@ from LungWorkupLib.widgets.section import Host, Section, segmentation_box, side_
 from LungWorkupLib.widgets.table_picker import MODELS, path_box, path_in, typed_path
 
 TRAINING_SET_SETTING = "LungWorkup/BoneTrainingSet"
-AS_NEGATIVE = "No lesion is accepted. Add this scan as one that has none?"
+AS_NEGATIVE = _("No lesion is accepted. Add this scan as one that has none?")
 
 
 class BoneSection(Section):
@@ -28,17 +30,17 @@ class BoneSection(Section):
         """Follow a change of the scene or the selection."""
 
 
-class CorrectionSection(BoneSection):
-    title = "Correct the outline"
+class PaintSection(BoneSection):
+    title = _("Paint")
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self.editor = OutlineEditor(self.widget, host.select)
+        self.editor = OutlineEditor(self.page, host.select)
         self.widget.connect("contentsCollapsed(bool)", host.refresh)
 
     def show_lesion(self, store: LesionStore | None, lesion: SceneLesion | None) -> None:
         self.editor.widget.enabled = lesion is not None
-        if store and lesion and not self.widget.collapsed:
+        if store and lesion and self.is_open:
             self.editor.edit(store, lesion.segment_id)
         else:
             self.editor.close()
@@ -47,18 +49,32 @@ class CorrectionSection(BoneSection):
         self.editor.close()
 
 
+class TotalsSection(BoneSection):
+    title = _("Totals")
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.table = TotalsTable()
+        self.form.addRow(self.table.widget)
+
+    def show_lesion(self, store: LesionStore | None, lesion: SceneLesion | None) -> None:
+        self.table.show(store.totals() if store else [])
+
+
 class SegmentationsSection(BoneSection):
-    title = "Use a segmentation"
+    title = _("Import")
 
     def __init__(self, host: Host, logic: BoneMetSegLogic) -> None:
         super().__init__(host)
         self._logic = logic
         self._store: LesionStore | None = None
-        self.skeleton = segmentation_box("Its segments' names give the sites, as TotalSegmentator's do.")
-        self.source = segmentation_box("Your own outlines, or the lesions.seg.nrrd of a run at the command line.")
-        self.adopt_button = qt.QPushButton("Add to the list")
-        self.form.addRow("Skeleton:", self.skeleton)
-        self.form.addRow("Lesions:", side_by_side(self.source, self.adopt_button))
+        self.skeleton = segmentation_box(
+            _("Its segments give the sites: named bones, or TotalSegmentator's label map.")
+        )
+        self.source = segmentation_box(_("Your own outlines, or the lesions.seg.nrrd of a run at the command line."))
+        self.adopt_button = qt.QPushButton(_("Add to the list"))
+        self.form.addRow(_("Skeleton:"), self.skeleton)
+        self.form.addRow(_("Lesions:"), side_by_side(self.source, self.adopt_button))
         self.skeleton.connect("currentNodeChanged(vtkMRMLNode*)", self.slot(self._use_skeleton))
         self.adopt_button.clicked.connect(host.working(self._adopt))
 
@@ -76,30 +92,32 @@ class SegmentationsSection(BoneSection):
 
     def _adopt(self, volume: Node) -> None:
         if (source := self.source.currentNode()) is None:
-            raise InputError("Choose a segmentation to take lesions from.")
+            raise InputError(_("Choose a segmentation to take lesions from."))
 
         def added(outcome: tuple[list[str], list[str]]) -> None:
             segment_ids, left_out = outcome
             if left_out:
-                self.activity.say(f"Left out, for overlapping a reviewed finding: {', '.join(left_out)}.")
+                self.activity.say(
+                    _("Left out, for overlapping a reviewed finding: {names}.").format(names=", ".join(left_out))
+                )
             self.host.select(next(iter(segment_ids), None))
 
         self.activity.watch(self._logic.start_adopt(volume, source), self.host.unless_left(added))
 
 
 class TrainingSetSection(BoneSection):
-    title = "Training set"
+    title = _("Training set")
 
     def __init__(self, host: Host, logic: BoneMetSegLogic) -> None:
         super().__init__(host)
         self._logic = logic
-        self.folder = path_box(f"It gets the scan, the accepted outlines and a row in {bone.COHORT_FILE}.")
+        self.folder = path_box(_("It gets the scan, the accepted outlines and a row in its table."))
         self.folder.currentPath = application.setting(TRAINING_SET_SETTING)
         self.patient = qt.QLineEdit()
-        self.patient.placeholderText = "A code, if this patient has other scans in the set"
-        self.add_button = qt.QPushButton("Add to training set")
-        self.form.addRow("Folder:", self.folder)
-        self.form.addRow("Patient:", self.patient)
+        self.patient.placeholderText = _("A code, if this patient has other scans in the set")
+        self.add_button = qt.QPushButton(_("Add to training set"))
+        self.form.addRow(_("Folder:"), self.folder)
+        self.form.addRow(_("Patient:"), self.patient)
         self.form.addRow(self.add_button)
         self.add_button.clicked.connect(host.working(self._add))
 
@@ -109,33 +127,36 @@ class TrainingSetSection(BoneSection):
 
     def _add(self, volume: Node) -> None:
         store = LesionStore(volume)
-        folder = path_in(self.folder, "a folder for the training set")
+        folder = path_in(self.folder, _("a folder for the training set"))
         is_negative = all(store.lesion(segment_id)["status"] == bone.REJECTED for segment_id in store.ids)
         if is_negative and not slicer.util.confirmOkCancelDisplay(AS_NEGATIVE):
             return
         application.set_setting(TRAINING_SET_SETTING, str(folder))
-        table = folder / bone.COHORT_FILE
+        table, saved = folder / bone.COHORT_FILE, _("Saved as {case}. Cases in {table}: {count}.")
         self.activity.watch(
             self._logic.start_add_to_training_set(store.scan.volume, folder, self.patient.text),
-            lambda added: self.activity.say(f"Saved as {added[0]}. Cases in {table}: {added[1]}."),
+            lambda added: self.activity.say(saved.format(case=added[0], table=table, count=added[1])),
         )
 
 
 class ModelSection(BoneSection):
-    title = "Model"
+    title = _("Model")
 
     def __init__(self, host: Host, logic: BoneMetSegLogic) -> None:
         super().__init__(host)
         self._logic = logic
         self.note = bone.SYNTHETIC_NOTE
-        self.path = path_box("A bone.safetensors that you have trained. Leave it empty for the bundled model.", MODELS)
+        self.path = path_box(_("A bone.safetensors that you have trained. Empty: the bundled model."), MODELS)
         self.threshold = qt.QDoubleSpinBox()
         self.threshold.setRange(0, 0.95)
-        self.threshold.singleStep, self.threshold.specialValueText = 0.05, "The model's own"
-        self.threshold.toolTip = "For the next search. A lower one lists more lesions, and more false candidates."
-        self.form.addRow("File:", self.path)
-        self.form.addRow("Lowest score:", self.threshold)
+        self.threshold.singleStep, self.threshold.specialValueText = 0.05, _("The model's own")
+        self.threshold.toolTip = _("For the next search. A lower one lists more lesions, and more false candidates.")
+        self.form.addRow(_("File:"), self.path)
+        self.form.addRow(_("Lowest score:"), self.threshold)
         self.path.connect("currentPathChanged(QString)", self.slot(self._chosen))
+
+    def read_setting(self) -> None:
+        """Follow the setting, which LungStudy also writes."""
         self.path.currentPath = application.setting(application.BONE_MODEL_SETTING)
 
     def _chosen(self) -> None:

@@ -4,22 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema import bone
 from LungWorkupLib.scene.lesion_store import SceneLesion
 from LungWorkupLib.widgets.tables import RIGHT
 
-LISTED = ("status", "score", "site", "type", "longest_diameter_mm")
-MOST_ROWS_SHOWN = 8
+HEADINGS = {
+    "status": _("Status"),
+    "site": _("Site"),
+    "type": _("Type"),
+    "longest_diameter_mm": _("Size"),
+    "image_number": _("Image"),
+    "score": _("Score"),
+}
+FEWEST_ROWS_SHOWN = 4
 
 
 class LesionList:
     def __init__(self, table: Any) -> None:
         self._table = table
         self.lesions: list[SceneLesion] = []
-        _set_up(table, ["Finding", *(bone.COLUMNS[name].label for name in LISTED)])
-        table.setMinimumWidth(62 * table.fontMetrics().averageCharWidth())
-        for column, name in enumerate(LISTED, 1):
+        _set_up(table, ["", *HEADINGS.values()], stretched=2)
+        table.minimumHeight = (FEWEST_ROWS_SHOWN + 1) * table.verticalHeader().defaultSectionSize
+        for column, name in enumerate(HEADINGS, 1):
             table.horizontalHeaderItem(column).setToolTip(bone.COLUMNS[name].meaning)
 
     @property
@@ -34,8 +42,7 @@ class LesionList:
         wishes = [select, selected and selected.segment_id, *unread]
         table.blockSignals(True)
         self.lesions = lesions
-        rows = [[lesion.name, *(bone.COLUMNS[name].display(lesion[name]) for name in LISTED)] for lesion in lesions]
-        _fill(table, rows, numbers=(2, 5), fewest=2)
+        _fill(table, [[lesion.mark, *_cells(lesion)] for lesion in lesions], numbers=(4, 5, 6))
         for row, lesion in enumerate(lesions):
             table.item(row, 0).setData(qt.Qt.DecorationRole, qt.QColor.fromRgbF(*bone.COLOURS[lesion["status"]]))
         if ids:
@@ -50,32 +57,43 @@ class LesionList:
 
 
 class TotalsTable:
-    def __init__(self, table: Any) -> None:
-        self._table = table
-        _set_up(table, ["Accepted, by site", "Count", "Volume"])
+    def __init__(self) -> None:
+        self.widget = table = qt.QTableWidget()
+        table.selectionMode = qt.QAbstractItemView.NoSelection
+        _set_up(table, [_("Accepted, by site"), _("Count"), _("Volume")], stretched=0)
 
     def show(self, totals: Sequence[bone.Total] | None) -> None:
         """While there are none, the last stay in grey, so that the panel does not jump."""
-        self._table.enabled = totals is not None
+        self.widget.enabled = totals is not None
         if totals is None:
             return
         volume = bone.COLUMNS["volume_mm3"]
         rows = [[total.site, str(total.count), volume.display(total.volume_mm3)] for total in totals]
-        _fill(self._table, rows, numbers=(1, 2), fewest=1)
+        _fill(self.widget, rows, numbers=(1, 2))
+        self.widget.setFixedHeight(
+            self.widget.horizontalHeader().sizeHint.height() + self.widget.verticalHeader().length() + 4
+        )
 
 
-def _set_up(table: Any, headings: list[str]) -> None:
+def _cells(lesion: SceneLesion) -> list[str]:
+    cells = {name: bone.COLUMNS[name].display(lesion[name]) for name in HEADINGS}
+    if lesion.is_measured:
+        cells["site"] = bone.place_of(lesion.values)
+    return list(cells.values())
+
+
+def _set_up(table: Any, headings: list[str], stretched: int) -> None:
     table.setColumnCount(len(headings))
     table.setHorizontalHeaderLabels(headings)
     table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
-    table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+    table.horizontalHeader().setSectionResizeMode(stretched, qt.QHeaderView.Stretch)
     table.horizontalHeader().highlightSections = table.showGrid = table.wordWrap = False
     table.verticalHeader().hide()
     table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 6
     table.editTriggers = qt.QAbstractItemView.NoEditTriggers
 
 
-def _fill(table: Any, rows: list[list[str]], numbers: Sequence[int], fewest: int) -> None:
+def _fill(table: Any, rows: list[list[str]], numbers: Sequence[int]) -> None:
     table.setRowCount(len(rows))
     for row, cells in enumerate(rows):
         for column, text in enumerate(cells):
@@ -84,5 +102,3 @@ def _fill(table: Any, rows: list[list[str]], numbers: Sequence[int], fewest: int
             table.item(row, column).setText(text)
             if column in numbers:
                 table.item(row, column).setTextAlignment(RIGHT)
-    height = min(max(len(rows), fewest), MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize
-    table.setFixedHeight(table.horizontalHeader().sizeHint.height() + height + 4)

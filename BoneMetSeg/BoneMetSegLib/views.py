@@ -1,10 +1,11 @@
 """Points the views at a volume, a lesion, and the skeleton."""
 
-import numpy as np
-import slicer
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from lungworkup.schema import bone
 from LungWorkupLib.display import views
+from LungWorkupLib.display.finding_marks import Mark
 from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
 
@@ -16,23 +17,38 @@ def show_volume(volume: Node) -> None:
 
 
 def show_lesion(store: LesionStore, lesion: SceneLesion) -> None:
-    show_volume(store.scan.volume)
     if lesion.is_measured:
-        centre = store.scan.to_world([lesion[f"{axis}_mm"] for axis in "xyz"])
-        views.centre_on(centre, CONTEXT * bone.field_of_view_mm(lesion["longest_diameter_mm"]))
+        show_place(store, _centre_of(lesion), lesion["longest_diameter_mm"])
+
+
+def show_place(store: LesionStore, lps: Sequence[float], diameter_mm: float = 0) -> None:
+    views.centre_on(store.scan.to_world(lps), CONTEXT * bone.field_of_view_mm(diameter_mm))
+
+
+def marks_of(lesions: Sequence[SceneLesion], selected: SceneLesion | None) -> dict[str, Mark]:
+    """Mark the findings, by segment ID, in LPS. A rejected one shows only while it is selected."""
+    return {
+        lesion.segment_id: Mark(
+            lesion.mark,
+            _centre_of(lesion),
+            lesion["longest_diameter_mm"] / 2,
+            bone.COLOURS[lesion["status"]],
+            lesion is selected,
+        )
+        for lesion in lesions
+        if lesion.is_measured and (lesion["status"] != bone.REJECTED or lesion is selected)
+    }
+
+
+def in_world(store: LesionStore, marks: Iterable[Mark]) -> list[Mark]:
+    return [replace(mark, centre=store.scan.to_world(mark.centre)) for mark in marks]
 
 
 def show_from_the_front(model: Node) -> None:
     model.SetDisplayVisibility(True)
-    bounds = np.zeros(6)
-    model.GetRASBounds(bounds)
-    middle, (width, depth, height) = bounds.reshape(3, 2).mean(axis=1), np.ptp(bounds.reshape(3, 2), axis=1)
-    for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
-        view.SetBoxVisible(False)
-        view.SetAxisLabelsVisible(False)
-    for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
-        distance = depth / 2 + max(width, height) / 2 / np.tan(np.radians(camera.GetViewAngle() / 2))
-        camera.SetFocalPoint(middle)
-        camera.SetPosition(np.add(middle, [0, distance, 0]))
-        camera.SetViewUp(0, 0, 1)
-        camera.ResetClippingRange()
+    model.GetRASBounds(bounds := [0.0] * 6)
+    views.look_from_the_front(bounds)
+
+
+def _centre_of(lesion: SceneLesion) -> list[float]:
+    return [lesion[f"{axis}_mm"] for axis in "xyz"]

@@ -1,8 +1,10 @@
 """A volume's bone lesions as they live in the scene: one segmentation, whose tags hold reviews and measurements."""
 
+import re
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ from LungWorkupLib.scene.segments import LABELMAP, is_empty, mask_identity, read
 SKELETON_ROLE = "LungWorkup.Skeleton"
 SEARCH_ATTRIBUTE, RESULT_TAG = "LungWorkup.BoneSearch", "LungWorkup.BoneResult"
 TOTALS_ATTRIBUTE = "LungWorkup.BoneTotals"
+STAND_IN_TAG = "LungWorkup.StandIn"
+STAND_IN = "The model sees no lesion here, so this outline is only a start: correct it, or reject it."
 BONES_WITHIN_MM = 10
 
 # Reading a mask takes a pass over its whole layer, so its checksum is kept until that layer changes.
@@ -28,15 +32,21 @@ _checksums: dict[tuple[str, str], tuple[object, int]] = {}
 
 @dataclass(frozen=True)
 class SceneLesion:
-    """`values` lack the measurements until it is measured, or when `caution` says why it cannot be."""
+    """`values` lack the measurements until it `is_current`, or when `caution` says why it cannot be measured."""
 
     segment_id: str
     name: str
     values: Mapping[str, Any]
     caution: str | None
+    is_current: bool
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name)
+
+    @property
+    def mark(self) -> str:
+        """Its number, or the name that the reader gave it."""
+        return _short(self.name)
 
     @property
     def is_measured(self) -> bool:
@@ -72,29 +82,35 @@ class LesionStore(SegmentationStore):
     def lesion(self, segment_id: str) -> SceneLesion:
         review = self.review(segment_id)
         result = self.read_tag(segment_id, RESULT_TAG) if self.is_current(segment_id) else {}
-        values = {**result.get("values", {}), "status": bone.ACCEPTED, "score": None, **review}
-        if "site" in review:
-            values["site_source"] = "reader"
-        return SceneLesion(segment_id, self.segment(segment_id).GetName(), values, result.get("caution"))
+        values = bone.as_reviewed(result["values"], review) if "values" in result else {}
+        values |= {"status": review.get("status", bone.ACCEPTED), "score": review.get("score")}
+        cautions = [STAND_IN if self._is_stand_in(segment_id) else None, result.get("caution")]
+        caution = " ".join(filter(None, cautions)) or None
+        return SceneLesion(segment_id, self.segment(segment_id).GetName(), values, caution, bool(result))
 
     def review(self, segment_id: str) -> Review:
         return bone.checked(self.read_tag(segment_id, tags.READING).get("bone", {}))
 
     def set_review(self, segment_id: str, review: Review) -> None:
         status = bone.checked(review).get("status", bone.ACCEPTED)
-        self.write_tag(segment_id, tags.READING, {"bone": review})
+        self.annotate(segment_id, {"bone": review})
         self.segment(segment_id).SetColor(bone.COLOURS[status])
         self.node().GetDisplayNode().SetSegmentVisibility3D(segment_id, status != bone.REJECTED)
-        self.clear_editor_undo()
 
     def add(self, name: str, mask: PackedMask, review: Review) -> str:
         status = review.get("status", bone.ACCEPTED)
         if not name or any(self.segment(segment_id).GetName() == name for segment_id in self.ids):
-            name = self.free_name("Candidate" if status == bone.CANDIDATE else "Lesion")
+            taken = {_short(self.segment(segment_id).GetName()) for segment_id in self.ids}
+            number = next(number for number in count(1) if str(number) not in taken)
+            name = f"{'Candidate' if status == bone.CANDIDATE else 'Lesion'} {number}"
         segment_id = self.add_segment(name, mask, bone.COLOURS[status])
         self.segment(segment_id).SetTag(tags.FOUND_AS, self._fingerprint(segment_id))
         self.set_review(segment_id, review)
         return segment_id
+
+    def mark_as_stand_in(self, segment_id: str) -> None:
+        """Keep a caution with the lesion until its outline is changed."""
+        self.segment(segment_id).SetTag(STAND_IN_TAG, self._fingerprint(segment_id))
 
     def outlined(self) -> dict[str, PackedSegment]:
         """Pack the lesions that have not been erased, by their segment IDs."""
@@ -104,7 +120,7 @@ class LesionStore(SegmentationStore):
     def is_untouched(self, segment_id: str) -> bool:
         """Tell whether it is a candidate that nobody has judged, given a site or redrawn."""
         review, found_as = self.review(segment_id), tag(self.segment(segment_id), tags.FOUND_AS)
-        is_unread = review.get("status") == bone.CANDIDATE and "site" not in review
+        is_unread = review.get("status") == bone.CANDIDATE and not review.keys() & {"site", "side", "level"}
         return is_unread and found_as == self._fingerprint(segment_id)
 
     def bones_near(self, mask: PackedMask) -> list[PackedSegment]:
@@ -159,6 +175,10 @@ class LesionStore(SegmentationStore):
     def record_totals(self, totals: list[dict[str, Any]], digest: int) -> None:
         self.write_record(TOTALS_ATTRIBUTE, {"totals": totals, "digest": digest})
 
+    def _is_stand_in(self, segment_id: str) -> bool:
+        marked_as = tag(self.segment(segment_id), STAND_IN_TAG)
+        return bool(marked_as) and marked_as == self._fingerprint(segment_id)
+
     def _fingerprint(self, segment_id: str) -> str:
         return f"{zlib.crc32(unpack(read_mask(self.node(), segment_id, self.scan)['voxels'])):08x}"
 
@@ -169,7 +189,12 @@ class LesionStore(SegmentationStore):
         return edits, self.scan.from_node(node).tolist()
 
 
+def _short(name: str) -> str:
+    return re.sub(r"^(Candidate|Lesion) (?=\d+$)", "", name)
+
+
 def _named_bones(skeleton: Node) -> dict[str, str]:
     segmentation = skeleton.GetSegmentation()
-    names = {segment_id: segmentation.GetSegment(segment_id).GetName() for segment_id in segmentation.GetSegmentIDs()}
-    return {segment_id: name for segment_id, name in names.items() if bone.site_named(name)}
+    ids = segmentation.GetSegmentIDs()
+    names = bone.bone_names([segmentation.GetSegment(segment_id).GetName() for segment_id in ids])
+    return {segment_id: name for segment_id, name in zip(ids, names, strict=True) if bone.site_named(name)}

@@ -7,6 +7,7 @@ import torch
 from test_application import pytestmark, run  # noqa: F401 (the marks skip these tests too)
 
 from benchmarks.bone_phantom import BALLS, spine
+from lungworkup import read_ct
 from lungworkup.bone.search import find_bone_lesions
 from lungworkup.cohort import read_table
 from lungworkup.images.files import write_volume
@@ -27,3 +28,8 @@ def test_a_case_is_reviewed_by_keyboard_and_trained_on(tmp_path):
     assert len(read_segments(row.path("mask"), None)) == 2
     exported = read_table(tmp_path / "exported" / "lesions.csv")
     assert [row["status"] for row in exported] == ["accepted", "rejected", "accepted"]
+
+
+def test_the_spine_and_ribs_of_a_real_chest_lead_to_the_slices(data, tmp_path):
+    write_volume(read_ct(data / "series" / "LIDC-IDRI-0001" / "CT").hu, tmp_path / "ct.nrrd")
+    run("the_spine_and_ribs_lead_to_the_slices", tmp_path / "ct.nrrd", tmp_path)

@@ -102,7 +102,7 @@ def test_own_outlines_replace_untouched_candidates_only(logic, volume, load, tmp
 def test_a_click_an_edit_and_a_skeleton_change_the_measurements(logic, volume, load, folder):
     (x, y, z), store = BALLS[0][0], LesionStore(volume)
     lesion = logic.add_at(volume, (-x, -y, z))
-    assert (lesion["status"], lesion["type"], lesion["site"]) == ("accepted", "lytic", "unknown")
+    assert (lesion["status"], lesion["type"], lesion["site_source"]) == ("accepted", "lytic", "automatic")
     with pytest.raises(InputError, match="overlap 'Lesion 1'"):
         logic.add_at(volume, (-x, -y, z + 1))
 
@@ -128,3 +128,28 @@ def test_the_commands_file_is_reviewed_into_a_training_set(logic, volume, load, 
     assert (count, rows(tmp_path / "cohort.csv")[0]["mask"]) == (1, f"{case}.seg.nrrd")
     bounds = logic.worker.wait(logic.start_skeleton(volume)).GetPolyData().GetBounds()
     assert bounds[:4] == pytest.approx([-19, 19, -19, 19], abs=2.5)
+
+
+def test_clicks_correct_an_outline_and_are_undone_one_at_a_time(logic, volume):
+    (x, y, z), radius = BALLS[0][:2]
+    lesion = logic.add_across(volume, (-x - radius, -y, z), (-x + radius, -y, z))
+    assert lesion["longest_diameter_mm"] == pytest.approx(2 * radius, abs=3)
+    larger = logic.include(volume, lesion.segment_id, (-x, -y, z + radius + 3))
+    logic.review(volume, lesion.segment_id, site="spine", level="T7")
+    smaller = logic.exclude(volume, lesion.segment_id, (-x, -y, z - radius + 2))
+    assert lesion["volume_mm3"] < larger["volume_mm3"] > smaller["volume_mm3"]
+    assert [click[3] for click in LesionStore(volume).annotations(lesion.segment_id)["corrections"]] == [1, 0]
+    for before in (larger, lesion):
+        undone = logic.undo_outline(volume, lesion.segment_id)
+        assert (undone["volume_mm3"], undone["level"]) == (before["volume_mm3"], "T7")
+    with pytest.raises(InputError, match="no change to undo"):
+        logic.undo_outline(volume, lesion.segment_id)
+    logic.review(volume, lesion.segment_id, site="rib")
+    assert "level" not in LesionStore(volume).review(lesion.segment_id)
+
+
+def test_a_ball_where_the_model_sees_nothing_says_so_until_it_is_redrawn(logic, volume):
+    ball = logic.add_at(volume, (28, 0, 0))
+    assert "sees no lesion" in ball.caution
+    erase(volume, ball, slice(0, 2))
+    assert "sees no lesion" not in (logic.lesions(volume)[0].caution or "")

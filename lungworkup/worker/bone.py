@@ -4,20 +4,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lungworkup.bone.folder import write_results
 from lungworkup.bone.measure import Lesion, measure_lesion
 from lungworkup.bone.network.inference import load_bone_model
-from lungworkup.bone.prompted import outline_at
+from lungworkup.bone.prompted import corrected, outline_across, outline_at
 from lungworkup.bone.search import searched
-from lungworkup.bone.sites import bones_of
+from lungworkup.bone.sites import bones_of, site_mask
 from lungworkup.bone.totals import totals_by_site
 from lungworkup.bone.training.training_set import add_to_training_set
+from lungworkup.bone.unrolled import straightened_spine, unrolled_ribs
 from lungworkup.images.dicom.source import default_title
 from lungworkup.images.masks import Segment, crop_to_bbox, nodules_in, on_grid, resample_mask
 from lungworkup.images.scan import Scan
-from lungworkup.schema.bone import ACCEPTED, UNKNOWN, Search, checked, status_of
+from lungworkup.schema.bone import ACCEPTED, BONE_LEVEL_HU, BONE_WIDTH_HU, UNKNOWN, Search, checked, status_of
 from lungworkup.schema.errors import InputError
-from lungworkup.schema.jobs import Job, Reply
+from lungworkup.schema.jobs import Job, Reply, pack
 from lungworkup.worker.packing import packed_mask, segment_from
 
 
@@ -31,11 +34,20 @@ def search(scan: Scan, job: Job) -> Reply:
 
 
 def outline(scan: Scan, job: Job) -> Reply:
-    mask, is_seen = outline_at(scan, job["point"], load_bone_model(job["model"]))
+    """Outline the lesion at one point, or across the line between two."""
+    (point, *end), model = job["arguments"]["points"], load_bone_model(job["model"])
+    mask, is_seen = outline_across(scan, point, end[0], model) if end else outline_at(scan, point, model)
     segment = Segment("", mask, annotations={"bone": {"status": ACCEPTED}})
     if other := next((other for other in _segments(job) if _overlap(segment, other)), None):
         raise InputError(f"That would overlap '{other.name}', so accept or correct that one instead.")
-    return {"result": {"segments": [_packed(scan, segment)], "is_seen": is_seen}}
+    return {"result": {"segment": _packed(scan, segment), "is_seen": is_seen}}
+
+
+def correct(scan: Scan, job: Job) -> Reply:
+    """Apply the last of the segment's corrections."""
+    (segment,), model = _segments(job), load_bone_model(job["model"])
+    mask = corrected(scan, on_grid(segment, scan.hu), segment.annotations["corrections"], model)
+    return {"result": job["segments"][0] | {"mask": packed_mask(mask, scan.as_stored.around(mask))}}
 
 
 def adopt(scan: Scan, job: Job) -> Reply:
@@ -65,6 +77,19 @@ def totals(scan: Scan, job: Job) -> Reply:
 def skeleton(scan: Scan, _job: Job) -> Reply:
     bones = crop_to_bbox(bones_of(scan))
     return {"result": packed_mask(bones, bones) if bones.array.size else None}
+
+
+def picture(scan: Scan, job: Job) -> Reply:
+    """Straighten the spine or unroll the ribs, in the bone window."""
+    site, spine = job["arguments"]["site"], site_mask(scan, "spine")
+    bones = site_mask(scan, site)
+    if not (spine.array.any() and bones.array.any()):
+        raise InputError(f"No {site if spine.array.any() else 'spine'} was found in this scan.")
+    cuts = straightened_spine(scan.hu, spine) if site == "spine" else unrolled_ribs(scan.hu, bones, spine)
+    hu, points = np.hstack([cut.hu for cut in cuts]), np.hstack([cut.points for cut in cuts])
+    grey = 255 * np.clip((hu - BONE_LEVEL_HU) / BONE_WIDTH_HU + 0.5, 0, 1)
+    arrays = {"grey": grey.astype(np.uint8), "points": np.rint(points).astype(np.int16)}
+    return {"result": {name: pack(a.tobytes()) for name, a in arrays.items()} | {"shape": hu.shape, "cuts": len(cuts)}}
 
 
 def write(scan: Scan, job: Job) -> Reply:
