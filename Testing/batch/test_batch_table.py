@@ -113,7 +113,7 @@ def test_carried_columns_keep_their_meaning(tmp_path):
     first, second = read_table(tmp_path / "out" / "nodules.csv")
     assert [first["case"], first["given_Type"], first["type"]] == ["1,234", "adeno", "solid"]
     assert [row.number(column) for row in (first, second) for column in ("CEA", "HU")] == [1.234, -300.5, 0.5, None]
-    assert (tmp_path / "out" / "nodules.csv").read_text(encoding="utf-8").startswith("case,")
+    assert (tmp_path / "out" / "nodules.csv").read_text(encoding="utf-8-sig").startswith("case,")
     assert first["HU"] == "-300.5"
     assert first["malignancy_suspicion"] == "1"
     assert "Type" in batch.notes[-1]
