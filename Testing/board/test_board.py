@@ -48,7 +48,7 @@ def test_one_run_writes_both_tables_and_a_candidate_gives_no_m(case, tmp_path, m
         file.name for file in (tmp_path / "both").iterdir()
     }
     page = first_page(tmp_path / "both")
-    assert all(words in page for words in ("2024-02-29", "series 4", "1 candidate", "Tumour &lt;1&gt;"))
+    assert all(words in page for words in ("2024-02-29", "series 4", "not counted for M: rib (B1)", "Tumour &lt;1&gt;"))
     assert not re.search("M1[abc]|Roe|X 71", page)
 
 

@@ -11,12 +11,14 @@ from lungworkup import InputError, Scan
 from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.nodule.measure import measure
+from lungworkup.pleura.corrections import ALSO_TOUCHES
 from lungworkup.report.brief import NEXT_STEPS, exam_brief, nodule_brief
 from lungworkup.report.paragraph import paragraph
 from lungworkup.rules.assess import with_rules
 from lungworkup.rules.exam import Exam, Reading, conclusion_of
 from lungworkup.rules.stage import AcceptedLesion, index_tumour, stage_of
 from lungworkup.schema.ct_signs import CtSigns
+from lungworkup.schema.pleura import PleuralFindings
 
 SCREENING = {"indication": "first-screening", "benign_pattern": "no"}
 INCIDENTAL = {"indication": "incidental", "age": 60, "previous_cancer": "none", "immunosuppressed": "no"}
@@ -90,6 +92,14 @@ def test_only_a_confirmed_sign_is_stated_as_fact():
     signs = {"spiculation": "yes", "calcification": "yes"}
     text = paragraph([replace(nodule, signs=CtSigns(signs, signs, {}, ["calcification"]))])
     assert "It shows calcification. Possible spiculation, not confirmed." in text
+
+
+def test_the_text_names_every_surface_that_a_mass_touches():
+    (nodule,) = exam_of([50], {})
+    values = {"pleural_relation": "attached", "pleural_surface": "costal", "attachment_distance_mm": 40}
+    pleura = PleuralFindings(values, {}, [ALSO_TOUCHES.format("mediastinal")], {}, {})
+    text = paragraph([replace(nodule, pleura=pleura)])
+    assert "abut the costal pleura over 40 mm. It may also touch the mediastinal pleura." in text
 
 
 def test_a_negative_exam_is_category_1_only_once_confirmed_and_whole():

@@ -1,13 +1,11 @@
 """What the report of `workup` shows. Its layout is report/templates/workup.html, whose first page is for the board."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from lungworkup.anatomy.lungs import lungs_of
-from lungworkup.board.result import PatientWorkup
+from lungworkup.board.result import BONE_PREFIX, PatientWorkup
 from lungworkup.board.text import board_limits, headline, staging, tumour_facts
 from lungworkup.bone import page as bone_page
-from lungworkup.bone.measure import Lesion
 from lungworkup.bone.projection import Mark, Projection, mark_of, projections
 from lungworkup.follow_up.page import comparison_context, pair_figures
 from lungworkup.images.dicom.source import header_field, study_date
@@ -15,25 +13,23 @@ from lungworkup.images.scan import Scan
 from lungworkup.nodule.measure import Nodule
 from lungworkup.report import wording
 from lungworkup.report.html import render
-from lungworkup.report.pictures import mediastinal_svg, slice_svg
+from lungworkup.report.pictures import mediastinal_svg
 from lungworkup.rules.exam import by_importance, is_among, is_benign, key_findings
 from lungworkup.rules.primary import CALCIFIED_MEAN_HU
 from lungworkup.rules.stage import Stage
 from lungworkup.schema import bone
 from lungworkup.schema.appearance import css
 from lungworkup.schema.change import STABLE
-from lungworkup.workup.page import Figure, page_context
+from lungworkup.workup.page import Figure, page_context, plane_figure
 
 # So that the first page prints as one, whatever was found.
 MOST_ROWS, MOST_LIMITS = 5, 7
 BONE_PICTURES_OF_CANDIDATES = 3
 MARK_COLOURS = {"Index tumour": (1.0, 0.4, 0.85), "Nodule": (0.3, 0.8, 1.0)}
-BONE_PREFIX = "B"
 
 
 def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool = False) -> str:
-    nodules, stage = workup.nodules, workup.stage
-    lesions = list(enumerate((each for each in workup.lesions if each["status"] != bone.REJECTED), 1))
+    nodules, stage, lesions = workup.nodules, workup.stage, workup.numbered_lesions
     others = [nodule for nodule in by_importance(nodules) if not (stage and nodule is stage.tumour)]
     numbers = {id(nodule): number for number, nodule in enumerate(nodules, 1)}
     candidates = workup.lesions_with(bone.CANDIDATE)
@@ -42,7 +38,7 @@ def board_html(scan: Scan, workup: PatientWorkup, title: str, *, identify: bool 
         "heading": "Lung work-up",
         "details": _details(scan, identify),
         "headline": headline(workup),
-        "views": _overview(scan, workup, lesions),
+        "views": _overview(scan, workup),
         "key": _key(workup),
         "tumour": stage and _tumour(scan, workup, stage),
         "staging": staging(workup),
@@ -77,17 +73,18 @@ def _details(scan: Scan, identify: bool) -> list[str]:
     date, series = study_date(scan), header_field(scan, "SeriesNumber")
     contrast = {True: "with contrast", False: "without contrast", None: ""}[scan.header.contrast]
     taken = [f"CT of {date:%Y-%m-%d}" if date else "", series and f"series {series}"]
-    return [*details, *taken, f"{scan.slice_thickness_mm:.3g} mm", scan.header.kernel or "", contrast]
+    kernel = f"kernel {scan.header.kernel}" if scan.header.kernel else ""
+    return [*details, *taken, f"{scan.slice_thickness_mm:.3g} mm slices", kernel, contrast]
 
 
-def _overview(scan: Scan, workup: PatientWorkup, lesions: Sequence[tuple[int, Lesion]]) -> list[Projection]:
+def _overview(scan: Scan, workup: PatientWorkup) -> list[Projection]:
     marks = [
         Mark(
             str(number), f"n{number}", nodule.segment.mask, nodule["long_axis_mm"], MARK_COLOURS[_kind(nodule, workup)]
         )
         for number, nodule in enumerate(workup.nodules, 1)
     ]
-    marks += [mark_of(number, lesion, BONE_PREFIX) for number, lesion in lesions]
+    marks += [mark_of(number, lesion, BONE_PREFIX) for number, lesion in workup.numbered_lesions]
     from_wall = lungs_of(scan).from_wall
     return projections(scan, marks, lungs=from_wall.with_array(from_wall.array > 0), letters_across=20)
 
@@ -105,15 +102,12 @@ def _key(workup: PatientWorkup) -> dict[str, str]:
 
 def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
     tumour = stage.tumour
-    calipers = tumour.findings.calipers
-    axial = {axis: calipers[f"axial_{axis}_axis_mm"] for axis in ("long", "short")}
     image = "" if tumour["image_number"] is None else f", image {tumour['image_number']}"
     plane = "coronal" if tumour["long_axis_plane"] == "axial" else tumour["long_axis_plane"]
-    upright = calipers[f"{plane}_long_axis_mm"]
     figures = [
-        Figure(slice_svg(scan.hu, tumour, axial), f"Lung window{image}"),
-        Figure(mediastinal_svg(scan.hu, tumour, axial["long"]), "Mediastinal window"),
-        Figure(slice_svg(scan.hu, tumour, {"long": upright}), plane.title()),
+        plane_figure(scan, tumour, "axial", f"Axial{image}"),
+        Figure(mediastinal_svg(scan.hu, tumour, tumour.findings.calipers["axial_long_axis_mm"]), "Mediastinal window"),
+        plane_figure(scan, tumour, plane, plane.title()),
     ]
     if follow_up := workup.follow_up:
         (pair,) = (pair for pair in follow_up.pairs if pair.current is tumour)
@@ -125,7 +119,7 @@ def _tumour(scan: Scan, workup: PatientWorkup, stage: Stage) -> dict[str, Any]:
 def _row(nodule: Nodule, number: int) -> dict[str, Any]:
     image = "" if nodule["image_number"] is None else f"image {nodule['image_number']}"
     place, change = wording.place_of(nodule).removeprefix("in the "), nodule.values.get("change") or ""
-    size = "micronodule" if wording.noun_of(nodule) == "micronodule" else wording.size_of(nodule)
+    size = "micronodule" if wording.noun_of(nodule) == "micronodule" else wording.size_of(nodule).replace(" x ", " × ")
     is_calcified = nodule["mean_hu"] >= CALCIFIED_MEAN_HU
     remark = ", benign" if is_benign(nodule) else ", appears calcified" if is_calcified else ""
     cells = [nodule["type"] + remark, place, image, size, change]

@@ -14,11 +14,12 @@ from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 from lungworkup.rules.exam import Conclusion, conclusion_of
 from lungworkup.rules.stage import AcceptedLesion, Stage, index_tumour, stage_of
-from lungworkup.schema.bone import ACCEPTED, Search
+from lungworkup.schema.bone import ACCEPTED, REJECTED, Search
 from lungworkup.workup.result import Workup
 
 # Two outlines of one tumour, on either side of the pleura, may be this far apart.
 TOUCHING_MM = 5
+BONE_PREFIX = "B"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class PatientWorkup:
     def conclusion(self) -> Conclusion | None:
         """The exam's Lung-RADS category or Fleischner advice."""
         return conclusion_of(self.nodules)
+
+    @property
+    def numbered_lesions(self) -> list[tuple[int, Lesion]]:
+        """The lesions that are not rejected, each with its number in the report."""
+        return list(enumerate((lesion for lesion in self.lesions if lesion["status"] != REJECTED), 1))
 
     def lesions_with(self, status: str) -> list[Lesion]:
         return [lesion for lesion in self.lesions if lesion["status"] == status]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lungworkup.board.result import PatientWorkup
+from lungworkup.board.result import BONE_PREFIX, PatientWorkup
 from lungworkup.nodule.measure import Nodule
 from lungworkup.pleura.evidence import LARGEST_SOLID_PART_MM, evidence_for
 from lungworkup.report import wording
@@ -101,11 +101,11 @@ def staging(workup: PatientWorkup) -> dict[str, list[str]]:
     if stage.t != "T4":
         own += " Invasion of other structures, or collapse of the lung, can raise it."
     nodes = NODES.get(str(workup.nodules.reading.facts.get("positive_nodes")), "Not assessed: the reader states them.")
-    no_m = "No finding here gives an M. Pleural or pericardial fluid and other organs were not assessed."
+    *first_of_m, last_of_m = [_if_confirmed(each, stage) for each in of_m] or ["No finding here gives an M."]
     return {
         "T": [own, *(_if_confirmed(each, stage) for each in of_t)],
         "N": [nodes],
-        "M": [_if_confirmed(each, stage) for each in of_m] or [no_m],
+        "M": [*first_of_m, f"{last_of_m} Pleural or pericardial fluid and other organs were not assessed."],
         **_since_the_prior(workup),
         "Bones": _bones(workup),
     }
@@ -120,25 +120,33 @@ def _since_the_prior(workup: PatientWorkup) -> dict[str, list[str]]:
 
 
 def _if_confirmed(consequence: Consequence, stage: Stage) -> str:
-    names, category = consequence.names, consequence.category
-    if len(names) > MOST_NAMES:
-        names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
+    category = consequence.category
     if category == MULTIPLE:
         category = f"{stage.t}{MULTIPLE}"
     elif category in ("T3", "T4") and stage.t in (category, "T4"):
         category = f"Still {stage.t}"
-    return f"{category} if confirmed: {consequence.reason} ({wording.listed(names)})."
+    return f"{category} if confirmed: {consequence.reason} ({_some(consequence.names)})."
+
+
+def _some(names: list[str]) -> str:
+    if len(names) > MOST_NAMES:
+        names = [*names[: MOST_NAMES - 1], f"{len(names) - MOST_NAMES + 1} more"]
+    return wording.listed(names)
+
+
+def _places(workup: PatientWorkup, status: str) -> list[str]:
+    lesions = ((number, lesion) for number, lesion in workup.numbered_lesions if lesion["status"] == status)
+    return [f"{bone.place_of(lesion.values)} ({BONE_PREFIX}{number})" for number, lesion in lesions]
 
 
 def _bones(workup: PatientWorkup) -> list[str]:
-    accepted, undecided = workup.lesions_with(bone.ACCEPTED), len(workup.lesions_with(bone.CANDIDATE))
+    accepted, undecided = (_places(workup, status) for status in (bone.ACCEPTED, bone.CANDIDATE))
     lines = []
     if accepted:
-        sites = wording.listed(dict.fromkeys(lesion["site"] for lesion in accepted))
-        lines.append(f"{len(accepted)} accepted {'lesion' if len(accepted) == 1 else 'lesions'}: {sites}.")
+        lines.append(f"{len(accepted)} accepted {'lesion' if len(accepted) == 1 else 'lesions'}: {_some(accepted)}.")
     if undecided:
-        counted = bone.counted_as(undecided, bone.CANDIDATE)
-        lines.append(f"{counted} that no reader has accepted or rejected. A candidate does not count for M.")
+        counted = bone.counted_as(len(undecided), bone.CANDIDATE)
+        lines.append(f"{counted}, not reviewed and so not counted for M: {_some(undecided)}.")
     if not (workup.lesions or workup.bone_search):
         return ["The bones were not searched, and no lesion is outlined."]
     nothing = "The reader has rejected every candidate." if workup.lesions else "The search found no candidate."

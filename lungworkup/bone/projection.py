@@ -96,6 +96,7 @@ def _projected(ct: Volume, bones: Volume) -> dict[int, Array]:
 def _with_marks(ct: Volume, colours: Array, axis: int, marks: Sequence[Mark], letters_across: int) -> Projection:
     (caption, left, right), across = VIEWS[axis], 3 - axis
     width, height = ct.size_mm[across], ct.size_mm[0]
+    labels: list[tuple[float, float]] = []
     rings, size = [], max(ct.size_mm) / letters_across
     for mark in marks:
         colour, box = mark.colour, ct.box_around(mark.mask)
@@ -103,11 +104,12 @@ def _with_marks(ct: Volume, colours: Array, axis: int, marks: Sequence[Mark], le
         under[inside] = 0.35 * under[inside] + 0.65 * 255 * np.array(colour)
         position = (ct.to_index(mark.mask.corners().mean(axis=0)) + 0.5) * ct.spacing
         x, y, radius = position[across], height - position[0], mark.diameter_mm / 2 + size / 3
-        label_x = x + (radius + 0.8 * size) * (1 if x < width - radius - 2 * size else -1)
+        labels.append(_label_place(x, y, radius, size, (width, height), labels))
+        label_x, label_y = labels[-1]
         rings.append(
             f'<a href="#{mark.anchor}"><circle cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="transparent" '
             f'stroke="{css(colour)}" stroke-width="{size / 12:.2f}"/><text x="{label_x:.1f}" '
-            f'y="{max(y + size / 3, size):.1f}" style="fill:{css(colour)}">{mark.label}</text></a>'
+            f'y="{label_y:.1f}" style="fill:{css(colour)}">{mark.label}</text></a>'
         )
     encoded = io.BytesIO()
     Image.fromarray(colours.astype(np.uint8)).save(encoded, "PNG")
@@ -119,3 +121,16 @@ def _with_marks(ct: Volume, colours: Array, axis: int, marks: Sequence[Mark], le
         f'<text x="{width - size:.1f}" y="{height - size:.1f}">{right}</text></svg>'
     )
     return Projection(svg, caption, width, size)
+
+
+def _label_place(
+    x: float, y: float, radius: float, size: float, extent: tuple[float, float], taken: Sequence[tuple[float, float]]
+) -> tuple[float, float]:
+    """Choose the first place around a ring that is in the picture and clear of the other labels."""
+    turns = np.radians([0, 180, -45, 45, -135, 135, -90, 90])
+    around = np.column_stack([(radius + 0.9 * size) * np.cos(turns), (radius + 0.6 * size) * np.sin(turns) + size / 3])
+    places = np.clip(around + np.array([x, y]), size, np.subtract(extent, [size, 0]))
+    overlaps = (np.abs(places[:, None] - np.reshape(taken, (-1, 2))) < [1.6 * size, size]).all(axis=2).sum(axis=1)
+    is_clipped = (places != around + np.array([x, y])).any(axis=1)
+    label_x, label_y = places[np.argmin(overlaps + is_clipped)]
+    return float(label_x), float(label_y)

@@ -69,7 +69,11 @@ def overview(nodules: list[Nodule]) -> list[list[str]]:
 def summary(nodules: list[Nodule]) -> str:
     if not nodules:
         return "No nodule was found."
-    cautions = [f"{nodule.name}: {caution}" for nodule in nodules for caution in nodule.cautions]
+    names: dict[str, list[str]] = {}
+    for nodule in nodules:
+        for caution in nodule.cautions:
+            names.setdefault(caution, []).append(nodule.name)
+    cautions = [f"{', '.join(of_nodules)}: {caution}" for caution, of_nodules in names.items()]
     return "\n".join(aligned(overview(nodules)) + cautions + rules_summary(nodules))
 
 

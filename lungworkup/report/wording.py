@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from lungworkup.nodule.measure import Nodule
+from lungworkup.pleura.corrections import ALSO_TOUCHES
 from lungworkup.rules.exam import LUNG_RADS, is_outside_the_lungs, shown_decimals
 from lungworkup.rules.fleischner import MASS_OVER_MM
 from lungworkup.rules.given import rounded
@@ -91,7 +92,10 @@ def pleural_sentence(nodule: Nodule) -> str:
     else:
         verbs, rest = AT_FISSURE.get(nodule["fissure_relation"], ("touches", "touch")), "a fissure"
     sign = "fissure_relation" if relation == pleura.FISSURE else "pleural_relation"
-    return f"It {verbs[0]} {rest}." if sign in nodule.set_by_reader else f"It appears to {verbs[1]} {rest}."
+    sentence = f"It {verbs[0]} {rest}." if sign in nodule.set_by_reader else f"It appears to {verbs[1]} {rest}."
+    cautions = nodule.pleura.cautions if nodule.pleura and relation == pleura.ATTACHED else ()
+    others = listed(other for other in pleura.SURFACES if ALSO_TOUCHES.format(other) in cautions)
+    return f"{sentence} It may also touch the {others} pleura." if others else sentence
 
 
 def signs_sentence(nodule: Nodule) -> str:
