@@ -13,9 +13,9 @@ from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.scene.lesion_store import LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
+from LungWorkupLib.widgets.form_fields import MODELS, path_box, path_in, typed_path
 from LungWorkupLib.widgets.outline_editor import OutlineEditor
 from LungWorkupLib.widgets.section import Host, Section, segmentation_box, side_by_side
-from LungWorkupLib.widgets.table_picker import MODELS, path_box, path_in, typed_path
 
 TRAINING_SET_SETTING = "LungWorkup/BoneTrainingSet"
 AS_NEGATIVE = _("No lesion is accepted. Add this scan as one that has none?")

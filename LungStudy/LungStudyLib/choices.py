@@ -8,8 +8,8 @@ from slicer.i18n import tr as _
 
 from lungworkup.schema.columns import Column
 from lungworkup.schema.errors import InputError
+from LungWorkupLib.widgets.form_fields import TickList, narrow_box, path_box, path_in
 from LungWorkupLib.widgets.section import SteadyComboBox
-from LungWorkupLib.widgets.table_picker import TickList, narrow_box, path_box, path_in
 
 SIGNS = {"=": "=", "≠": "!=", "<": "<", "≤": "<=", ">": ">", "≥": ">="}
 

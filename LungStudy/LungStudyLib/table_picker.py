@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from LungStudyLib.command_bar import CommandBar
 from lungworkup.schema.columns import Column
-from LungWorkupLib.widgets.table_picker import TABLES, path_box, path_in, typed_path
+from LungWorkupLib.widgets.form_fields import TABLES, path_box, path_in, typed_path
 
 
 def columns_in(printed: list[str]) -> tuple[int, list[Column]]:

@@ -8,9 +8,9 @@ from LungWorkupLib.nodule_logic import NoduleLogic
 from LungWorkupLib.scene.nodule_store import SceneNodule
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.scene.segments import outline_ids
+from LungWorkupLib.widgets.form_fields import TickList, show_row
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import segmentation_box
-from LungWorkupLib.widgets.table_picker import TickList, show_row
 
 
 class AdoptSection(NoduleSection):

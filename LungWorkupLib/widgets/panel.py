@@ -161,11 +161,6 @@ class Panel(VTKObservationMixin):
     def _take_up_tool(self, volume: Node) -> None:
         """Get ready for clicks on this CT, as by putting down a brush."""
 
-    def _add_sections(self, above: Any, **sections: Section) -> None:
-        self.sections |= sections
-        for section in sections.values():
-            self.widget.layout().insertWidget(self.widget.layout().indexOf(above), section.widget)
-
     def _show_in_view(self, sentence: str, is_problem: bool) -> None:
         if self._is_entered:
             self.view_message.show(sentence, is_problem)

@@ -14,6 +14,7 @@ from LungWorkupLib.nodule_logic import NoduleLogic
 from LungWorkupLib.pleura_store import PleuraStore
 from LungWorkupLib.risk_store import RiskStore, SceneRisk
 from LungWorkupLib.scene.nodule_store import SceneNodule
+from LungWorkupLib.widgets.form_fields import MODELS
 from LungWorkupLib.widgets.model_choice import remember_model, remembered_models
 from LungWorkupLib.widgets.model_facts import ModelFactsForm
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
@@ -159,7 +160,7 @@ class RiskSection(NoduleSection):
             self.overlay.hide()
 
     def _open_model(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(self.page, _("Open a risk model"), "", "Models (*.safetensors)"):
+        if path := qt.QFileDialog.getOpenFileName(self.page, _("Open a risk model"), "", MODELS):
             self.use_model(path)
 
     def _toggle(self, name: str) -> None:

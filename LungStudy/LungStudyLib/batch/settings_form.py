@@ -11,8 +11,8 @@ from lungworkup.schema.batch import Settings
 from lungworkup.schema.measurements import SOLID_THRESHOLD_RANGE_HU
 from lungworkup.schema.radiomics import NODULE, SHELL, SHELL_RANGE_MM, SOLID_PART
 from LungWorkupLib import application
+from LungWorkupLib.widgets.form_fields import ANY_FILE, MODELS
 from LungWorkupLib.widgets.section import side_by_side
-from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS
 
 
 class SettingsForm:

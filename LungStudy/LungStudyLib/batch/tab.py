@@ -15,8 +15,8 @@ from lungworkup.schema.batch import read_batch
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.results import TABLE_FILE
 from LungWorkupLib.widgets.export import open_report
+from LungWorkupLib.widgets.form_fields import TABLES, path_box, path_in, typed_path
 from LungWorkupLib.widgets.section import plain_label, side_by_side
-from LungWorkupLib.widgets.table_picker import TABLES, path_box, path_in, typed_path
 from NoduleRiskLib.batch_review import case_of
 
 

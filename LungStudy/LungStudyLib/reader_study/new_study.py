@@ -12,8 +12,8 @@ from LungStudyLib.table_picker import TablePicker, sets_in
 from lungworkup.schema.columns import NUMBER, TEXT, YES_OR_NO, Column
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.reader_study import BUNDLED, LESIONS, MAX_WASHOUT_DAYS, QUESTIONS, SCALE, WASHOUT_DAYS
+from LungWorkupLib.widgets.form_fields import MODELS, narrow_box, path_box, path_in, show_row
 from LungWorkupLib.widgets.section import plain_label
-from LungWorkupLib.widgets.table_picker import MODELS, narrow_box, path_box, path_in, show_row
 
 SOURCES = NONE, FILE, OWN, COLUMNS = (
     _("None: one round"),

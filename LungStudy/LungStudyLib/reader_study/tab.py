@@ -13,8 +13,8 @@ from lungworkup.schema.reader_answers import answers_in, reader_key, standing
 from lungworkup.schema.reader_study import KEY_FOLDER, REPORT_FOLDER, Study, open_study
 from LungWorkupLib import application
 from LungWorkupLib.widgets.export import open_report
+from LungWorkupLib.widgets.form_fields import narrow_box, path_box, path_in
 from LungWorkupLib.widgets.section import plain_label
-from LungWorkupLib.widgets.table_picker import narrow_box, path_box, path_in
 
 STUDY_SETTING = "LungWorkup/ReaderStudy"
 DATA_CLASSES = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLTextNode", "vtkMRMLSequenceNode")

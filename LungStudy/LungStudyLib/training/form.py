@@ -15,8 +15,8 @@ from lungworkup.schema.batch import BATCH_FILE
 from lungworkup.schema.columns import NUMBER, TEXT, YES_OR_NO, Column
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.radiomics import NODULE, SHELL, SHELL_RANGE_MM
+from LungWorkupLib.widgets.form_fields import ANY_FILE, MODELS, narrow_box, path_box, path_in, show_row, typed_path
 from LungWorkupLib.widgets.section import plain_label
-from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS, narrow_box, path_box, path_in, show_row, typed_path
 
 
 class TrainingForm:

@@ -14,9 +14,9 @@ from lungworkup.schema.radiomics import NODULE, REGIONS, SHELL, SHELL_RANGE_MM, 
 from LungWorkupLib.scene.nodule_store import NoduleStore
 from LungWorkupLib.scene.radiomics_options import RadiomicsOptions, store_options, stored_options
 from LungWorkupLib.widgets.export import ask_for_table
+from LungWorkupLib.widgets.form_fields import ANY_FILE, path_box
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
 from LungWorkupLib.widgets.section import plain_label, side_by_side
-from LungWorkupLib.widgets.table_picker import ANY_FILE, path_box
 from NoduleRiskLib.logic import NoduleRiskLogic
 from NoduleRiskLib.sections.feature_tree import TITLES, FeatureTree
 

@@ -5,8 +5,8 @@ from slicer.i18n import tr as _
 
 from lungworkup.schema.measurements import SOLID_THRESHOLD_RANGE_HU
 from LungWorkupLib import application
+from LungWorkupLib.widgets.form_fields import ANY_FILE, MODELS, path_box
 from LungWorkupLib.widgets.nodule_section import NoduleHost, NoduleSection
-from LungWorkupLib.widgets.table_picker import ANY_FILE, MODELS, path_box
 from NoduleRiskLib.search_logic import SearchLogic
 
 

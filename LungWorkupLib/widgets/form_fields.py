@@ -6,13 +6,14 @@ from typing import Any
 
 import ctk
 import qt
+from slicer.i18n import tr as _
 
 from lungworkup.schema.errors import InputError
 from LungWorkupLib.widgets.section import SteadyComboBox
 
-TABLES = "Tables (*.csv *.xlsx *.tsv *.txt)"
-MODELS = "Models (*.safetensors)"
-ANY_FILE = "All files (*)"
+TABLES = _("Tables") + " (*.csv *.xlsx *.tsv *.txt)"
+MODELS = _("Models") + " (*.safetensors)"
+ANY_FILE = _("All files") + " (*)"
 FILTER_FROM = 12
 
 
@@ -36,7 +37,7 @@ def typed_path(box: Any) -> Path:
 def path_in(box: Any, what: str) -> Path:
     """Return the box's path, and refuse a relative one, which would depend on where Slicer was started."""
     if not (path := typed_path(box)).is_absolute():
-        raise InputError(f"Choose {what}.")
+        raise InputError(_("Choose {what}.").format(what=what))
     return path
 
 
@@ -58,7 +59,7 @@ class TickList:
 
     def __init__(self, tip: str, lines: int = 5) -> None:
         self.widget, self.list, self.filter = qt.QWidget(), qt.QListWidget(), qt.QLineEdit()
-        self.filter.placeholderText, self.list.toolTip = "Filter", tip
+        self.filter.placeholderText, self.list.toolTip = _("Filter"), tip
         self.list.setFixedHeight(lines * (self.list.fontMetrics().height() + 4))
         self.list.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         layout = qt.QVBoxLayout(self.widget)
