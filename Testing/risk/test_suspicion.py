@@ -9,6 +9,10 @@ from lungworkup.images.masks import Segment
 from lungworkup.images.phantom import Ellipsoid, scanned
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
+from lungworkup.model_file import read_card
+from lungworkup.risk.models import BUNDLED
+from lungworkup.risk.training_rows import among_public_patients
+from lungworkup.stats.variables import as_row
 
 SUSPICION = "malignancy_suspicion"
 
@@ -46,6 +50,24 @@ def test_the_files_axes_and_origin_do_not_matter(seed):
     moved = Volume(ct.array.transpose(order)[::-1], affine)
     found = predicted(Ellipsoid(shift, shape.diameters), moved)
     assert found.probability == pytest.approx(predicted(shape, ct).probability, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_renamed_training_patients_are_known_by_their_nodules_and_strangers_are_not(seed):
+    card, rng = read_card(BUNDLED), np.random.default_rng(seed)
+    centres = np.array(" ".join(card["public_patients"].values()).split(), float).reshape(-1, 3)
+    rows = [as_row({"case": f"P{number}"}) for number in range(200)]
+
+    def seen(error_mm):
+        places = rng.permutation(centres)[: len(rows)] + rng.normal(0, error_mm, (len(rows), 3))
+        return among_public_patients(card, rows, [{"x_mm": x, "y_mm": y, "z_mm": z} for x, y, z in places])
+
+    assert seen(0.4).all()
+    assert not seen(30).any()
+
+
+def test_no_test_patient_was_learnt_from(data):
+    assert not {nodule.patient for nodule in rated_nodules("test")} & read_card(BUNDLED)["public_patients"].keys()
 
 
 def test_a_nodule_scores_alike_from_its_crop_and_its_series(data):

@@ -15,10 +15,10 @@ from scipy.special import logit
 from benchmarks.indented_cohort import write_indented_cohort
 from lungworkup import InputError, measure_nodules, predict, recalibrate, run_batch, train_fusion
 from lungworkup.cli import main
-from lungworkup.model_file import read_arrays
+from lungworkup.model_file import read_arrays, read_card
 from lungworkup.nodule.segmenter.inference import BUNDLED as SEGMENTER
 from lungworkup.risk.fusion.training.cases import CaseCache
-from lungworkup.risk.models import load_risk_model
+from lungworkup.risk.models import BUNDLED, load_risk_model
 from lungworkup.runtime.pool import map_cases
 
 
@@ -149,6 +149,22 @@ def test_a_parameter_file_the_shell_and_a_second_readers_outlines_are_used(cohor
     assert load_risk_model(tmp_path / "fusion.safetensors").radiomics.shell_columns == [
         "shell_original_firstorder_Mean"
     ]
+
+
+def test_the_bundled_network_is_left_out_for_patients_that_it_learnt_from(cohort, out):
+    names, said = list(read_card(BUNDLED)["public_patients"]), []
+    table = changed(cohort, "public.csv", lambda number, _: {"case": f"{names[number].lower()}_n1"})
+    card = train_fusion(table, out, label="large", say=said.append)
+    assert (card["networks"], card["training"]["groups"]) == (0, ["radiomics", "findings", "pleura"])
+    for text in (said[-1], (out / "report.html").read_text(encoding="utf-8").partition("<h2>")[0]):
+        assert "has learnt from 48 of these patients" in text
+
+
+def test_networks_are_not_carried_on_to_the_patients_that_trained_them(cohort, out):
+    train_fusion(cohort, out, label="large", protocol="paper", groups=["deep"], epochs=1)
+    shutil.copytree(out / "cache", out / "next" / "cache")
+    with pytest.raises(InputError, match="have learnt from 32 of these patients"):
+        train_fusion(cohort, out / "next", label="large", groups=["deep"], start_from=out / "fusion.safetensors")
 
 
 def test_nothing_is_fitted_on_held_out_rows(cohort, trained, out):

@@ -1,7 +1,7 @@
 """A model's columns, such as Age or Gender, filled from the facts that were stated for a nodule."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from lungworkup.anatomy.lobes import lobe_at
@@ -11,6 +11,7 @@ from lungworkup.nodule.measure import Nodule
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.facts import FACTS, MARKS, Fact, checked_facts
 from lungworkup.schema.measurements import Value
+from lungworkup.schema.prediction import DECLARED
 from lungworkup.stats.variables import Variable
 
 # These match a column's name without its spaces, underscores and brackets.
@@ -34,9 +35,16 @@ def facts_taken(variables: Iterable[Variable]) -> list[str]:
     return [fact.name for variable in variables if (fact := fact_for(variable.column))]
 
 
-def values_for(variables: Iterable[Variable], scan: Scan, nodule: Nodule) -> dict[str, Value]:
-    """Give the nodule's measurements, and its facts under the variables' own names and spellings."""
+def own_columns(variables: Iterable[Variable]) -> dict[str, list[str]]:
+    """Give the columns that neither a measurement nor a fact fills, each with its levels."""
+    return {one.column: list(one.levels) for one in variables if not (one.column in DECLARED or fact_for(one.column))}
+
+
+def values_for(variables: Sequence[Variable], scan: Scan, nodule: Nodule) -> dict[str, Value]:
+    """Give the nodule's measurements, and what was stated of it under the variables' own names and spellings."""
     facts, values = checked_facts(nodule.segment.annotations.get("facts", {})), nodule.values
+    answers = nodule.segment.annotations.get("model_values", {})
+    values |= {column: answers[column] for column in own_columns(variables) if column in answers}
     for variable in variables:
         fact = fact_for(variable.column)
         if variable.column == "type":

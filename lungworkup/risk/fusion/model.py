@@ -26,7 +26,7 @@ from lungworkup.risk.fusion.head import Head
 from lungworkup.risk.fusion.out_of_distribution import cautions_for
 from lungworkup.risk.fusion.preparation import PREPARATIONS
 from lungworkup.risk.fusion.radiomics import RadiomicsChoice
-from lungworkup.risk.stated_facts import facts_taken, values_for
+from lungworkup.risk.stated_facts import facts_taken, own_columns, values_for
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.prediction import NETWORK, Attention, Prediction
 from lungworkup.stats.variables import Variable, as_row
@@ -63,10 +63,12 @@ class FusionModel:
 
     def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "") -> Prediction:
         """Predict for a measured nodule. Clinical variables come from its stated facts."""
-        row, facts = as_row(values_for(self.clinical, scan, nodule)), facts_taken(self.clinical)
-        unscored = Prediction(
-            self.card["outcome"], None, self.card["threshold"], meaning=self.card["meaning"], facts=facts
-        )
+        prediction = self._prediction(scan, nodule, site)
+        return replace(prediction, facts=facts_taken(self.clinical), own_columns=own_columns(self.clinical))
+
+    def _prediction(self, scan: Scan, nodule: Nodule, site: str) -> Prediction:
+        row = as_row(values_for(self.clinical, scan, nodule))
+        unscored = Prediction(self.card["outcome"], None, self.card["threshold"], meaning=self.card["meaning"])
         if absent := [variable.title for variable in self.clinical if not row.header.has(variable.column)]:
             return replace(unscored, missing=f"This model also needs: {'; '.join(absent)}.")
         try:
@@ -76,8 +78,7 @@ class FusionModel:
         case = case_of(
             scan, nodule, self.card["preparation"], self.architecture, set(self.head.columns), self.radiomics
         )
-        case = replace(case, features=case.features | clinical)
-        return replace(self.predict(case, scan.slice_thickness_mm, site), facts=facts)
+        return self.predict(replace(case, features=case.features | clinical), scan.slice_thickness_mm, site)
 
     def predict(self, case: Case, slice_thickness_mm: float, site: str = "") -> Prediction:
         """Predict from features and a patch. Without a `site`, that of the model's recalibration is used, if any."""

@@ -1,11 +1,8 @@
 """The part of `predict`'s report that validates a model, and its comparators, on the patients that it never saw."""
 
-import codecs
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +14,7 @@ from lungworkup.report.baseline import add_acquisition
 from lungworkup.report.sets import SIZE_ALONE, ScoredSet, add_comparison, add_set, add_subgroups, conclusion_of
 from lungworkup.report.study import StudyReport
 from lungworkup.report.study_rows import add_rows_used
-from lungworkup.risk.training_rows import CARD_KEY, seen_in_training
+from lungworkup.risk.training_rows import CARD_KEY, among_public_patients, is_training_file, seen_in_training
 from lungworkup.risk.validation.scoring import Scored
 from lungworkup.schema.errors import InputError
 from lungworkup.stats.bootstrap import RESAMPLES
@@ -28,6 +25,7 @@ from lungworkup.stats.variables import number_in
 
 MODEL = "Model"
 ITS_OWN_TABLE = "The model was trained from this very table, so take its figures from the training report."
+ITS_OWN_PATIENTS = "The model learnt from these public patients, so they cannot validate it."
 FROZEN = "The model and its threshold are frozen. These figures validate it only if it never saw these patients."
 
 
@@ -96,7 +94,7 @@ def _keep_new_rows(study: LabelledTable, scored: Mapping[int, Scored], card: Car
         set(map(split_of, study.rows)),
         "The scored rows do not have both outcomes, so there is nothing to compare.",
     )
-    if len(splits) == 1 and _is_training_file(card, study.table.path):
+    if len(splits) == 1 and is_training_file(card, study.table.path):
         return ITS_OWN_TABLE
     with suppress(InputError):  # no row remains
         trained = {patient_of(row) for row in study.rows if split_of(row) == TRAIN} if len(splits) > 1 else set()
@@ -105,19 +103,10 @@ def _keep_new_rows(study: LabelledTable, scored: Mapping[int, Scored], card: Car
         digests = {
             kind: [scored[row.line].digests.get(kind, "") for row in study.rows] for kind in card.get(CARD_KEY, ())
         }
-        is_seen = seen_in_training(card, digests, len(study.rows))
+        is_own = seen_in_training(card, digests, len(study.rows))
+        is_seen = is_own | among_public_patients(card, study.rows, [scored[row.line].measured for row in study.rows])
         if seen := {patient_of(row) for row in compress(study.rows, is_seen)}:
-            obstacle = ITS_OWN_TABLE
+            obstacle = ITS_OWN_TABLE if is_own.any() else ITS_OWN_PATIENTS
             study.leave_out("of patients that the model was trained on", lambda row: patient_of(row) in seen)
         study.leave_out("not scored", lambda row: scored[row.line].prediction.probability is None)
     return obstacle if len(set(study.outcomes(study.rows))) < 2 else ""
-
-
-def _is_training_file(card: Card, path: Path) -> bool:
-    """A model of format 1 knows only the digest of its table's file, which is tried with each way to end a line."""
-    if "table_digest" not in card or not path.is_file():
-        return False
-    content = path.read_bytes()
-    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
-    saved = (mark + end.join(lines) + end for mark in (b"", codecs.BOM_UTF8) for end in (b"\n", b"\r\n"))
-    return any(hashlib.sha256(one).hexdigest() == card["table_digest"] for one in (content, *saved))

@@ -10,14 +10,11 @@ from lungworkup.networks.device import best_device
 from lungworkup.risk.fusion.attention.inference import Outputs, ensemble_outputs, network_score
 from lungworkup.risk.fusion.attention.network import AttentionNetwork
 from lungworkup.risk.fusion.attention.train import Examples, trained_network
-from lungworkup.risk.fusion.features import DEEP, deep_columns
+from lungworkup.risk.fusion.features import deep_columns
 from lungworkup.risk.fusion.fitting import Sample
-from lungworkup.risk.fusion.model import FusionModel
 from lungworkup.risk.fusion.training.cohort import Part
 from lungworkup.risk.fusion.training.options import PUBLISHED, Options
-from lungworkup.risk.models import BUNDLED
 from lungworkup.runtime.progress import Progress
-from lungworkup.schema.errors import InputError
 from lungworkup.schema.prediction import NETWORK
 from lungworkup.stats.folds import patient_folds
 
@@ -122,15 +119,6 @@ def fitted_probe(outputs: Outputs, sample: Sample, seed: int) -> tuple[Array, Ar
         held_out[held] = table[held] @ probes(fit)
     best = ((held_out - sample.labels[:, None]) ** 2).sum(axis=0).argmin()
     return probes(np.arange(len(table)))[:, best], held_out[:, best]
-
-
-def starting_networks(options: Options) -> list[AttentionNetwork]:
-    if options.starts_from_scratch or DEEP not in options.used_groups:
-        return []
-    model = FusionModel.read(path := options.start_from or BUNDLED)
-    if not model.networks or model.architecture != options.network.architecture:
-        raise InputError(f"{path} has no network of the preset '{options.preset}' to start from.")
-    return model.networks
 
 
 def _with_columns(sample: Sample, names: list[str], values: Array) -> Sample:

@@ -77,6 +77,10 @@ class Options:
         return self.protocol == PUBLISHED or self.start_from is None or is_too_small
 
     @property
+    def starts_from_a_model(self) -> bool:
+        return DEEP in self.used_groups and not self.starts_from_scratch
+
+    @property
     def trains_networks(self) -> bool:
         return DEEP in self.used_groups and (self.starts_from_scratch or self.epochs is not None)
 

@@ -21,11 +21,10 @@ from lungworkup.risk.fusion.training.comparison import PROOF, Comparison
 from lungworkup.risk.fusion.training.features_page import NOTHING_KEPT, add_features
 from lungworkup.risk.fusion.training.options import CALIBRATED, Options
 from lungworkup.risk.models import BUNDLED
-from lungworkup.risk.stated_facts import fact_for
+from lungworkup.risk.stated_facts import own_columns
 from lungworkup.risk.validation.predictions_table import add_predictions
 from lungworkup.schema.errors import InputError
 from lungworkup.schema.measurements import CT_SIGNS
-from lungworkup.schema.prediction import DECLARED
 from lungworkup.stats.bootstrap import RESAMPLES
 from lungworkup.stats.design import file_stems, title_of_set
 from lungworkup.stats.variables import matrix_of, variables_in
@@ -63,10 +62,8 @@ def write_up(
     ]
     if not comparison.final.heads[FUSED].columns:
         report.conclusion.append(NOTHING_KEPT)
-    if unstated := [one.title for one in cohort.clinical if one.column not in DECLARED and not fact_for(one.column)]:
-        report.conclusion.append(
-            f"No fact stands for {', '.join(unstated)}, so this model scores only tables, with predict."
-        )
+    if asked := [one.title for one in cohort.clinical if own_columns([one])]:
+        report.conclusion.append(f"When this model scores a CT, the panel asks for {', '.join(asked)}.")
     add_comparison(report, list(sets.values()), thresholds)
     report.heading("Cohort")
     add_rows_used(report, study, {title_of_set(name, part.rows): part.rows for name, part in cohort.parts.items()})

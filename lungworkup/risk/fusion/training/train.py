@@ -18,10 +18,11 @@ from lungworkup.risk.fusion.model import FUSED, KIND, MODEL_FILE, FusionModel
 from lungworkup.risk.fusion.training.cases import CaseCache
 from lungworkup.risk.fusion.training.cohort import Cohort, measured_cohort
 from lungworkup.risk.fusion.training.comparison import Comparison, compared
-from lungworkup.risk.fusion.training.deep import DeepTrainer, starting_networks
+from lungworkup.risk.fusion.training.deep import DeepTrainer
 from lungworkup.risk.fusion.training.options import CALIBRATED, Options
 from lungworkup.risk.fusion.training.page import scored_sets, write_up
-from lungworkup.risk.training_rows import for_card
+from lungworkup.risk.fusion.training.start import fair_start, start_of
+from lungworkup.risk.training_rows import PUBLIC_KEY, for_card, joined
 from lungworkup.runtime.output_folder import check_folder, training_of
 from lungworkup.schema.prediction import usual_meaning
 from lungworkup.schema.version import __version__
@@ -54,22 +55,25 @@ def train_fusion(
     out, options, conditions = Path(out), Options(**chosen), conditions_in(where)
     check_folder(out, training_of(KIND))
     study = read_labelled(table, label, ["case", "ct"], patient=patient, positive=positive, missing=missing)
-    start = starting_networks(options)
+    start = start_of(options)
     architecture, needs_iccs = (
         options.network.architecture,
         options.protocol == CALIBRATED and RADIOMICS in options.used_groups,
     )
     cache = CaseCache(out / "cache", options.preparation, architecture, options.radiomics, second_outlines=needs_iccs)
     cohort = measured_cohort(study, options, cache, conditions, as_list(by))
-    say(" ".join(study.account()))
+    start, options = fair_start(start, options, cohort)
+    say(" ".join([*study.account(), start.note]).strip())
     trainer = (
-        DeepTrainer(options, start, out / "checkpoints", cohort.parts.get(VALIDATION))
+        DeepTrainer(options, start.networks, out / "checkpoints", cohort.parts.get(VALIDATION))
         if DEEP in options.used_groups
         else None
     )
     comparison = compared(cohort, trainer, options)
     sets = scored_sets(cohort, comparison, options)
     report, figures = write_up(cohort, comparison, sets, options, as_list(by))
+    if start.note:
+        report.conclusion.append(start.note)
 
     outcome = study.table.spelling(label)
     meaning, honest = meaning.strip() or usual_meaning(outcome), sets.get(TRAIN if comparison.folds else VALIDATION)
@@ -82,6 +86,7 @@ def train_fusion(
         "labelled_by": labelled_by or "not stated",
         "figures": {name: {model: found[model] for model in (FUSED, SIZE_ALONE)} for name, found in figures.items()},
         **_description(cohort, comparison, options),
+        PUBLIC_KEY: start.card.get(PUBLIC_KEY, {}),
     }
     deep, comparators = comparison.final.deep, dict(comparison.final.heads)
     head = comparators.pop(FUSED)
@@ -120,13 +125,13 @@ def _description(cohort: Cohort, comparison: Comparison, options: Options) -> Ca
             },
             "groups": options.used_groups,
             "epochs": options.network.epochs if options.trains_networks else 0,
-            "started_from": None if options.starts_from_scratch else Path(options.start_from or "").name,
+            "started_from": Path(options.start_from or "").name if options.starts_from_a_model else None,
             "repeats": comparison.repeats,
             "patients": len(set(training.sample.patients)),
             "nodules": len(training.rows),
             "lungworkup": __version__,
         },
-        **for_card({kind: [digest for own in digests for digest in own[kind]] for kind in digests[0]}),
+        **for_card(joined(digests)),
     }
 
 
