@@ -18,6 +18,7 @@ from lungworkup.stats.icc import icc
 from lungworkup.stats.kappa import cohens_kappa
 from lungworkup.stats.lasso import cross_validated_lasso
 from lungworkup.stats.stepwise import forward_steps, odds_ratios
+from lungworkup.stats.survival import hazard_ratios
 from lungworkup.stats.threshold import youden_threshold
 from lungworkup.stats.variables import Variable
 from Testing.stats.study_tables import load
@@ -113,6 +114,22 @@ def test_survival_on_the_real_clinical_table(clinic, tmp_path):
     assert (tmp_path / "kaplan-meier-gender.png").stat().st_size > 10_000
     with pytest.raises(InputError, match="last follow-up"):
         evaluate(clinic, tmp_path, label="Survival Status", positive=["Dead"], time="Time to Death (days)")
+
+
+def test_a_stage_without_a_death_leaves_the_other_hazard_ratios_as_they_are_without_its_patients(clinic):
+    staged = clinic[clinic["Pathological T stage"].str.startswith("T")]
+    levels = ("T1a", "T1b", "T2a", "T2b", "T3", "T4", "Tis")
+    variables = [Variable("age", "Age"), Variable("t", "T", levels)]
+
+    def ratios(table):
+        values = np.column_stack([table["age"], table["Pathological T stage"].map(levels.index)])
+        found = hazard_ratios(table["days"], table["Survival Status"] == "Dead", values, variables)
+        return {ratio.term: tuple(vars(ratio.ratio).values()) for ratio in found}
+
+    staged = staged[(staged["Pathological T stage"] != "Tis") | (staged["Survival Status"] == "Alive")]
+    whole, expected = ratios(staged), ratios(staged[staged["Pathological T stage"] != "Tis"])
+    assert np.isnan(whole.pop("T: Tis against T1a")).all()
+    assert whole == {term: near(*ratio, within=1e-4) for term, ratio in expected.items()}
 
 
 def test_kappa_on_the_real_clinical_table(clinic, tmp_path):

@@ -107,8 +107,7 @@ def evaluate(
             ratios = add_cox(report, times, candidates or prespecified, prespecified or candidates)
         else:
             ratios = _add_logistic(report, study, candidates, prespecified, by)
-        found = "; ".join(ratio.term for ratio in ratios if ratio.p < ALPHA) or "no variable"
-        report.conclusion.append(f"Associated with the outcome in the multivariable model, at P < 0.05: {found}.")
+        report.conclusion.append(_conclusion_on(ratios))
     if agreement:
         add_agreement(report, rows, agreement, categorical)
     report.heading("Methods")
@@ -123,7 +122,15 @@ def evaluate(
         methods.GENERAL,
     )
     report.write(Path(out), EVALUATION, [study.table.path])
+    say(" ".join(report.conclusion))
     return figures
+
+
+def _conclusion_on(ratios: Sequence[Ratio]) -> str:
+    if ratios and all(math.isnan(ratio.p) for ratio in ratios):
+        return "The multivariable model cannot be estimated from these rows."
+    found = "; ".join(ratio.term for ratio in ratios if ratio.p < ALPHA) or "no variable"
+    return f"Associated with the outcome in the multivariable model, at P < 0.05: {found}."
 
 
 def _add_variables(

@@ -23,7 +23,7 @@ from lungworkup.stats.estimate import Estimate, PValue
 from lungworkup.stats.labelled_table import LabelledTable
 from lungworkup.stats.stepwise import Ratio
 from lungworkup.stats.survival import c_index, hazard_ratios, kaplan_meier, log_rank
-from lungworkup.stats.variables import Variable, groups_by, matrix_of
+from lungworkup.stats.variables import Variable, groups_by, matrix_of, title_of
 
 HAZARD_RATIO = "Hazard ratio"
 MAX_CURVES = 8
@@ -73,7 +73,7 @@ def add_survival(
     """
     report.heading("Survival")
     groupings = {"All": {"All": np.ones(len(data.rows), bool)}} | {
-        name: groups_by(data.rows, name) for name in grouping
+        title_of(data.rows[0], name): groups_by(data.rows, name) for name in grouping
     }
     figures, lines = Figures(), list[list[Cell]]()
     for index, column in enumerate(scores):
@@ -160,12 +160,15 @@ def _add_curves(report: StudyReport, data: FollowUpTimes, groupings: Mapping[str
                 [name, level, len(times), int(events.sum()), kaplan_meier(times, events).median, None if number else p]
             )
         if 0 < len(groups) <= MAX_CURVES:
-            charts[name] = survival_chart(groups, data.title, f"Log-rank P {p!s}" if str(p) else "")
-    note = (
-        "Kaplan–Meier medians with 95% intervals on the log scale. A median or interval that is not reached is empty."
-    )
+            charts[name] = survival_chart(groups, data.title, name if len(groups) > 1 else "", p)
+    note = "Kaplan–Meier medians with 95% intervals on the log scale. NR means not reached."
     report.table(
-        "survival", "Time to the event", ["By", "Group", "Rows", "Events", "Median", "P, log-rank"], lines, note
+        "survival",
+        "Time to the event",
+        ["By", "Group", "Rows", "Events", "Median", "P, log-rank"],
+        lines,
+        note,
+        grouped=1,
     )
     for name, stem in file_stems(charts, "kaplan-meier").items():
         report.figure(stem, f"Kaplan–Meier curves: {name}", charts[name])

@@ -13,6 +13,7 @@ from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
@@ -23,9 +24,9 @@ from lungworkup.stats.calibration import DECISION_THRESHOLDS, calibration_curve,
 from lungworkup.stats.estimate import Estimate
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#1c2430")
 GREY = "#8a94a3"
-SIZE_INCHES, LINE_INCHES = (3.8, 3.6), 0.18
+SIZE_INCHES, LINE_INCHES = (3.7, 3.7), 0.18
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -77,10 +78,8 @@ def roc_chart(labels: ArrayLike, scores: Scores, points: Mapping[str, tuple[floa
     """Draw ROC curves. `points` are (sensitivity, specificity), and one that is named as a curve is marked on it."""
     with chart_style():
         figure, axes = _unit_square("1 − specificity", "Sensitivity")
-        keys, lines = {}, {}
-        for name, values in scores.items():
-            (lines[name],) = axes.plot(*roc_curve(np.asarray(labels, bool), values)[:2])
-            keys[f"{name}, AUC {auc(labels, values):.3f}"] = lines[name]
+        lines = _add_roc_curves(axes, labels, scores)
+        keys = {f"{name}, AUC {auc(labels, values):.3f}": lines[name] for name, values in scores.items()}
         for name, (sensitivity, specificity) in (points or {}).items():
             if name in lines:
                 axes.plot(1 - specificity, sensitivity, "o", color=lines[name].get_color())
@@ -95,14 +94,14 @@ def roc_panels(panels: Mapping[str, tuple[ArrayLike, Scores]]) -> Figure:
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / columns)
     with chart_style():
-        figure, keys = Figure((max(2.6 * columns, 3.8), 2.8 * rows + 0.8 * (columns == 1)), layout="constrained"), {}
+        figure, keys = Figure((max(2.6 * columns, 3.8), 2.8 * rows + 1.1 * (columns == 1)), layout="constrained"), {}
         for number, (title, (labels, scores)) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(rows, columns, number, xlabel="1 − specificity", ylabel="Sensitivity")
             _add_diagonal(axes)
             axes.set_title(wrapped(title, 34), fontsize=9)
-            for order, (name, values) in enumerate(scores.items()):
-                curve = roc_curve(np.asarray(labels, bool), values)[:2]
-                (keys[name],) = axes.plot(*curve, lw=1.1 if order else 2.2, zorder=2 if order else 3)
+            keys = _add_roc_curves(axes, labels, scores)
+            for order, line in enumerate(keys.values()):
+                line.set_linewidth(1.1 if order else 2.2)
         add_legend(figure, keys)
     return figure
 
@@ -170,6 +169,18 @@ def auc_chart(areas: Mapping[str, Estimate]) -> Figure:
     return figure
 
 
+def _add_roc_curves(axes: Axes, labels: ArrayLike, scores: Scores) -> dict[str, Line2D]:
+    """A curve that would hide an earlier one, as when a model is size alone, is dashed."""
+    lines: dict[str, Line2D] = {}
+    for name, values in scores.items():
+        curve = np.column_stack(roc_curve(np.asarray(labels, bool), values)[:2])
+        hides_another = any(np.array_equal(curve, line.get_xydata()) for line in lines.values())
+        (lines[name],) = axes.plot(*curve.T)
+        if hides_another:
+            lines[name].set_dashes((2, 2))
+    return lines
+
+
 def _whiskers(estimates: Mapping[str, Estimate], axis_label: str, neutral: float) -> tuple[Figure, Axes]:
     names = [wrapped(name, 48) for name in estimates]
     row_inches = 0.09 + 0.15 * max((1 + name.count("\n") for name in names), default=1)
@@ -191,4 +202,5 @@ def _unit_square(x_label: str, y_label: str) -> tuple[Figure, Axes]:
 
 def _add_diagonal(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], ":", color=GREY, lw=1)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    # With a fixed aspect, the layout would let the legend cover the axis label.
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))

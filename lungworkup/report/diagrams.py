@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from lungworkup.images.volume import Array
 from lungworkup.report.charts import COLOURS, GREY, LINE_INCHES, add_legend, chart_style, wrapped
+from lungworkup.stats.estimate import PValue
 from lungworkup.stats.lasso import LassoFit
 from lungworkup.stats.survival import kaplan_meier
 
@@ -53,13 +54,15 @@ def flow_chart(start: str, exclusions: Sequence[str], used: str, sets: Sequence[
     return figure
 
 
-def survival_chart(groups: Mapping[str, tuple[Array, Array]], time_label: str, p: str) -> Figure:
+def survival_chart(groups: Mapping[str, tuple[Array, Array]], time_label: str, title: str, p: PValue) -> Figure:
     """Draw the Kaplan-Meier curve of each group's times and events, above a table of the numbers at risk."""
-    end, table_inches = max(times.max() for times, _ in groups.values()) or 1, 0.25 + LINE_INCHES * len(groups)
+    end, names = max(times.max() for times, _ in groups.values()) or 1, [wrapped(name, 20) for name in groups]
+    table_inches = LINE_INCHES * len(names) * max(1 + name.count("\n") for name in names)
+    width = 3.9 + 0.06 * max(0, max(len(line) for name in names for line in name.splitlines()) - 8)
     ticks = np.array([tick for tick in MaxNLocator(6).tick_values(0, end) if 0 <= tick <= end])
     with chart_style():
-        figure, keys = Figure((4.0, 3.1 + table_inches), layout="constrained"), {}
-        axes, table = figure.subplots(2, height_ratios=[2.7, table_inches])
+        figure, keys = Figure((width, 3.4 + table_inches), layout="constrained"), {}
+        axes, table = figure.subplots(2, height_ratios=[2.4, table_inches])
         for row, (name, (times, events)) in enumerate(groups.items()):
             curve = kaplan_meier(times, events)
             steps = np.concatenate([[0], curve.times, [times.max()]])
@@ -74,10 +77,12 @@ def survival_chart(groups: Mapping[str, tuple[Array, Array]], time_label: str, p
                 table.text(tick, row, str((times >= tick).sum()), ha="center", va="center", color=colour, fontsize=8)
         limits = -0.04 * end, 1.03 * end
         axes.set(xlabel=time_label, ylabel="Share without the event", xlim=limits, ylim=(0, 1.02), xticks=ticks)
-        axes.set_title(p, fontsize=9, loc="right")
-        table.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5))
+        tested = str(p) and f"Log-rank P {'= ' if str(p)[0].isdigit() else ''}{p!s}"
+        axes.set_title("\n".join(filter(None, [wrapped(title, 44), tested])), fontsize=9)
+        table.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[], frame_on=False)
+        table.set_yticks(range(len(names)), names, fontsize=8)
+        table.tick_params(length=0, pad=8)
         table.set_title("Number at risk", fontsize=8, loc="left")
-        table.set_axis_off()
         add_legend(figure, keys)
     return figure
 
@@ -111,8 +116,8 @@ def nomogram(scales: Mapping[str, Mapping[str, float]], intercept: float) -> Fig
         f"{p:g}": 100 * at / most for p, at in zip(PROBABILITIES, points, strict=True) if 0 <= at <= most
     }
     with chart_style():
-        figure = Figure((7.2, 0.3 + 0.5 * len(rows)), layout="constrained")
-        axes = figure.add_subplot(xlim=(-5, 105), ylim=(len(rows) - 0.5, -0.6), xticks=[], frame_on=False)
+        figure = Figure((7.2, 0.3 + 0.55 * len(rows)), layout="constrained")
+        axes = figure.add_subplot(xlim=(-8, 105), ylim=(len(rows) - 0.5, -0.6), xticks=[], frame_on=False)
         axes.set_yticks(range(len(rows)), [wrapped(name, 30) for name in rows])
         axes.tick_params(length=0)
         for row, ticks in enumerate(rows.values()):
@@ -121,16 +126,23 @@ def nomogram(scales: Mapping[str, Mapping[str, float]], intercept: float) -> Fig
 
 
 def _add_ruler(axes: Axes, row: int, ticks: Mapping[str, float]) -> None:
-    """A label goes under the line if there is no room above it, and is left out if there is none there either."""
+    """A label takes the first tier with room: above the line, under it, and then further out."""
     if ticks:
         axes.hlines(row, min(ticks.values()), max(ticks.values()), color=INK, lw=1)
-    taken_until = {-1: -np.inf, 1: -np.inf}
+    taken_until = dict.fromkeys((-0.1, 0.1, -0.32, 0.32), -np.inf)
     for label, place in sorted(ticks.items(), key=lambda tick: tick[1]):
         half_width = 0.6 * len(label) + 0.4
         if side := next((side for side, end in taken_until.items() if place - half_width > end), 0):
             taken_until[side] = place + half_width
-            axes.vlines(place, row, row + 0.1 * side, color=INK, lw=0.8)
-            axes.text(place, row + 0.13 * side, label, ha="center", va="top" if side > 0 else "bottom", fontsize=7.5)
+            axes.vlines(place, row, row + side, color=INK, lw=0.8)
+            axes.text(
+                place,
+                row + side + np.copysign(0.03, side),
+                label,
+                ha="center",
+                va="top" if side > 0 else "bottom",
+                fontsize=7.5,
+            )
 
 
 def _height(text: str) -> float:

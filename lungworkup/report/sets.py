@@ -89,7 +89,9 @@ def add_comparison(report: StudyReport, sets: Sequence[ScoredSet], thresholds: M
     rows: list[list[Cell]] = [[scored.title, *line] for scored in sets for line in _lines(scored, thresholds)]
     main = next(iter(sets[0].scores))
     note = f"P is DeLong's paired test against {main}. The thresholds were fixed in training. 95% intervals."
-    report.table("comparison", "Every model in every set", ["Set", *_header()], rows, note)
+    if any(scored.title.endswith(CROSS_VALIDATED) for scored in sets):
+        note += " The cross-validated rows set those thresholds, which flatters their sensitivity and specificity."
+    report.table("comparison", "Every model in every set", ["Set", *_header()], rows, note, grouped=1)
     panels = {scored.title: (scored.truth, scored.scores) for scored in sets}
     report.figure("comparison-roc", "ROC curves of every model in every set", roc_panels(panels))
 
@@ -108,11 +110,11 @@ def add_subgroups(
             for level, mask in groups_by(scored.rows, column).items():
                 name, part = f"{column}: {level}", scored.only(mask)
                 rows += [[scored.title, name, *line] for line in _lines(part, thresholds)]
-                if part.has_both_outcomes:
+                if min(part.truth.sum(), (~part.truth).sum()) > 1:  # otherwise there is no interval to draw
                     label = f"{scored.title}, {name}" if len(sets) > 1 else name
                     areas[label] = delong_auc(part.truth, next(iter(part.scores.values())), part.patients)
     note = "A subgroup with only one outcome has no AUC. The thresholds are those of the whole set."
-    report.table("subgroups", "Every model in each subgroup", ["Set", "Subgroup", *_header()], rows, note)
+    report.table("subgroups", "Every model in each subgroup", ["Set", "Subgroup", *_header()], rows, note, grouped=2)
     if areas:
         report.figure("subgroups", f"{next(iter(sets[0].scores))} in each subgroup", auc_chart(areas))
 

@@ -5,6 +5,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,19 @@ class StudyReport:
         self._blocks.append({"kind": "caution", "text": sentence})
 
     def table(
-        self, name: str, caption: str, header: Sequence[str], rows: Iterable[Sequence[Cell]], note: str = ""
+        self,
+        name: str,
+        caption: str,
+        header: Sequence[str],
+        rows: Iterable[Sequence[Cell]],
+        note: str = "",
+        *,
+        grouped: int = 0,
     ) -> None:
-        """Add a table. The page rounds floats to three decimals, and the CSV keeps them whole."""
+        """Add a table. The page rounds floats to three decimals, and the CSV keeps them whole.
+
+        In the first `grouped` columns, the page leaves out what repeats the row above.
+        """
         cells = list(rows)
         self.data(name, header, cells)
         columns = [[row[index] for row in cells] for index in range(len(header))]
@@ -56,7 +67,7 @@ class StudyReport:
                 "name": name,
                 "caption": caption,
                 "header": header,
-                "rows": [list(map(_value_and_interval, row)) for row in cells],
+                "rows": [list(map(_value_and_interval, row)) for row in _without_repeats(cells, grouped)],
                 "has_words": [any(map(_is_words, column)) for column in columns],
                 "is_wide": sum(map(_has_estimates, columns)) >= WIDE_FROM_INTERVALS,
                 "note": note,
@@ -104,6 +115,12 @@ class StudyReport:
         if not re.fullmatch(r"[\w-]+", name) or f"{name}.{kind}" in self._files:
             raise ValueError(f"'{name}' is not a new, plain file name")
         self._files[f"{name}.{kind}"] = content
+
+
+def _without_repeats(rows: list[Sequence[Cell]], columns: int) -> Iterator[list[Cell]]:
+    for above, row in pairwise([(), *rows]):
+        same = sum(above[: count + 1] == row[: count + 1] for count in range(columns))
+        yield [*[None] * same, *row[same:]]
 
 
 def _is_words(cell: Cell) -> bool:

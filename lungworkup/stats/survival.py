@@ -20,6 +20,15 @@ from lungworkup.stats.variables import Variable
 
 # The standard error, per standard deviation, above which a coefficient is running off to infinity.
 MAX_ERROR = 20
+NEWTON_STEPS = 12
+
+
+class MedianTime(Estimate):
+    """A median time, which is written with NR for each figure that is not reached."""
+
+    def __format__(self, spec: str) -> str:
+        value, low, high = ("NR" if math.isnan(time) else format(time, spec or ".5g") for time in vars(self).values())
+        return value if low == "NR" else f"{value} ({low}–{high})"
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class SurvivalCurve:
     @property
     def median(self) -> Estimate:
         """A median or a limit that is not reached is NaN."""
-        return Estimate(*map(self._halved_at, (self.survival, self.low, self.high)))
+        return MedianTime(*map(self._halved_at, (self.survival, self.low, self.high)))
 
     def _halved_at(self, curve: Array) -> float:
         reached, passed = self.times[curve <= 0.5 + 1e-9], self.times[curve < 0.5 - 1e-9]
@@ -73,7 +82,9 @@ def hazard_ratios(times: ArrayLike, events: ArrayLike, values: Array, variables:
     coefficients, errors = np.full((2, len(terms)), np.nan)
     if events.any() and np.linalg.matrix_rank(design - design.mean(axis=0)) == len(terms):
         with warnings.catch_warnings(action="ignore"), suppress(np.linalg.LinAlgError):
-            fit = PHReg(times, design, events.astype(int), ties="efron").fit()
+            model = PHReg(times, design, events.astype(int), ties="efron")
+            # Newton's method alone overshoots on a small group at high risk, and never stops on one with no event.
+            fit = model.fit(start_params=model.fit(method="bfgs").params, maxiter=NEWTON_STEPS)
             coefficients, errors = fit.params, fit.bse
     errors = np.where(errors * design.std(axis=0) < MAX_ERROR, errors, np.nan)
     return [ratio_of(term, value, error) for term, value, error in zip(terms, coefficients, errors, strict=True)]

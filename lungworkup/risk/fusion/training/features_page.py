@@ -15,7 +15,7 @@ from lungworkup.risk.fusion.head import Head
 from lungworkup.risk.fusion.logistic_head import MIN_ICC, formula_of
 from lungworkup.risk.fusion.model import FUSED
 from lungworkup.risk.fusion.training.cohort import Cohort
-from lungworkup.risk.fusion.training.comparison import CLINICAL, GROUP_TITLES, IMAGING, Comparison, Fitted
+from lungworkup.risk.fusion.training.comparison import CLINICAL, GROUP_TITLES, IMAGING, PROOF, Comparison, Fitted
 from lungworkup.risk.fusion.training.options import Options
 from lungworkup.schema.prediction import DECLARED, NETWORK, feature_label
 from lungworkup.stats.sample_size import sample_size_for_predictors
@@ -26,7 +26,7 @@ MAX_OWN_SCALES = 4
 NOTHING_KEPT = "No feature was kept, so the model gives every nodule the same probability."
 FORMULA_NOTE = (
     "The log-odds are the sum of each factor times its term, and the probability is 1 / (1 + exp(−log-odds)). A level "
-    "counts 1 where it applies. A value beyond its limits is taken at the limit, and an empty one as typical."
+    "counts 1 where it applies. A value beyond any limits is taken at the limit, and an empty one as typical."
 )
 
 
@@ -69,7 +69,9 @@ def add_features(report: StudyReport, cohort: Cohort, comparison: Comparison, op
         curves = {f"Network {n}": (np.arange(1, len(own) + 1), own) for n, own in enumerate(final.deep.losses, 1)}
         report.figure("loss", "Training loss", line_chart(curves, "Epoch", "Mean loss"))
     if final.lasso:
-        report.figure("lasso", "The fusion's LASSO; the dashed line is the chosen penalty", lasso_chart(final.lasso))
+        caption = "The fusion's LASSO; the dashed line is the chosen penalty"
+        caption += "" if final.lasso.chosen else f", since no lower one gained {PROOF} standard errors"
+        report.figure("lasso", caption, lasso_chart(final.lasso))
         report.heading("Formula")
         for model in (name for name in (FUSED, IMAGING, CLINICAL) if name in final.heads):
             _add_formula(report, model, final.heads[model], is_harmonised=bool(cohort.sites))
@@ -96,6 +98,8 @@ def _add_formula(report: StudyReport, model: str, head: Head, *, is_harmonised: 
         rows.append([f"ln({_title(name)})" if is_log else _title(name), f"{factor:.6g}", *limits])
     note = FORMULA_NOTE + (" It is for a scan that ComBat does not correct." if is_harmonised else "")
     header = ["Term", "Factor", "Lower limit", "Upper limit"]
+    if all(row[-1] is None for row in rows):
+        header, rows = header[:2], [row[:2] for row in rows]
     report.table(f"formula-{model.lower()}", model, header, rows, note if model == FUSED else "")
 
 
@@ -141,7 +145,7 @@ def _ticks(low: float, high: float, *, is_log: bool) -> list[float]:
     """Choose round values that span from `low` to `high`."""
     if is_log and high > 8 * low:
         ticks = np.array(
-            LogLocator(subs=(1, 2, 3, 5, 7) if high < 100 * low else (1, 3), numticks=30).tick_values(low, high)
+            LogLocator(subs=(1, 1.5, 2, 3, 5, 7) if high < 100 * low else (1, 3), numticks=30).tick_values(low, high)
         )
         return ticks[np.searchsorted(ticks, low, "right") - 1 : np.searchsorted(ticks, high) + 1].tolist()
     ticks = np.array(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
