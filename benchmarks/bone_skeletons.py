@@ -58,7 +58,9 @@ def trunk_skeleton(ct: Volume, patient: str, sites: Sequence[Volume]) -> Volume:
 def _pelvis(ct: Volume, marks: dict[str, Any]) -> Array:
     """Whatever has a cortex, divided at the femoral heads (x and z) and the top of the sacrum."""
     hu = ct.array
-    body = ndimage.maximum_filter(ndimage.minimum_filter(hu > -400, (1, 7, 7), mode="nearest"), (1, 3, 3))
+    # The couch's rails are as dense as bone, and lie apart.
+    body = largest_part(ndimage.minimum_filter(hu > -400, (1, 7, 7), mode="nearest"))
+    body = ndimage.maximum_filter(body, (1, 3, 3))
     labels, _ = ndimage.label(body & (hu > BONE_HU - 15))
     has_cortex = np.bincount(labels[hu > 350], minlength=labels.max() + 1) > 60
     bone = has_cortex[labels] & (labels > 0)

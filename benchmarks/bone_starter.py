@@ -33,19 +33,24 @@ from lungworkup.images.volume import Array, Volume
 from lungworkup.model_file import read_card
 from lungworkup.networks.optimizer import optimizers_for
 from lungworkup.networks.training import DEFAULT_CONFIG, Schedule
-from lungworkup.networks.weights import weights_of, write_model
+from lungworkup.networks.weights import read_model, weights_of, write_model
 from lungworkup.runtime.progress import Step, progress_to
 from lungworkup.schema.bone import ARCHITECTURES, BLASTIC, FULL, KIND, LYTIC, MIXED, SITES, SYNTHETIC_NOTE
 
+# Real lesions of a few millimetres are often this faint, and also lie in thin bones.
+SUBTLE = replace(scans.SMALL, radius_mm=(3, 6.5), conspicuity=(15, np.inf), depth_mm=3, forms=scans.FADING)
 # Few vertebrae are diseased as a whole, so that such a one stands out from its neighbours.
-MIX = [scans.WHOLE_BODY, *[scans.DESTRUCTIVE] * 2, *[scans.TYPICAL] * 5, *[scans.SMALL] * 5, scans.FAINT]
+MIX = [scans.WHOLE_BODY, *[scans.DESTRUCTIVE] * 2, *[scans.TYPICAL] * 5, *[scans.SMALL] * 3, *[SUBTLE] * 3, scans.FAINT]
 BONE_PER_LESION_MM3, FEWEST_LESIONS = 33_000, len(MIX)
-WINDOWS_PER_NEW_SCAN = 40
+WINDOWS_PER_NEW_SCAN = 64
 # How often a window is aimed at each kind. Lytic lesions are learned soonest.
 AIMS = {LYTIC: 2, BLASTIC: 3, MIXED: 3}
 ALARM_LOGIT, MOST_ALARMS, ALARM_SHARE = -1, 80, 0.7
+# Sclerosis in a vertebra that could be real disease, so no window is aimed at it as normal. Model-labelled, in LPS.
+DOUBTFUL = {"totalsegmentator": (10, -123, 396), "LIDC-IDRI-0004": (-26, 103, -195), "LIDC-IDRI-0006": (-7, 44, -110)}
+DOUBTFUL_MM = 15
 FROM_SCRATCH = {"sites": Schedule(1500, 5e-3, 16), "lesions": Schedule(12_000, 4e-3, 24)}
-REFINING = {"sites": Schedule(400, 1.5e-3, 2), "lesions": Schedule(1400, 2.5e-4, 2)}
+REFINING = {"sites": Schedule(800, 1.5e-3, 2), "lesions": Schedule(1500, 4e-4, 4)}
 SCANS = (
     "20 patients: five of LIDC-IDRI (Armato SG III et al., doi:10.7937/K9/TCIA.2015.LO9QL9SX), nine of "
     "Soft-tissue-Sarcoma, and one each of TCGA-THCA, ACRIN-FLT-Breast, Lung-Fused-CT-Pathology, Pancreatic-CT-CBCT-SEG "
@@ -81,7 +86,8 @@ def false_alarms(host: Host, model: BoneModel, file: Path) -> Array:
         peaks = (logits == ndimage.maximum_filter(logits, 7)) & (logits > ALARM_LOGIT)
         alarms = np.column_stack([grid.to_physical(np.argwhere(peaks)), logits[peaks]])
         np.save(file, alarms[np.argsort(-alarms[:, 3])[:MOST_ALARMS]])
-    return np.load(file)
+    alarms = np.load(file)
+    return alarms[np.linalg.norm(alarms[:, :3] - DOUBTFUL.get(file.stem, np.inf), axis=1) > DOUBTFUL_MM]
 
 
 def with_lesions(host: Host, rng: Generator) -> tuple[Volume, list[scans.SyntheticLesion]]:
@@ -90,7 +96,7 @@ def with_lesions(host: Host, rng: Generator) -> tuple[Volume, list[scans.Synthet
     if rng.random() < 0.5:
         scans.vary_marrow(host, ct, rng)
     scans.add_mimics(host, ct, count // 2, rng)
-    return ct, scans.add_lesions(host, ct, sorted(MIX * (count // len(MIX)), key=MIX.index), rng)
+    return ct, scans.add_lesions(host, ct, sorted(MIX * (round(count / len(MIX))), key=MIX.index), rng)
 
 
 class Stream:
@@ -132,6 +138,14 @@ def _beyond_the_first_level(network: nn.Module) -> list[torch.optim.Optimizer]:
     return optimizers_for(nn.ModuleList(part for unet in unets for part in (unet.down[1:], unet.up, unet.head)))
 
 
+def _with_a_pelvis(path: Path) -> UNet:
+    """The site network of 0.2.0 has no output for the pelvis, so that one starts as the scapula's."""
+    weights, network = read_model(path, sites.KIND)[0], sites.new_site_network()
+    outputs = [n if n < len(weights["head.bias"]) else 1 + SITES.index("scapula") for n in range(1 + len(SITES))]
+    network.load_state_dict(weights | {name: weights[name][outputs] for name in ("head.weight", "head.bias")})
+    return network
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -153,7 +167,7 @@ def main() -> None:
         files = [out / f"{patient_of(path)}.npy" for path in TRAIN]
         alarms = [false_alarms(host, miner, file) for host, file in zip(hosts, files, strict=True)]
     else:
-        network, alarms = sites.read_site_network(start) if start else sites.new_site_network(), None
+        network, alarms = _with_a_pelvis(start) if start else sites.new_site_network(), None
     stream = Stream(hosts, alarms, schedule.seed)
 
     def on_step(step: Step) -> None:

@@ -8,6 +8,7 @@ from benchmarks.bone_phantom import spine
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import (
     DESTRUCTIVE,
+    FADING,
     SMALL,
     TYPICAL,
     WHOLE_BODY,
@@ -45,9 +46,10 @@ def test_lesions_lie_apart_in_bone_and_change_only_their_place(host, seed):
 
 
 @pytest.mark.parametrize(
-    ("group", "form"), [(group, form) for group in (DESTRUCTIVE, WHOLE_BODY) for form in group.forms]
+    ("group", "form"),
+    [(group, form) for group in (DESTRUCTIVE, WHOLE_BODY, replace(SMALL, forms=FADING)) for form in group.forms],
 )
-def test_each_wide_form_changes_the_bone_as_its_kind_does(host, group, form):
+def test_each_form_changes_the_bone_as_its_kind_does(host, group, form):
     ct = host.ct.with_array(host.ct.array.copy())
     (lesion,) = add_lesions(host, ct, [replace(group, forms=(form,))], np.random.default_rng(0))
     change = (ct.array - host.ct.array)[resample_mask(lesion.mask, ct)]

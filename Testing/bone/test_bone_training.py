@@ -8,6 +8,7 @@ from benchmarks.bone_phantom import LYTIC_BALL, spine
 from lungworkup import InputError
 from lungworkup.bone.candidates import Candidate
 from lungworkup.bone.case_level import case_probability
+from lungworkup.bone.network.augment import enlarged
 from lungworkup.bone.network.cascade import Cascade
 from lungworkup.bone.network.fitting import fit_windows
 from lungworkup.bone.network.inference import BUNDLED, read_network
@@ -118,6 +119,13 @@ def test_a_windows_label_stays_on_its_lesion(cohort, tmp_path):
     ):
         assert hu[labels > 0.9].mean() < 100 < hu[(labels > 0) & (labels < 0.3)].mean()
         assert (torch.argwhere(labels[0] > 0.5) - focus).norm(dim=1).min() < 6
+
+
+@pytest.mark.parametrize("corners", [True, False])
+def test_enlarging_is_trilinear_interpolation(corners):
+    cubes = torch.randn(2, 3, 5, 5, 5)
+    expected = torch.nn.functional.interpolate(cubes, (12,) * 3, mode="trilinear", align_corners=corners)
+    assert torch.allclose(enlarged(cubes, 12, corners), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)

@@ -22,7 +22,7 @@ def vary_scanner(hu: Tensor, rng: Generator) -> Tensor:
     density = np.exp(rng.uniform(-0.25, 0.35, (size, 1, 1, 1, 1)) + rng.normal(0, 0.07, (size, 1, 6, 6, 6)))
     # Cortex and marrow vary apart from each other.
     hu = hu + (hu - CORTEX_HU).relu() * each(rng.uniform(-0.35, 0.45, (size, 1, 1, 1, 1)))
-    hu = hu + (hu - SOFT_TISSUE_HU).relu() * interpolate(each(density - 1), size=hu.shape[2:], mode="trilinear")
+    hu = hu + (hu - SOFT_TISSUE_HU).relu() * enlarged(each(density - 1), side)
 
     sharpening = np.where(rng.random(size) < 0.45, rng.uniform(0, 1.2, size), -sometimes(0.4, 0, 1))
     sigmas = [np.full(size, 0.8), sometimes(0.2, 0.6, 1.7), *rng.uniform(0.2, 0.8, (2, size))]
@@ -34,6 +34,13 @@ def vary_scanner(hu: Tensor, rng: Generator) -> Tensor:
     noise = _filtered(torch.randn_like(hu), *(blur / blur.norm(dim=-1, keepdim=True) for blur in grain))
     strength, offset = each(np.stack([sometimes(0.5, 3, 35), rng.uniform(-20, 20, size)])).view(2, size, 1, 1, 1, 1)
     return hu + offset + strength * noise
+
+
+def enlarged(cubes: Tensor, side: int, align_corners: bool = True) -> Tensor:
+    """Trilinear interpolation of the last three axes. As matrix products, it is several times quicker on a CPU."""
+    same = torch.eye(cubes.shape[-1], device=cubes.device)[None]
+    matrix = interpolate(same, side, mode="linear", align_corners=align_corners)[0]
+    return (matrix.T @ (matrix.T @ (cubes @ matrix)).flatten(-2)).unflatten(-1, (side, side))
 
 
 def _gaussian_matrices(sigmas: Tensor, side: int) -> Tensor:

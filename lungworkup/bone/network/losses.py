@@ -3,8 +3,9 @@
 import torch
 from monai.losses import DiceLoss
 from torch import Tensor
-from torch.nn.functional import avg_pool3d, binary_cross_entropy_with_logits, interpolate, max_pool3d, pad, softplus
+from torch.nn.functional import avg_pool3d, binary_cross_entropy_with_logits, max_pool3d, pad, softplus
 
+from lungworkup.bone.network.augment import enlarged
 from lungworkup.bone.network.cascade import SMALL_WINDOW, Cascade, click_channel, intensity_channels
 from lungworkup.bone.network.sampler import SIDE, Batch
 from lungworkup.networks.device import fastest_precision
@@ -37,7 +38,7 @@ def cascade_loss(network: Cascade, batch: Batch) -> Tensor:
     focus = torch.cat([focus, _fine_voxel_of_peak(alarms + 0.7 * torch.randn_like(alarms))])
 
     start = (focus - SMALL_WINDOW // 2 + torch.randint_like(focus, -JITTER, JITTER + 1)).clamp(0, SIDE - SMALL_WINDOW)
-    hint = interpolate(hint, scale_factor=2, mode="trilinear")
+    hint = enlarged(hint, SIDE, align_corners=False)
     hu, masks, hint = (_crop_windows(windows, start) for windows in (batch.hu, batch.labels, hint))
     clicked = pad(on_lesion & (torch.rand(size, device=device) < CLICKED_SHARE), (0, size)).view(-1, 1, 1, 1, 1)
     inputs = torch.cat(

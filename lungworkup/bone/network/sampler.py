@@ -10,13 +10,13 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn.functional import grid_sample, interpolate
 
-from lungworkup.bone.network.augment import vary_scanner
+from lungworkup.bone.network.augment import enlarged, vary_scanner
 from lungworkup.bone.network.cascade import SMALL_WINDOW
 from lungworkup.images.volume import Array
 
 SIDE = 2 * SMALL_WINDOW
 LESION_SHARE = 0.6
-WARP_MM, RIPPLE_MM = 2.5, 0.7
+WARP_MM, RIPPLE_MM, KNOTS = 2.5, 0.7, 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,10 @@ def draw_batch(
     on_lesion = rng.random(size) < (LESION_SHARE if with_lesions else 0)
     focus = rng.uniform(SIDE * 0.25, SIDE * 0.75, (size, 3))
     warps = torch.from_numpy(rng.normal(0, WARP_MM, (size, 3, 5, 5, 5)).clip(-6, 6)).float().to(device)
-    warps = interpolate(warps, size=(13,) * 3, mode="trilinear", align_corners=True)
+    warps = interpolate(warps, size=(KNOTS,) * 3, mode="trilinear", align_corners=True)
     warps += RIPPLE_MM * torch.randn_like(warps)
-    axis = torch.arange(SIDE, device=device, dtype=torch.float32)
-    lattice = torch.stack([*torch.meshgrid(axis, axis, axis, indexing="ij"), torch.ones((SIDE,) * 3, device=device)])
+    axis = torch.linspace(0, SIDE - 1, KNOTS, device=device)
+    knots = torch.stack(torch.meshgrid(axis, axis, axis, indexing="ij")) + warps / step_mm
     sources, matrices = [], []
     for wanted, at in zip(on_lesion, focus, strict=True):
         pool = with_lesions if wanted else cases
@@ -68,18 +68,13 @@ def draw_batch(
         sources.append((case.hu[box], case.labels[box]))
         matrices.append(matrix)
     windows = []
-    for source, matrix, warp in zip(sources, torch.tensor(np.array(matrices)).float().to(device), warps, strict=True):
-        warped = lattice.clone()
-        warped[:3] += interpolate(warp[None] / step_mm, size=(SIDE,) * 3, mode="trilinear", align_corners=True)[0]
-        grid = (matrix @ warped.flatten(1)).view(1, 3, SIDE, SIDE, SIDE).movedim(1, -1)
-        modes = ("bilinear", "nearest" if upright else "bilinear")
-        windows.append(
-            [
-                grid_sample(part.to(device)[None, None].float(), grid, mode, "border", align_corners=False)
-                for part, mode in zip(source, modes, strict=True)
-            ]
-        )
-    hu, labels = (torch.cat(parts) for parts in zip(*windows, strict=True))
+    for source, matrix, own in zip(sources, torch.tensor(np.array(matrices)).float().to(device), knots, strict=True):
+        grid = enlarged((matrix[:, :3] @ own.flatten(1) + matrix[:, 3:]).view_as(own), SIDE).movedim(0, -1)[None]
+        both = torch.stack([part.to(device).float() for part in source])[None]
+        # Sites are numbers, which must not be blended.
+        parts = [(both[:, :1], "bilinear"), (both[:, 1:], "nearest")] if upright else [(both, "bilinear")]
+        windows.append(torch.cat([grid_sample(part, grid, mode, "border", False) for part, mode in parts], dim=1))
+    hu, labels = (each.contiguous() for each in torch.cat(windows).split(1, dim=1))
     return Batch(vary_scanner(hu, rng), labels, *(torch.from_numpy(a).to(device) for a in (focus, on_lesion)))
 
 

@@ -124,6 +124,13 @@ def speck(patch: Patch, radius_mm: float) -> Change:
     return Change(depth > 0, np.ones_like(share), share * _sclerosis(patch, (110, 420)))
 
 
+def lucency(patch: Patch, radius_mm: float) -> Change:
+    """A small hole that fades into the marrow. Some fat may be left in it."""
+    depth = _territory(patch, radius_mm, -1, elongation=1.3)
+    share = step(depth + 0.3, 0.25 * radius_mm) * step(patch.depth_mm - 1, 0.5)
+    return Change(depth > 0, 1 - share, share * patch.rng.uniform(-35, 60))
+
+
 def _body(patch: Patch, radius_mm: float, height: float = 1) -> Array:
     """The depth within a drum around the centre, as far as it is the same piece of bone."""
     z, y, x = np.meshgrid(*patch.offsets, indexing="ij", sparse=True)

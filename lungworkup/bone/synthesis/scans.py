@@ -59,7 +59,8 @@ class Group:
 
 
 TYPICAL = Group("typical", (3, 18), (40, np.inf))
-SMALL = Group("small", (2.8, 5.5), (22, np.inf), 4.5, (*FOCAL, Form(lesions.speck, BLASTIC, 0.6)))
+FADING = (Form(lesions.speck, BLASTIC, 0.6), Form(lesions.lucency, LYTIC, 0.4))
+SMALL = Group("small", (2.8, 5.5), (22, np.inf), 4.5, (*FOCAL, *FADING))
 DESTRUCTIVE = Group(
     "destructive",
     (7, 19),
