@@ -20,6 +20,7 @@ from lungworkup.schema.errors import InputError
 from LungWorkupLib import application
 from LungWorkupLib.display.finding_marks import FindingMarks
 from LungWorkupLib.display.shown_scan import show_only_findings_of
+from LungWorkupLib.scene.drawings import LESIONS_OF
 from LungWorkupLib.scene.lesion_store import STAND_IN, LesionStore, SceneLesion
 from LungWorkupLib.scene.scene_scan import Node
 from LungWorkupLib.widgets import keys
@@ -73,6 +74,9 @@ class BoneMetSegPanel(Panel):
         self._headroom.take()
         self.models.read_setting()
         super().enter()
+        with suppress(InputError):  # the list reports it
+            if (store := self.store) and (skeleton := skeleton_model(store)):
+                views.show_from_the_front(skeleton)
 
     def exit(self) -> None:
         self.ui.hideButton.checked = False
@@ -125,7 +129,7 @@ class BoneMetSegPanel(Panel):
         if (volume := self.volume) and volume.GetImageData():
             views.show_volume(volume)
         with suppress(InputError):  # the list reports it
-            show_only_findings_of(None if self.ui.hideButton.checked else volume)
+            show_only_findings_of(None if self.ui.hideButton.checked else volume, roles=[LESIONS_OF])
 
     def _update(self) -> None:
         lesions, before = [], self.list.selected

@@ -39,7 +39,7 @@ class LungModels:
             display.SetColor(LOBE_COLOURS.get(name, UNDIVIDED_COLOUR))
             display.SetOpacity(OPACITY)
             display.SetBackfaceCulling(True)
-            display.SetAmbient(0.1)
+            display.SetAmbient(0.3)
             model.GetRASBounds(own_bounds)
         if lobes:
             views.look_from_the_front(np.where([True, False] * 3, bounds.min(axis=0), bounds.max(axis=0)).tolist())

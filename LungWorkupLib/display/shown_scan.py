@@ -60,15 +60,18 @@ def check_clicked_view(volume: Node) -> None:
             raise InputError(sentence.format(name=layers[0].GetName()))
 
 
-def findings_of(volume: Node) -> list[Node]:
+def findings_of(volume: Node, roles: Iterable[str] = drawings.VOLUME_ROLES) -> list[Node]:
     """List a volume's segmentations of nodules, candidates and bone lesions, with their markups and models."""
     segmentations = slicer.util.getNodesByClass(SEGMENTATION)
-    return _with_drawings(node for node in segmentations if volume in map(node.GetNodeReference, drawings.VOLUME_ROLES))
+    return _with_drawings(node for node in segmentations if volume in map(node.GetNodeReference, roles))
 
 
-def show_only_findings_of(*volumes: Node | None) -> None:
-    """Hide the findings of all other volumes, which Slicer would draw over whichever scan is shown."""
-    wanted = {node for volume in volumes if volume for node in findings_of(volume)}
+def show_only_findings_of(*volumes: Node | None, roles: Iterable[str] = drawings.LUNG_ROLES) -> None:
+    """Hide the findings of all other volumes, which Slicer would draw over whichever scan is shown.
+
+    Those in other roles are hidden too, since a bone candidate looks like a nodule, and a skeleton hides the lungs.
+    """
+    wanted = {node for volume in volumes if volume for node in findings_of(volume, roles)}
     marks = tags.FORMAT, drawings.CANDIDATES_FORMAT, drawings.SEGMENT_ATTRIBUTE
     ours = (
         node for node in slicer.util.getNodesByClass("vtkMRMLDisplayableNode") if any(map(node.GetAttribute, marks))

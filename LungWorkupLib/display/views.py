@@ -15,6 +15,8 @@ from LungWorkupLib.scene.scene_scan import Array, Node, SceneScan
 CONTEXT, MOST_AROUND_MM = 1.8, 80
 TURNED_VIEW, TURNED_ATTRIBUTE = "vtkMRMLSliceNodeRed", "LungWorkup.Turned"
 NODULE_OPACITY = 0.6
+# The default pale blue hides see-through lungs, and glares beside the slices. A colour that the user chose stays.
+SLICERS_BACKGROUND, DARK_BACKGROUND = (0.757, 0.765, 0.91), (0.06, 0.07, 0.09)
 USUAL_WINDOW = "LungWorkup.UsualWindow"
 # Shows an earlier scan, and so never follows the current one.
 PRIOR_VIEW = "LungWorkupPrior"
@@ -143,6 +145,9 @@ def look_from_the_front(bounds: Sequence[float]) -> None:
     for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
         view.SetBoxVisible(False)
         view.SetAxisLabelsVisible(False)
+        if np.allclose(view.GetBackgroundColor(), SLICERS_BACKGROUND, atol=0.01):
+            view.SetBackgroundColor(DARK_BACKGROUND)
+            view.SetBackgroundColor2(DARK_BACKGROUND)
     for camera in slicer.util.getNodesByClass("vtkMRMLCameraNode"):
         distance = depth / 2 + max(width, height) / 2 / np.tan(np.radians(camera.GetViewAngle() / 2))
         camera.SetFocalPoint(middle)

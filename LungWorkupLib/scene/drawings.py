@@ -7,7 +7,8 @@ FISSURE_POINTS_ROLE, SKELETON_MODEL = "LungWorkup.FissurePoints", "LungWorkup.Sk
 OWNED_ROLES = *ROLES, FISSURE_POINTS_ROLE, SKELETON_MODEL
 # The roles in which a segmentation refers to its volume.
 NODULES_OF, CANDIDATES_OF, LESIONS_OF = "LungWorkup.Volume", "LungWorkup.SearchedVolume", "LungWorkup.BoneVolume"
-VOLUME_ROLES = NODULES_OF, CANDIDATES_OF, LESIONS_OF
+LUNG_ROLES = NODULES_OF, CANDIDATES_OF
+VOLUME_ROLES = *LUNG_ROLES, LESIONS_OF
 CANDIDATES_FORMAT = "LungWorkup.CandidatesFormat"
 SEGMENT_ATTRIBUTE, NAME_ATTRIBUTE = "LungWorkup.Segment", "LungWorkup.Measurement"
 

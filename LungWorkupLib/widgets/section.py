@@ -13,6 +13,12 @@ from LungWorkupLib.widgets.activity_bar import ActivityBar
 from LungWorkupLib.widgets.point_picker import Point
 
 
+class _Page(qt.QWidget):
+    def resizeEvent(self, _event: Any) -> None:
+        # A form layout keeps the height that a wrapped text had at another width, and so cuts off its end.
+        self.layout().invalidate()
+
+
 class Section:
     """`widget` is a collapsible frame around `page`. A panel may show the page in a tab, and then sets `is_open`."""
 
@@ -23,7 +29,8 @@ class Section:
         self.activity, self.slot = activity, activity.slot
         self.widget = ctk.ctkCollapsibleButton()
         self.widget.text, self.widget.collapsed = self.title, not self.starts_open
-        self.page = qt.QWidget()
+        self.widget.collapsedHeight = 0
+        self.page = _Page()
         self.form = qt.QFormLayout(self.page)
         frame = qt.QVBoxLayout(self.widget)
         frame.setContentsMargins(0, 0, 0, 0)

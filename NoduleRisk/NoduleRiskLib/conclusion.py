@@ -64,7 +64,9 @@ class Conclusion:
         self.headline.put(headline)
         limits = exam.limits if exam else ()
         text = (
-            _("{n} limits: {limits}").format(n=len(limits), limits=" ".join(limits)) if limits[1:] else "".join(limits)
+            _("Limits ({n}): {limits}").format(n=len(limits), limits=" ".join(limits))
+            if limits[1:]
+            else "".join(limits)
         )
         self.limits.put(text, is_caution=True, tip="\n".join(limits))
         if assessed and self._is_copy_wanted:

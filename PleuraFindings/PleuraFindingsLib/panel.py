@@ -45,6 +45,7 @@ class PleuraFindingsPanel(NodulePanel):
         ui, metrics = self.ui, self.widget.fontMetrics()
         self._headroom = Headroom()
         self._scan_cautions: Sequence[str] = ()
+        self._is_3d_aimed = False
         self.list = NoduleList(ui.noduleTable, COLUMNS, self._rename)
         self.windows, self.tabs = WindowButtons(), Tabs(ui.tabs, ui.noduleTable)
         self.heading, self.cautions = FittedLabel(bold=True), FittedLabel(2)
@@ -115,7 +116,7 @@ class PleuraFindingsPanel(NodulePanel):
         super()._put_tools_away()
 
     def _volume_chosen(self) -> None:
-        self._scan_cautions = ()
+        self._scan_cautions, self._is_3d_aimed = (), False
         super()._volume_chosen()
 
     def _prepared(self, cautions: Sequence[str]) -> None:
@@ -140,6 +141,9 @@ class PleuraFindingsPanel(NodulePanel):
         ui.planeButton.enabled = bool(pleura and pleura.main_trace)
         ui.confirmButton.enabled = pleura is not None
         ui.discardButton.enabled = bool(pleura and (pleura.set_by_reader or _has_own_tag(pleura)))
+        if pleura and not self._is_3d_aimed:
+            self._is_3d_aimed = True
+            self._show_in_3d()
         if listed is None:
             self.heading.put("")
             self.cautions.put(NO_NODULES)

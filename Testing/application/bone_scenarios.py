@@ -168,7 +168,8 @@ def a_second_volume_has_the_views_to_itself(panel, out):
     assert panel.activity.message.text == "No bone was found in 'boneless'."
     panel.ui.volumeSelector.setCurrentNode(volume)
     assert state() == (volume, volume, {1})
-    slicer.util.selectModule("Data")
+    open_panel("PleuraFindings")
+    assert not any(node.GetDisplayVisibility() for node in findings)
     open_panel("BoneMetSeg")
     assert state() == (volume, volume, {1})
     panel.ui.searchButton.click()

@@ -84,7 +84,7 @@ def test_a_small_nodule_does_not_answer_for_a_mass_or_for_one_that_waits_for_a_f
     assert "N1 is a solid mass of 35 mm" in paragraph(exam_of([35, 45], {})).partition("IMPRESSION")[2]
     waiting = exam_of([4, 20], {"indication": "first-screening"}, [{"facts": {"benign_pattern": "no"}}, {}])
     assert conclusion_of(waiting) is None
-    assert "For N2, Lung-RADS v2022 needs: Benign calcium or fat." in paragraph(waiting)
+    assert "Lung-RADS v2022 is not applied to N2 until this is stated: benign calcium or fat." in paragraph(waiting)
 
 
 def test_only_a_confirmed_sign_is_stated_as_fact():

@@ -111,14 +111,16 @@ def _unanswered(exam: Exam, conclusion: Conclusion | None) -> list[str]:
         return []
     if not conclusion and all("indication" in answer_of(nodule, LUNG_RADS).needs for nodule in nodules):
         return ["The indication is not stated, so there is no Lung-RADS category or Fleischner advice."]
-    waiting: dict[str, list[str]] = {}
+    waiting: dict[tuple[str, str], list[str]] = {}
     for rule in (LUNG_RADS, FLEISCHNER):
         for nodule in nodules:
             if (answer := answer_of(nodule, rule)).needs:
-                waiting.setdefault(f"{RULES[rule].label} {answer.text}", []).append(nodule.name)
+                facts = answer.text.removeprefix("needs: ").lower()
+                waiting.setdefault((RULES[rule].label, facts), []).append(nodule.name)
     return [
-        f"{needs}." if len(names) == len(nodules) else f"For {listed(names)}, {needs}."
-        for needs, names in waiting.items()
+        f"{label} is not applied{'' if len(names) == len(nodules) else ' to ' + listed(names)} "
+        f"until this is stated: {facts}."
+        for (label, facts), names in waiting.items()
     ]
 
 

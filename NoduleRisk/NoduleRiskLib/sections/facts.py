@@ -36,7 +36,9 @@ class FactsSection(AssessedSection):
             for field in form.fields.values():
                 field.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
                 field.minimumWidth = 10 * field.fontMetrics().averageCharWidth()
-        self.form.addRow(side_by_side(self.patient.widget, self.of_nodule.widget))
+        self.form.addRow(columns := side_by_side(self.patient.widget, self.of_nodule.widget))
+        for column, stretch in enumerate((7, 8)):
+            columns.setStretch(column, stretch)
         self.cancer_box.connect("clicked(bool)", self.slot(self._mark_cancer))
         self.offer_button.connect("clicked()", self.slot(self._take_offer))
 
