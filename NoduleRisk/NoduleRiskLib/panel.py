@@ -253,6 +253,7 @@ class NoduleRiskPanel(NodulePanel):
 
     def _find(self, volume: Node) -> None:
         def found(_candidates: object) -> None:
+            self._prepare()  # for the lungs, if the packages were missing until now
             self._show()
             self._go_on([row for row in self.list.rows if row.status == UNDECIDED])
 
