@@ -77,12 +77,17 @@ class Surface:
     def _axes(self, plane: str) -> Axes:
         axis = PLANES.index(plane)
         areas = self._mask.array.sum(axis=tuple({0, 1, 2} - {axis}))
+        levels = self._indices[:, axis]
+        on_a_slice = np.flatnonzero(levels == np.rint(levels))
+        by_slice = on_a_slice[np.argsort(levels[on_a_slice], kind="stable")]
+        slices = np.split(self._points[by_slice], np.searchsorted(levels[by_slice], np.arange(1, len(areas))))
         longest, best = 0.0, self._points
         for index in np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]:
-            points = self._points[self._indices[:, axis] == index]
-            if np.linalg.norm(np.ptp(points, axis=0)) > longest and (length := pdist(points).max()) > longest + TIE_MM:
-                longest, best = length, points
-        start, end = best[list(_first_largest(squareform(pdist(best))))]
+            if len(ends := _far_enough_out(slices[index], longest)) > 1:
+                length = pdist(ends).max()
+                longest, best = (length, slices[index]) if length > longest + TIE_MM else (longest, best)
+        ends = _far_enough_out(best, longest - 2 * TIE_MM)
+        start, end = ends[list(_first_largest(squareform(pdist(ends))))]
         return Axes(_caliper(plane, start, end), _caliper(plane, *self._widest_across(best, end - start, axis)))
 
     def _widest_across(self, points: Array, long_axis: Array, axis: int) -> tuple[Array, Array]:
@@ -90,14 +95,14 @@ class Surface:
         along = long_axis / np.linalg.norm(long_axis)
         across = np.cross(np.cross(*steps), along)
         across /= np.linalg.norm(across)
-        offsets = points[None] - points[:, None]
+        apart_along, apart_across = (at[None] - at[:, None] for at in (points @ along, points @ across))
         slack_mm = np.abs(steps @ along).sum() / 2 + OPPOSITE_SLACK_PIXELS * self._mask.spacing.min()
-        opposite = np.abs(offsets @ along) <= slack_mm + TIE_MM
+        opposite = np.abs(apart_along) <= slack_mm + TIE_MM
         # Of equal widths, take the one whose ends are nearest to the middle of the nodule.
         off_centre = np.abs((points - points.mean(axis=0)) @ along)
-        score = np.abs(offsets @ across) - 0.01 * np.maximum.outer(off_centre, off_centre)
+        score = np.abs(apart_across) - 0.01 * np.maximum.outer(off_centre, off_centre)
         first, second = _first_largest(np.where(opposite, score, -np.inf))
-        middle, half = (points[first] + points[second]) / 2, across * (offsets[first, second] @ across) / 2
+        middle, half = (points[first] + points[second]) / 2, across * apart_across[first, second] / 2
         return middle - half, middle + half
 
 
@@ -134,6 +139,12 @@ def _surface_indices(mask: Volume) -> Array:
         offsets = np.clip((here - 0.5) / np.maximum(here - beyond, 1e-3), *SURFACE_OFFSETS).astype(float)
         indices.append(inner - 1 + outward * offsets[:, None])
     return np.concatenate(indices)
+
+
+def _far_enough_out(points: Array, length_mm: float) -> Array:
+    """Keep the points that could be an end of a diameter of this length."""
+    radii = np.linalg.norm(points - points.mean(axis=0), axis=1)
+    return points[radii + radii.max() >= length_mm]
 
 
 def _first_largest(lengths: Array) -> tuple[int, ...]:

@@ -129,7 +129,8 @@ class Nodule:
         return [part for part in (self.findings, self.pleura, self.signs, self.assessment) if part]
 
     def __getitem__(self, measurement: str) -> Any:
-        return self.values[measurement]
+        own = self.findings.values
+        return own[measurement] if measurement in own else self.values[measurement]
 
 
 def measure(scan: Scan, segment: Segment, solid_threshold_hu: float) -> Nodule:

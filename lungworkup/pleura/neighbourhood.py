@@ -7,6 +7,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from lungworkup.anatomy.lungs import Lungs
+from lungworkup.anatomy.morphology import dilated, in_cube
 from lungworkup.images.masks import edge_points
 from lungworkup.images.resample import resampled
 from lungworkup.images.volume import Array, Volume, axial_affine
@@ -56,7 +57,8 @@ class Neighbourhood:
     @cached_property
     def lines(self) -> Array:
         """The thin bright structures alone: a top-hat filter, which removes the wall's blurred edge and any haze."""
-        return self.smooth - ndimage.grey_opening(self.smooth, round(BACKGROUND_MM / self.voxel_mm) | 1)
+        side = round(BACKGROUND_MM / self.voxel_mm) | 1
+        return self.smooth - in_cube(np.maximum, in_cube(np.minimum, self.smooth, side), side)
 
     @cached_property
     def lung_hu(self) -> float:
@@ -110,7 +112,7 @@ class Neighbourhood:
         self.from_wall = cells.with_array(distance.astype(np.float32))
 
         is_known = _halved(self.in_scan.astype(np.float32)) == 1
-        surface = np.argwhere(wall & ndimage.binary_dilation(~wall & is_known) & is_known)
+        surface = np.argwhere(wall & dilated(~wall & is_known) & is_known)
         slopes = (
             np.gradient(ndimage.gaussian_filter(wall.astype(np.float32), 1.3, mode="nearest"))
             if min(wall.shape) > 1

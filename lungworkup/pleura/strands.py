@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from cc3d import connected_components
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
+from lungworkup.anatomy.morphology import dilated
 from lungworkup.anatomy.sheet import Sheet, frame_around
-from lungworkup.images.masks import CORNER_CONNECTED
 from lungworkup.images.volume import Array, Volume
 from lungworkup.pleura.neighbourhood import SOFT_TISSUE_HU, TISSUE_HU, Neighbourhood
 
@@ -54,12 +55,12 @@ def _candidate_paths(around: Neighbourhood, faintest: float) -> list[Iterator[Ar
     """For each separate line that meets the wall, its few brightest and shortest ways from the nodule."""
     hu, lines, voxel_mm = around.smooth, around.lines, around.voxel_mm
     bright = (lines > 0.7 * faintest) & (hu > around.lung_hu + faintest) | (hu > TISSUE_HU)
-    rim = ndimage.binary_dilation(around.nodule) & ~around.nodule
+    rim = dilated(around.nodule) & ~around.nodule
     usable = (bright | rim) & ~around.nodule & around.in_scan & (around.wall_distance > WALL_ZONE_MM[0])
-    labels, count = ndimage.label(usable, CORNER_CONNECTED)
+    labels, count = connected_components(usable, return_N=True)
     from_nodule = np.zeros(count + 1, bool)
     from_nodule[labels[rim & usable]] = True
-    usable = from_nodule[labels]
+    usable[usable] = from_nodule[labels[usable]]
     voxels = np.argwhere(usable)
     is_start, is_foot = rim[usable], (around.wall_distance[usable] <= WALL_ZONE_MM[1]) & bright[usable]
     if not is_foot.any():
@@ -70,7 +71,7 @@ def _candidate_paths(around: Neighbourhood, faintest: float) -> list[Iterator[Ar
     # A tag is often a fold of pleura, which meets the wall along a line and still counts once.
     is_free = bright[usable] & (around.from_nodule(around.hu.to_physical(voxels)) > HALO_MM)
     usable[tuple(voxels[~is_free].T)] = False
-    line_of = ndimage.label(usable, CORNER_CONNECTED)[0][tuple(voxels.T)]
+    line_of = connected_components(usable)[tuple(voxels.T)]
     feet = np.flatnonzero(is_foot & is_free & (totals * voxel_mm < 4 * LONGEST_MM))
     # Short, deep into the wall's zone, and in the middle of its line.
     at_feet = tuple(voxels[feet].T)

@@ -1,5 +1,6 @@
 """Fills in every rule for each of a scan's nodules."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -37,6 +38,18 @@ CATEGORY_RULES = ("lung_rads", "clinical_t")
 NEAR_FISSURE_MM, PERIPHERAL_MM = 10, 10
 
 
+class _Others:
+    """What the rules need to know of all of a scan's nodules. Lymph nodes are counted, but not followed."""
+
+    def __init__(self, counted: list[Nodule]) -> None:
+        followed = [nodule for nodule in counted if not _is_lymph_node(nodule)]
+        self.count = len(counted)
+        self.by_solidity = Counter(nodule["type"] == SOLID for nodule in followed)
+        ranks = {id(nodule): suspicion_rank(nodule) for nodule in followed}
+        highest = max(ranks.values(), default=None)
+        self.is_dominant = {key: rank == highest for key, rank in ranks.items()}
+
+
 def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change | None]) -> list[Nodule]:
     """Assess each nodule by the facts in its annotations. A fact about the patient counts for all nodules."""
     stated = [checked_facts(nodule.segment.annotations.get("facts", {})) for nodule in nodules]
@@ -48,8 +61,9 @@ def with_rules(scan: Scan, nodules: Sequence[Nodule], changes: Sequence[Change |
         and not _why_no_lung_nodule(scan, nodule, stated[index])
         and not any(nodule.findings.is_same_nodule(other.findings) for other in nodules[:index])
     ]
+    others = _Others(counted)
     return [
-        _assessed(scan, nodule, facts | patient, change, counted)
+        _assessed(scan, nodule, facts | patient, change, others)
         for nodule, facts, change in zip(nodules, stated, changes, strict=True)
     ]
 
@@ -63,30 +77,28 @@ def _applied(name: str, values: dict[str, Any]) -> Answer:
     return (answer_with_margin if name in CATEGORY_RULES else answer)(APPLY[name], values)
 
 
-def _assessed(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, counted: list[Nodule]) -> Nodule:
+def _assessed(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, others: _Others) -> Nodule:
     if not is_in_the_other_lung(lobe := facts.get("lobe"), side := nodule["side"]):
-        return replace(nodule, assessment=_assessment(scan, nodule, facts, change, counted))
-    assessment = _assessment(scan, nodule, {name: facts[name] for name in facts.keys() - {"lobe"}}, change, counted)
+        return replace(nodule, assessment=_assessment(scan, nodule, facts, change, others))
+    assessment = _assessment(scan, nodule, {name: facts[name] for name in facts.keys() - {"lobe"}}, change, others)
     if assessment.lobe:
         assessment = replace(assessment, lobe_note=f"proposed, since {lobe} is not in the {side} lung")
     return replace(nodule, assessment=assessment).with_caution(f"The stated lobe, {lobe}, is not in the {side} lung.")
 
 
-def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, counted: list[Nodule]) -> Assessment:
+def _assessment(scan: Scan, nodule: Nodule, facts: Facts, change: Change | None, others: _Others) -> Assessment:
     lobe, lobe_note = _proposed_lobe(scan, nodule)
     values: dict[str, Any] = {
         **nodule.values,
         "presumed_cancer": YES if nodule.segment.annotations.get("cancer") else NO,
     }
-    proposed = {"lobe": lobe, "nodule_count": max(len(counted), 1), **_following_from(values | facts)}
+    proposed = {"lobe": lobe, "nodule_count": max(others.count, 1), **_following_from(values | facts)}
     values |= proposed | facts
-    values["nodule_count"] = max(values["nodule_count"], len(counted), 1)
-    followed = [other for other in counted if not _is_lymph_node(other)]
-    alike = sum((other["type"] == SOLID) == (nodule["type"] == SOLID) for other in followed)
+    values["nodule_count"] = max(values["nodule_count"], others.count, 1)
     # Nodules that are counted but not outlined are taken to be of this one's kind.
-    values["like_count"] = alike + values["nodule_count"] - len(counted)
-    if any(other is nodule for other in followed):
-        values["is_dominant"] = suspicion_rank(nodule) == max(map(suspicion_rank, followed))
+    values["like_count"] = others.by_solidity[nodule["type"] == SOLID] + values["nodule_count"] - others.count
+    if id(nodule) in others.is_dominant:
+        values["is_dominant"] = others.is_dominant[id(nodule)]
     if change and change["change"] != NOT_COMPARED:
         values |= {f"prior_{name}": value for name, value in change.before.items()}
         values |= {"prior": change["change"], "interval_days": change["interval_days"]}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from lungworkup.anatomy.morphology import in_cube
 from lungworkup.images.masks import CORNER_CONNECTED
 from lungworkup.nodule.signs.close_up import CloseUp, opened
 
@@ -50,7 +51,7 @@ def branches(view: CloseUp) -> list[Branch]:
     is_dense = view.hu > view.lung_hu + LEAST_CONTRAST_HU
     tissue = (is_dense & view.lung) | view.mask
     labels, _ = ndimage.label(tissue & (reach > ROOT_MM) & (reach < VESSEL_REACH_MM + 1), CORNER_CONNECTED)
-    beside_wall = ndimage.maximum_filter(~view.lung & ~view.mask, 3)
+    beside_wall = in_cube(np.maximum, ~view.lung & ~view.mask, 3)
     root_end = ROOT_MM + 2 * view.voxel_mm
     found = []
     for label in np.unique(labels[(labels > 0) & (reach <= ROOT_MM + view.voxel_mm)]):

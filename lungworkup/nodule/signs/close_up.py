@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from lungworkup.anatomy.morphology import in_cube
 from lungworkup.images.grids import grid_around, interpolate_mask
 from lungworkup.images.masks import largest_part
 from lungworkup.images.resample import resampled
@@ -60,7 +61,7 @@ class CloseUp:
         """The voxels around the nodule that are clear of chest wall, mediastinum and great vessels."""
         dense = (self.smooth > WALL_HU) & ~self.mask
         size = 2 * round(0.7 * WALL_RADIUS_MM / self.voxel_mm) + 1
-        wall = ndimage.maximum_filter(ndimage.minimum_filter(dense, size), size + 4)
+        wall = in_cube(np.maximum, in_cube(np.minimum, dense, size), size + 4)
         return ~wall & ~self.mask
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from lungworkup.anatomy.morphology import in_cube
 from lungworkup.images.masks import CORNER_CONNECTED
 from lungworkup.nodule.signs.close_up import CloseUp
 
@@ -39,7 +40,8 @@ def lucencies(view: CloseUp) -> list[Lucency]:
     whole = np.any([ndimage.binary_fill_holes(view.mask[view.box], plane) for plane in PLANES], axis=0)
     depth = ndimage.distance_transform_edt(whole) * view.voxel_mm
     hu = np.minimum(view.smooth[view.box], 50)
-    enclosing = np.minimum(ndimage.grey_closing(hu, round(1.5 * WIDEST_MM / view.voxel_mm) | 1), view.nodule_hu + 50)
+    side = round(1.5 * WIDEST_MM / view.voxel_mm) | 1
+    enclosing = np.minimum(in_cube(np.minimum, in_cube(np.maximum, hu, side), side), view.nodule_hu + 50)
     is_dark = enclosing - hu > np.maximum(LEAST_CONTRAST_HU, LEAST_SHARE * (enclosing + 1000))
     labels, count = ndimage.label(is_dark & (depth > 1.5), CORNER_CONNECTED)
     open_to_lung = ndimage.binary_propagation(is_dark & (depth <= view.voxel_mm), mask=is_dark & whole)

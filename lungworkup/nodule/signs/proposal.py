@@ -23,7 +23,9 @@ LARGEST_FOR_FINE_SIGNS_MM = 60
 def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, annotations: Annotations) -> CtSigns:
     """Propose each CT finding, and put the reader's word over it."""
     view = close_up(ct, mask)
-    descriptors, air, outgrowths = describe(view), lucencies(view), branches(view)
+    is_mass = mask.size_mm.max() > LARGEST_FOR_FINE_SIGNS_MM
+    descriptors = describe(view)
+    air, outgrowths = ([], []) if is_mass else (lucencies(view), branches(view))
     scores = {name: score(descriptors) for name, score in fitted_scores().items()}
     found = {
         **{name: scores[name] >= score.threshold for name, score in fitted_scores().items()},
@@ -35,7 +37,7 @@ def read_signs(ct: Volume, mask: Volume, pleura: PleuralFindings | None, annotat
     }
     found["spiculation"] |= sum(branch.is_spicule for branch in outgrowths) >= UNMISTAKABLE_SPICULES
     why_not = {}
-    if mask.size_mm.max() > LARGEST_FOR_FINE_SIGNS_MM:
+    if is_mass:
         why_not = dict.fromkeys(FINE_SIGNS, f"it is not proposed for a mass of over {LARGEST_FOR_FINE_SIGNS_MM} mm")
     if pleura is None:
         why_not["pleural_traction"] = "the pleura was not examined"
