@@ -27,6 +27,8 @@ MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT = 600, -2.0
 CROWD, END_REACH_MM = 20, 24
 # One classifier's glance at one view dismisses most candidates, and only the others are worth twelve looks.
 LEAST_GLANCE_LOGIT = -1.0
+# Among many nodules, the glance is also enough for those that it puts this far above the threshold.
+PLAIN_MARGIN_LOGIT = 0.7
 MIRRORS = ((), (-3, -2, -1), (-1,), (-3, -2))
 # These bound the memory.
 SLAB_MM, OVERLAP_MM, BATCH = 168, 24, 16
@@ -94,13 +96,12 @@ class Detector:
         """The candidate network and the classifiers have half the say each."""
         candidates = self.propose(proposed_in or field, MOST_CANDIDATES, LEAST_PROPOSAL_LOGIT)
         bank = Bank([field.levels.array], self._device)
-        candidates = candidates[
-            (candidates.logits + self._classify(bank, candidates, classifiers[:1], MIRRORS[:1])) / 2
-            > LEAST_GLANCE_LOGIT
-        ]
-        return replace(
-            candidates, logits=(candidates.logits + self._classify(bank, candidates, classifiers, MIRRORS)) / 2
-        )
+        glanced = (candidates.logits + self._classify(bank, candidates, classifiers[:1], MIRRORS[:1])) / 2
+        is_plain = special.expit(glanced - PLAIN_MARGIN_LOGIT) >= self.threshold
+        is_plain &= is_plain.sum() >= CROWD
+        doubtful = candidates[(glanced > LEAST_GLANCE_LOGIT) & ~is_plain]
+        logits = (doubtful.logits + self._classify(bank, doubtful, classifiers, MIRRORS)) / 2
+        return replace(candidates, logits=glanced)[is_plain] + replace(doubtful, logits=logits)
 
     def propose(self, field: Field, most: int, least_logit: float) -> Candidates:
         logits, log_sizes = self._maps(field.levels.array)
