@@ -32,8 +32,8 @@ def test_the_scene_gives_the_command_lines_table(logic, volume, chest_file, mask
 
 def test_one_nodule_can_be_asked_for_and_a_bad_file_is_refused(logic, volume, mask_file, tmp_path):
     parameters, second = tmp_path / "params.yaml", NoduleStore(volume).ids[1:]
-    parameters.write_text("setting: {force2D: true}")
-    with pytest.raises(InputError, match="force2D"):
+    parameters.write_text("imageType: {LBP3D: {}}")
+    with pytest.raises(InputError, match="LBP3D"):
         logic.radiomics(volume, params=parameters)
     parameters.write_text("setting: {label: 1}\nfeatureClass: {ngtdm: }")
     (row,) = logic.radiomics(volume, params=parameters, segment_ids=second)

@@ -1,5 +1,6 @@
 """A nodule's diameters and those of its solid part: as found on the outline, or as the reader has set them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from lungworkup.images.volume import Volume
 from lungworkup.nodule.diameters import Axes, Surface, reported_axes
 from lungworkup.schema.annotations import Annotations
 from lungworkup.schema.measurements import Value
-from lungworkup.schema.results import AXES, PLANES, SOLID_PREFIX, Caliper, caliper_key
+from lungworkup.schema.results import AXES, PLANES, SOLID_PREFIX, Caliper, Point, caliper_key
 
 # The middle of a caliper that belongs to an outline lies no farther from its bounding box.
 BESIDE_MM = 5
@@ -71,7 +72,7 @@ def _part(surface: Surface, mask: Volume, thickness_mm: float, annotations: Anno
     by_plane = {}
     for plane, axes in zip(PLANES, found, strict=True):
         keys = {name: caliper_key(prefix, plane, name) for name in AXES}
-        own = {name: Caliper(plane, *map(tuple, drawn[key])) for name, key in keys.items() if key in drawn}
+        own = {name: Caliper(plane, *map(_point, drawn[key])) for name, key in keys.items() if key in drawn}
         by_plane[plane] = surface.with_readers(axes, own)
     stated_plane = annotations.get("solid_plane") if prefix else annotations.get("plane")
     plane = stated_plane or reported_axes(found, mask.spacing, thickness_mm).long.plane
@@ -100,6 +101,11 @@ def _by_reader(whole: _Part, dense: _Part | None) -> list[str]:
     }
     axial = [f"axial_{name}" for name in whole.by_plane["axial"].by_reader]
     return [*own, *axial, *(name for name, is_set in follows.items() if is_set)]
+
+
+def _point(coordinates: Sequence[float]) -> Point:
+    x, y, z = coordinates
+    return x, y, z
 
 
 def _is_on(mask: Volume, point: list[float]) -> bool:
