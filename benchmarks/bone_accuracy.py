@@ -1,6 +1,6 @@
 """The bundled bone model on real lesions, on untouched scans, and on synthetic lesions in patients it never saw.
 
-python -m benchmarks.bone_accuracy CORPUS {real,untouched,persisting,synthetic}
+python -m benchmarks.bone_accuracy CORPUS {real,untouched,persisting,synthetic} [--model FILE]
 """
 
 import argparse
@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import signal
 
 from benchmarks.bone_hosts import TEST, TEST_PELVIS, UNTOUCHED_TEST, patient_of, skeleton_for, tumour_tissues
@@ -19,7 +20,7 @@ from benchmarks.lidc import DATA
 from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.candidates import find_candidates
 from lungworkup.bone.measure import Lesion, lesion_type
-from lungworkup.bone.network.inference import load_bone_model
+from lungworkup.bone.network.inference import BUNDLED, load_bone_model
 from lungworkup.bone.scoring import scored
 from lungworkup.bone.search import find_bone_lesions
 from lungworkup.bone.sites import automatic_site, bones_of
@@ -36,15 +37,15 @@ SAME_PLACE_MM = 15
 Figures = dict[str, Any]
 
 
-def synthetic(corpus: Path) -> Figures:
+def synthetic(corpus: Path, model: Path) -> Figures:
     """A lesion is touched by any overlap, and found at an IoU over 0.5. The faint ones are listed only on their own."""
-    outcomes, model = defaultdict(list), load_bone_model()
+    outcomes = defaultdict(list)
     for seed, path in enumerate(TEST):
         scan = read_ct(corpus / path)
         host = Host(scan.hu, skeleton_for(corpus, path, scan), tumour_tissues())
         ct = scan.hu.with_array(scan.hu.array.copy())
         lesions = add_lesions(host, ct, PER_SCAN, np.random.default_rng(seed))
-        candidates = find_candidates(changed := Scan(ct), model)
+        candidates = find_candidates(changed := Scan(ct), load_bone_model(model))
         matches = scored(candidates, [lesion.mask for lesion in lesions]).matches
         for number, lesion in enumerate(lesions):
             own = [pair for pair in zip(matches, candidates, strict=True) if pair[0].lesion == number]
@@ -66,8 +67,10 @@ def _means(outcomes: list[Figures]) -> Figures:
     return {"lesions": len(outcomes), **means}
 
 
-def untouched(corpus: Path) -> Figures:
-    found = {patient_of(path): _listed(find_bone_lesions(corpus / path).lesions) for path in UNTOUCHED_TEST}
+def untouched(corpus: Path, model: Path) -> Figures:
+    found = {
+        patient_of(path): _listed(find_bone_lesions(corpus / path, model=model).lesions) for path in UNTOUCHED_TEST
+    }
     return {"candidates_a_scan": fmean(map(len, found.values())), **found}
 
 
@@ -75,10 +78,10 @@ def _listed(lesions: list[Lesion]) -> list[str]:
     return [f"{place_of(each.values)}, {each['type']}, {each['score']:.2f}" for each in lesions]
 
 
-def persisting(corpus: Path) -> Figures:
+def persisting(corpus: Path, model: Path) -> Figures:
     """The candidates of one patient on two days, and how many of the first day's are there on the second."""
     scans = [read_ct(corpus / path) for path in TEST_PELVIS]
-    first, second = (find_bone_lesions(scan).lesions for scan in scans)
+    first, second = (find_bone_lesions(scan, model=model).lesions for scan in scans)
     moved = np.reshape([each.centre for each in first], (-1, 1, 3)) + _shift(*scans)
     near = np.linalg.norm(moved - np.reshape([each.centre for each in second], (-1, 3)), axis=2) < SAME_PLACE_MM
     return {"day_3": _listed(first), "day_64": _listed(second), "persisting": int(near.any(axis=1).sum())}
@@ -92,15 +95,25 @@ def _shift(first: Scan, second: Scan) -> Array:
     return skeleton_of(second).hu.to_physical(lag) - skeleton_of(first).hu.to_physical([0, 0, 0])
 
 
-def real(_corpus: Path) -> Figures:
-    """A lesion is held if a candidate's centre is in its box, and a candidate in no box is false."""
+def real_patches() -> dict[Path, Array]:
+    """Each patch's boxes, a row of centre and size for each lesion."""
+    boxes = defaultdict(list)
     with (DATA / "bone" / "lesions.csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
+        for image, *numbers in list(csv.reader(file))[1:]:
+            boxes[DATA / "bone" / image].append(numbers)
+    return {image: np.array(own, float) for image, own in boxes.items()}
+
+
+def in_boxes(centres: ArrayLike, boxes: Array) -> Array:
+    """A row for each centre, and a column for each box."""
+    return (np.abs(np.reshape(centres, (-1, 1, 3)) - boxes[:, :3]) <= boxes[:, 3:] / 2).all(axis=2)
+
+
+def real(_corpus: Path, model: Path) -> Figures:
+    """A lesion is held if a candidate's centre is in its box, and a candidate in no box is false."""
     held, false = [], 0
-    for image in sorted({row["image"] for row in rows}):
-        boxes = np.array([list(map(float, list(row.values())[1:])) for row in rows if row["image"] == image])
-        centres = np.reshape([each.centre for each in find_bone_lesions(DATA / "bone" / image).lesions], (-1, 1, 3))
-        inside = (np.abs(centres - boxes[:, :3]) <= boxes[:, 3:] / 2).all(axis=2)
+    for image, boxes in real_patches().items():
+        inside = in_boxes([each.centre for each in find_bone_lesions(image, model=model).lesions], boxes)
         held += inside.any(axis=0).tolist()
         false += int((~inside.any(axis=1)).sum())
     return {"real_lesions": len(held), "held": sum(held), "false_candidates": false, "each": held}
@@ -111,8 +124,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("part", choices=list(parts))
+    parser.add_argument("--model", type=Path, default=BUNDLED)
     options = parser.parse_args()
-    print(json.dumps(parts[options.part](options.corpus), indent=1))
+    print(json.dumps(parts[options.part](options.corpus, options.model), indent=1))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fits the weights of a bone model's score on the validation hosts, and chooses its threshold there.
+"""Fits the weights of a bone model's score to the validation hosts and the real lesions, and chooses its threshold.
 
     python -m benchmarks.bone_context CORPUS OUT
 
@@ -13,10 +13,11 @@ import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut
 
+from benchmarks.bone_accuracy import in_boxes, real_patches
 from benchmarks.bone_hosts import VALIDATION, kept_host, patient_of
-from benchmarks.bone_starter import with_lesions
+from benchmarks.bone_starter import LESION_CARD, with_lesions
 from lungworkup.bone.candidates import find_candidates
 from lungworkup.bone.network.inference import BUNDLED, PLAIN_WEIGHTS, BoneModel
 from lungworkup.bone.scoring import scored
@@ -26,9 +27,8 @@ from lungworkup.images.volume import Array
 from lungworkup.model_file import read_arrays, write_arrays
 from lungworkup.schema.bone import KIND
 
-NETWORKS = ["outline", "verdict", "search", "size", "bone"]
-CONTEXT = ["unlike_shape", "unlike_density"]
-LOWEST_SCORE = 0.2
+NETWORKS = ["outline", "verdict", "search", "size", "spot"]
+LOWEST_SCORE, LOWEST_REAL_SCORE = 0.3, 0.5
 FALSE_ALARMS_PER_CHEST = 2
 
 
@@ -48,35 +48,52 @@ def examples(corpus: Path, out: Path, model: BoneModel) -> list[dict[str, float]
     return rows
 
 
+def real_examples(model: BoneModel) -> list[dict[str, float]]:
+    """The evidence of the best candidate in each real lesion's box. The others may be lesions that have no box."""
+    rows = []
+    for number, (image, boxes) in enumerate(real_patches().items(), len(VALIDATION)):
+        found = find_candidates(read_ct(image), model, LOWEST_REAL_SCORE)
+        inside = in_boxes([each.mask.to_physical(np.argwhere(each.mask.array).mean(axis=0)) for each in found], boxes)
+        rows += [{**found[own.argmax()].evidence, "true": 1, "host": number} for own in inside.T if own.any()]
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("out", type=Path)
     options = parser.parse_args()
     arrays, card = read_arrays(path := options.out / BUNDLED.name, KIND)
-    rows = examples(options.corpus, options.out, BoneModel(path))
+    write_arrays(path, KIND, arrays, card | {"score_weights": LESION_CARD["score_weights"]})
+    rows = examples(options.corpus, options.out, model := BoneModel(path)) + real_examples(model)
 
     def columns(names: list[str]) -> Array:
-        return np.array([[row[name] for name in names] for row in rows])
+        return np.array([[row[name] for name in names] for row in rows], float)
 
     true, host = columns(["true", "host"]).T
-    curve = LogisticRegression(C=0.3, class_weight="balanced")
+    # The false candidates weigh as much as the true ones, of which the few real ones make up half.
+    kinds = (true + (host >= len(VALIDATION))).astype(int)
+    shares = (np.array([2, 1, 1]) / 4 * len(rows) / np.bincount(kinds))[kinds]
+    curve = LogisticRegression(C=0.3)
     aucs = {"plain": roc_auc_score(true, columns(list(PLAIN_WEIGHTS)) @ list(PLAIN_WEIGHTS.values()))}
-    for name, names in (("without_context", NETWORKS), ("with_context", NETWORKS + CONTEXT)):
-        logits = cross_val_predict(
-            curve, columns(names), true, groups=host, cv=LeaveOneGroupOut(), method="decision_function"
-        )
+    for name, names in (("without_context", NETWORKS), ("with_context", [*NETWORKS, "unlikeness"])):
+        logits = np.zeros(len(rows))
+        for fitted, left_out in LeaveOneGroupOut().split(true, groups=host):
+            curve.fit(columns(names)[fitted], true[fitted], shares[fitted])
+            logits[left_out] = curve.decision_function(columns(names)[left_out])
         aucs[name] = roc_auc_score(true, logits)
-    curve.fit(columns(names), true)
+    curve.fit(columns(names), true, shares)
     weights = dict(zip([*names, "constant"], np.append(curve.coef_, curve.intercept_).round(3).tolist(), strict=True))
     chests = [number for number, each in enumerate(VALIDATION) if not each.startswith("limbs")]
-    false = np.sort(expit(curve.decision_function(columns(names)))[(true == 0) & np.isin(host, chests)])[::-1]
+    scores = expit(curve.decision_function(columns(names)))
+    false = np.sort(scores[(true == 0) & np.isin(host, chests)])[::-1]
     allowed = FALSE_ALARMS_PER_CHEST * len(chests)
     card |= {"score_weights": weights, "threshold": round(float(false[allowed - 1 : allowed + 1].mean()), 2)}
-    card["validation"] = {"true": int(true.sum()), "false": int((true == 0).sum())}
+    card["validation"] = dict(zip(("false", "synthetic", "real"), np.bincount(kinds).tolist(), strict=True))
     card["validation"] |= {f"auc_{name}": round(auc, 3) for name, auc in aucs.items()}
     write_arrays(path, KIND, arrays, card)
     print(json.dumps({key: card[key] for key in ("score_weights", "threshold", "validation")}, indent=1))
+    print("Real lesions:", scores[kinds == 2].round(2), "False in the chests:", false[: 2 * allowed].round(2))
 
 
 if __name__ == "__main__":

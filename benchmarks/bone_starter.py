@@ -22,7 +22,7 @@ from lungworkup.anatomy.skeleton import HU_RANGE
 from lungworkup.bone.network import sites
 from lungworkup.bone.network.cascade import COARSE_MM, Cascade
 from lungworkup.bone.network.fitting import FINE_TUNING, fit_windows
-from lungworkup.bone.network.inference import BUNDLED, BoneModel, read_network
+from lungworkup.bone.network.inference import BUNDLED, PLAIN_WEIGHTS, BoneModel, read_network
 from lungworkup.bone.network.sampler import Case, dense_voxels
 from lungworkup.bone.network.unet import UNet
 from lungworkup.bone.synthesis import scans
@@ -39,8 +39,12 @@ from lungworkup.schema.bone import ARCHITECTURES, BLASTIC, FULL, KIND, LYTIC, MI
 
 # Real lesions of a few millimetres are often this faint, and also lie in thin bones.
 SUBTLE = replace(scans.SMALL, radius_mm=(3, 6.5), conspicuity=(15, np.inf), depth_mm=3, forms=scans.FADING)
+# Cloudy sclerosis also takes the small vertebrae near the neck, and parts of other bones.
+CLOUDY = replace(scans.WHOLE_BODY, radius_mm=(8, 16), depth_mm=4.5, forms=scans.WHOLE_BODY.forms[:1], sites=SITES)
 # Few vertebrae are diseased as a whole, so that such a one stands out from its neighbours.
-MIX = [scans.WHOLE_BODY, *[scans.DESTRUCTIVE] * 2, *[scans.TYPICAL] * 5, *[scans.SMALL] * 3, *[SUBTLE] * 3, scans.FAINT]
+COUNTS = {scans.WHOLE_BODY: 1, CLOUDY: 2, scans.DESTRUCTIVE: 2, scans.TYPICAL: 6, scans.SMALL: 3}
+COUNTS |= {SUBTLE: 2, scans.FAINT: 1}
+MIX = [group for group, count in COUNTS.items() for _ in range(count)]
 BONE_PER_LESION_MM3, FEWEST_LESIONS = 33_000, len(MIX)
 WINDOWS_PER_NEW_SCAN = 64
 # How often a window is aimed at each kind. Lytic lesions are learned soonest.
@@ -66,6 +70,7 @@ LESION_CARD = {
     "synthetic": True,
     "architecture": FULL,
     "network": ARCHITECTURES[FULL].label,
+    "score_weights": PLAIN_WEIGHTS | {"spot": 0},
     "threshold": 0.5,
     "case_model": None,
 }
@@ -95,7 +100,7 @@ def with_lesions(host: Host, rng: Generator) -> tuple[Volume, list[scans.Synthet
     count = max(round(host.bone_mm3 / BONE_PER_LESION_MM3), FEWEST_LESIONS)
     if rng.random() < 0.5:
         scans.vary_marrow(host, ct, rng)
-    scans.add_mimics(host, ct, count // 2, rng)
+    scans.add_mimics(host, ct, count, rng)
     return ct, scans.add_lesions(host, ct, sorted(MIX * (round(count / len(MIX))), key=MIX.index), rng)
 
 
@@ -173,8 +178,7 @@ def main() -> None:
     def on_step(step: Step) -> None:
         if step.done * schedule.batch_size % WINDOWS_PER_NEW_SCAN < schedule.batch_size:
             print(f"{step}, {stream.lesions_made} lesions made")
-            if is_cascade:
-                stream.refresh()
+            stream.refresh()
 
     path, kind, card = (BUNDLED, KIND, LESION_CARD) if is_cascade else (sites.BUNDLED, sites.KIND, SITE_CARD)
     with progress_to(on_step):

@@ -116,4 +116,4 @@ def test_a_place_is_unlike_its_neighbours_unless_they_have_the_same():
 
     (x, y, z), *rest = BALLS[0]
     alone, repeated = compared(BALLS[:1]), compared([BALLS[0], ((x, y, z + 30), *rest)])
-    assert np.all(np.subtract(alone, repeated) > 1)
+    assert alone > repeated + 1

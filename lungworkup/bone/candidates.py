@@ -12,14 +12,18 @@ from lungworkup.bone.close_look import MIRROR, masks_on_ct, window_around
 from lungworkup.bone.context import unlikeness
 from lungworkup.bone.network.inference import BoneModel
 from lungworkup.bone.sites import BONE_PROBABILITY, bone_probability
+from lungworkup.bone.spots import faint_spots, hint_at_middle
 from lungworkup.images.masks import resample_mask
 from lungworkup.images.regrid import along_axes, nearest_along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Array, Volume
 
 SUSPECT_PEAK, SUSPECT_EXTENT = 0.4, 0.3
-# The mirrored view is skipped where it would have to raise the score's logit by more than this.
-MIRRORING_GAIN = 0.7
+# Faint spots are sought well within bone, and not where the search is sure of itself.
+SPOT_BONE, SPOT_SUSPICION = 0.6, 0.012
+SPOT_WINDOW, LARGEST_SPOT_MM3 = 32, 1000
+# The mirrored view and the context are skipped where even this gain in logit, and this context, would not do.
+MIRRORING_GAIN, VERY_UNLIKE = 0.4, 2.3
 # A mass that grows out of a bone is partly outside it.
 MIN_BONE_SHARE = 0.3
 # No bone is this dense, so an outline with this much of it holds metal or contrast.
@@ -43,11 +47,17 @@ def find_candidates(scan: Scan, model: BoneModel, threshold: float | None = None
     in_bone = nearest_along_axes(bones.with_array(bones.array > BONE_PROBABILITY), grid)
     logits = model.search(grid.array, in_bone)
     suspicion = grid.with_array(expit(logits, out=logits))
-    found = [
-        each
-        for place in _suspect_places(suspicion, in_bone)
-        for each in _candidates_in(scan, suspicion, place, model, threshold)
-    ]
+    found = []
+    for place in _suspect_places(suspicion, in_bone):
+        window = window_around(scan.hu, place)
+        hint = along_axes(suspicion, window)
+        found += _candidates_in(scan, window, hint, resample_mask(place, window), model, threshold, is_spot=False)
+    if model.weighs_spots:
+        passed_over = (bones.array > SPOT_BONE) & (suspicion.array > SPOT_SUSPICION) & (suspicion.array < SUSPECT_PEAK)
+        hint = hint_at_middle((SPOT_WINDOW,) * 3)
+        for spot in faint_spots(scan.hu, hu, passed_over, model):
+            window = window_around(scan.hu, spot, least_side=SPOT_WINDOW)
+            found += _candidates_in(scan, window, hint, hint > hint.max() / 2, model, threshold, is_spot=True)
     kept: list[Candidate] = []
     for new in sorted(found, key=lambda each: -each.score):
         overlaps = any((resample_mask(other.mask, new.mask) & new.mask.array).any() for other in kept)
@@ -64,27 +74,30 @@ def _suspect_places(suspicion: Volume, in_bone: Array) -> Iterator[Volume]:
             yield part.with_array(inside)
 
 
-def _candidates_in(scan: Scan, suspicion: Volume, place: Volume, model: BoneModel, threshold: float) -> list[Candidate]:
-    window = window_around(scan.hu, place)
-    hint, seed = along_axes(suspicion, window), resample_mask(place, window)
-
-    def judged(logits: Array) -> list[Candidate]:
-        maps = {"outline": logits[0], "verdict": logits[1], "search": logit(hint.clip(1e-3, 1 - 1e-3))}
-        found = []
+def _candidates_in(
+    scan: Scan, window: Volume, hint: Array, seed: Array, model: BoneModel, threshold: float, *, is_spot: bool
+) -> list[Candidate]:
+    def outlines(logits: Array) -> Iterator[tuple[Volume, dict[str, float]]]:
+        maps = {"outline": logits[0], "verdict": logits[1], "bone": bones}
+        # A spot's hint is made up, and so no evidence.
+        maps["search"] = np.zeros_like(hint) if is_spot else logit(hint.clip(1e-3, 1 - 1e-3))
         for mask in masks_on_ct(scan.hu, window.with_array(logits[0]), seed):
+            if (volume := mask.array.sum() * mask.voxel_mm3) > LARGEST_SPOT_MM3 and is_spot:
+                continue
             evidence = {name: _mean_within(mask, window.with_array(values)) for name, values in maps.items()}
-            evidence["bone"] = _mean_within(mask, bone_probability(scan))
             is_metal = np.mean(scan.hu.around(mask).array[mask.array] > METAL_HU) > METAL_SHARE
             if evidence["bone"] >= MIN_BONE_SHARE and not is_metal:
-                evidence["unlike_shape"], evidence["unlike_density"] = unlikeness(skeleton_of(scan).hu, mask)
-                evidence["size"] = float(np.log(mask.array.sum() * mask.voxel_mm3))
-                found.append(Candidate(mask, model.score(evidence), evidence))
-        return found
+                yield mask, evidence | {"size": float(np.log(volume)), "spot": is_spot}
 
-    plain = model.outline(window.array, hint)
-    if all(logit(each.score) + MIRRORING_GAIN < logit(threshold) for each in judged(plain)):
+    plain, bones = model.outline(window.array, hint), along_axes(bone_probability(scan), window)
+    hopes = (model.score(evidence | {"unlikeness": VERY_UNLIKE}) for _, evidence in outlines(plain))
+    if all(logit(hope) + MIRRORING_GAIN < logit(threshold) for hope in hopes):
         return []
-    return judged((plain + model.outline(window.array, hint, mirror=MIRROR)) / 2)
+    found = []
+    for mask, evidence in outlines((plain + model.outline(window.array, hint, mirror=MIRROR)) / 2):
+        evidence["unlikeness"] = unlikeness(skeleton_of(scan).hu, mask)
+        found.append(Candidate(mask, model.score(evidence), evidence))
+    return found
 
 
 def _mean_within(mask: Volume, values: Volume) -> float:

@@ -19,9 +19,9 @@ SMALLEST_MM3 = 40
 MIRROR = (-3, -2, -1)
 
 
-def window_around(ct: Volume, place: Volume, margin_mm: float = MARGIN_MM) -> Volume:
+def window_around(ct: Volume, place: Volume, margin_mm: float = MARGIN_MM, least_side: int = SMALL_WINDOW) -> Volume:
     """The CT around a place at 1 mm, in a shape that the network can halve three times."""
-    shape = np.maximum(8 * np.ceil((place.size_mm + 2 * margin_mm) / FINE_MM / 8), SMALL_WINDOW).astype(int)
+    shape = np.maximum(8 * np.ceil((place.size_mm + 2 * margin_mm) / FINE_MM / 8), least_side).astype(int)
     affine = ct.affine.copy()
     affine[:3, :3] *= FINE_MM / ct.spacing
     affine[:3, 3] = place.corners().mean(axis=0) - affine[:3, :3] @ (shape - 1) / 2

@@ -15,16 +15,12 @@ NEAREST_MM = 14
 NOISE_HU = 20
 
 
-def unlikeness(hu: Volume, mask: Volume) -> tuple[float, float]:
-    """How far the mask's voxels differ from the most alike twin or neighbour, as logarithms.
-
-    The first is against how well their surroundings match, and the second is of their mean density. With nothing to
-    compare, both are 0.
-    """
+def unlikeness(hu: Volume, mask: Volume) -> float:
+    """How far the mask's mean density differs from the most alike twin's or neighbour's: a logarithm, from 0."""
     box = hu.box_around(mask, SURROUNDINGS_MM)
     place, inside = hu.array[box].clip(*COMPARED_HU), resample_mask(mask, hu.crop(box))
     if not inside.any() or inside.all():
-        return 0, 0
+        return 0
     # The lesion and its surroundings weigh the same, so a like place is found if there is one.
     weights = np.where(inside, 1 / inside.sum(), 1 / (~inside).sum()).astype(np.float32)
     matches = [
@@ -33,10 +29,9 @@ def unlikeness(hu: Volume, mask: Volume) -> tuple[float, float]:
     ]
     differences = [place - match for match in matches if match is not None]
     if not differences:
-        return 0, 0
+        return 0
     difference = ndimage.gaussian_filter(min(differences, key=lambda each: np.sum(weights * each**2)), 0.5)
-    within, around = (np.sqrt(np.mean(difference[part] ** 2)) + NOISE_HU for part in (inside, ~inside))
-    return float(np.log(within / around)), float(np.log1p(abs(difference[inside].mean()) / NOISE_HU))
+    return float(np.log1p(abs(difference[inside].mean()) / NOISE_HU))
 
 
 def _best_match(

@@ -32,7 +32,7 @@ BONE_WIDTH_HU, BONE_LEVEL_HU = 1500, 400
 COLOURS: dict[str, Colour] = {CANDIDATE: (1.0, 0.78, 0.16), ACCEPTED: (1.0, 0.25, 0.25), REJECTED: (0.45, 0.6, 0.75)}
 
 NOT_EXCLUDED = "Finding nothing does not exclude metastases."
-SYNTHETIC_NOTE = f"This model was trained on synthetic lesions in chest scans. {NOT_EXCLUDED}"
+SYNTHETIC_NOTE = f"This model was trained on synthetic lesions. {NOT_EXCLUDED}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A trained cascade, ready to run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,8 @@ class BoneModel:
             self._weights = {name: float(w) for name, w in self.card.get("score_weights", PLAIN_WEIGHTS).items()}
         self._coarse, self._fine = network.coarse and SlidingWindow(network.coarse), SlidingWindow(network.fine)
         self.is_cascade = self._coarse is not None
+        # A model whose score was not fitted to faint spots would list too many.
+        self.weighs_spots = self.is_cascade and "spot" in self._weights
         self.search_mm = COARSE_MM if self.is_cascade else FINE_MM
 
     def score(self, evidence: Mapping[str, float]) -> float:
@@ -56,6 +58,10 @@ class BoneModel:
         where = hint > 0.1 if click is None and max(hu.shape) > 2 * WINDOW else None
         inputs = hint * np.float32(self.is_cascade), spot.astype(np.float32)
         return self._fine.logits(hu, *inputs, where=where, mirror=mirror)
+
+    def glances(self, windows: Iterable[Array], hint: Array) -> Iterator[Array]:
+        """The outline's logits in each of many tiny windows."""
+        return (logits[0] for logits in self._fine.logits_of_each(windows, hint, np.zeros_like(hint)))
 
 
 def load_bone_model(path: str | Path | None = None) -> BoneModel:

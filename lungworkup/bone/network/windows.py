@@ -1,7 +1,8 @@
 """Runs a network over a volume in windows of the size that it was trained on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from lungworkup.networks.device import best_device, has_native_bfloat16
 MIN_OVERLAP = 6
 SMALLEST, LARGEST = 32, 72
 BACKGROUND_LOGIT = -20
+TINY_WINDOWS_AT_ONCE = 8
 
 
 class SlidingWindow:
@@ -47,6 +49,15 @@ class SlidingWindow:
             weight[box] += weights
         total.div_(weight).masked_fill_(weight == 0, BACKGROUND_LOGIT)
         return total.numpy()[:, : shape[0], : shape[1], : shape[2]]
+
+    @torch.inference_mode()
+    def logits_of_each(self, windows: Iterable[Array], *more: Array) -> Iterator[Array]:
+        """The same for many tiny windows, which run quicker together. They share the further inputs."""
+        others, rest = torch.tensor(np.array(more), device=self._device), iter(windows)
+        while batch := list(islice(rest, TINY_WINDOWS_AT_ONCE)):
+            images = torch.tensor(np.array(batch), device=self._device)[:, None]
+            inputs = torch.cat([intensity_channels(images), others.expand(len(batch), *others.shape)], dim=1)
+            yield from self._network(inputs.to(self._dtype)).float().cpu().numpy()
 
     def _mirrored(self, inputs: Tensor, axes: tuple[int, ...]) -> Tensor:
         return self._network(inputs.flip(axes).to(self._dtype))[0].flip(axes).float().cpu()

@@ -73,10 +73,31 @@ def metal_or_contrast(patch: Patch) -> tuple[Array, Array]:
     """A lead, a clip or a vein full of contrast, which passes the bone."""
     rng = patch.rng
     beside = _nearest(patch, patch.depth_mm < -rng.uniform(4, 12))
-    radii = np.array([rng.uniform(5, 14), *[rng.uniform(1.2, 5)] * 2])
+    radii = np.array([rng.uniform(5, 19), *[rng.uniform(1.2, 6.5)] * 2])
     axes = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
     share = step(patch.ellipsoid(axes, radii, beside) + 0.4 * patch.field(6), 0.5) * step(-patch.depth_mm - 1, 0.5)
     return 1 - share, share * float(np.exp(rng.uniform(np.log(250), np.log(3000))))
+
+
+def collateral_veins(patch: Patch) -> tuple[Array, Array]:
+    """Winding veins full of contrast among the muscles, which can pass for the flecks of a destroyed bone."""
+    rng = patch.rng
+    grain_mm = rng.uniform(3.5, 6)
+    # Two fields are both zero along curves.
+    share = step(rng.uniform(1.3, 2.6) - grain_mm * np.hypot(patch.field(grain_mm), patch.field(grain_mm)), 0.5)
+    share *= step(_lump(patch, rng.uniform(14, 19, 3)), 1) * step(-patch.depth_mm - 2, 0.5) * step(patch.hu + 200, 50)
+    return 1 - share, share * rng.uniform(300, 1800)
+
+
+def costal_cartilage(patch: Patch) -> tuple[Array, Array]:
+    """A rod of cartilage beside a bone, with a broken shell of calcium."""
+    rng = patch.rng
+    beside = _nearest(patch, (patch.depth_mm < -7) & (patch.hu > -50))
+    axes = Rotation.from_quat(rng.standard_normal(4)).as_matrix()
+    depth = patch.ellipsoid(axes, np.array([rng.uniform(10, 16), *rng.uniform(4, 7, 2)]), beside)
+    share = step(depth, 0.6) * step(-patch.depth_mm - 1, 0.5) * step(patch.hu + 200, 50)
+    shell = np.exp(-(((depth - 1.5) / 1.3) ** 2)) * step(patch.field(rng.uniform(2, 4)), 0.5)
+    return 1 - share, share * (rng.uniform(70, 130) + shell * rng.uniform(250, 900))
 
 
 def _discs(patch: Patch) -> Array:

@@ -31,6 +31,10 @@ MIMICS = [
     (mimics.lung_tumour, "rib"),
     (mimics.lung_tumour, None),
     (mimics.metal_or_contrast, None),
+    (mimics.metal_or_contrast, "clavicle"),
+    (mimics.collateral_veins, "scapula"),
+    (mimics.collateral_veins, None),
+    (mimics.costal_cartilage, "sternum"),
 ]
 
 
@@ -120,7 +124,7 @@ def add_mimics(host: Host, ct: Volume, count: int, rng: Generator) -> None:
 def vary_marrow(host: Host, ct: Volume, rng: Generator) -> None:
     """Another patient's marrow: denser or thinner, with a coarser or finer grain."""
     voxels, share = host.marrow
-    change = np.full(len(share), rng.uniform(-55, 90))
+    change = np.full(len(share), rng.triangular(-70, 0, 190))
     for grain_mm, strength_hu, size in ((rng.uniform(0.6, 1.6), 28, 47), (rng.uniform(3, 8), 16, 61)):
         tile = ndimage.gaussian_filter(rng.standard_normal((size,) * 3), grain_mm / ct.spacing, mode="wrap")
         change += rng.uniform(0, strength_hu) / tile.std() * tile[tuple(axis % size for axis in voxels)]
