@@ -1,9 +1,9 @@
 """Model files by what they do, and the predictions of those that give a probability."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from lungworkup.images.files import existing
 from lungworkup.images.scan import Scan
@@ -22,7 +22,9 @@ class RiskModel(Protocol):
     @property
     def card(self) -> Card: ...
 
-    def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "", /) -> Prediction: ...
+    def look_at(self, scan: Scan, nodule: Nodule, /) -> Any: ...
+
+    def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "", seen: Any = None, /) -> Prediction: ...
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,13 @@ def resolve_models(paths: str | Path | Iterable[str | Path] | None, *, predictio
     return ChosenModels(segmenter, detector, list(risk.values()))
 
 
-def with_predictions(scan: Scan, nodule: Nodule, paths: Sequence[Path], site: str = "") -> Nodule:
-    predictions = [load_risk_model(path).predict_nodule(scan, nodule, site) for path in paths]
+def with_predictions(
+    scan: Scan, measured: Nodule, examined: Callable[[], Nodule], paths: Sequence[Path], site: str = ""
+) -> Nodule:
+    """Add each model's prediction. `examined` waits for the pleura and signs, while the models look at the image."""
+    looks = [(model, model.look_at(scan, measured)) for model in map(load_risk_model, paths)]
+    nodule = examined()
+    predictions = [model.predict_nodule(scan, nodule, site, seen) for model, seen in looks]
     return replace(nodule, predictions={column_for(prediction.outcome): prediction for prediction in predictions})
 
 

@@ -10,7 +10,10 @@ from lungworkup.schema.prediction import Prediction, usual_meaning
 
 
 class TableModel(InvasivenessModel):
-    def predict_nodule(self, scan: Scan, nodule: Nodule, _site: str = "") -> Prediction:
+    def look_at(self, _scan: Scan, _nodule: Nodule) -> None:
+        """It needs nothing of the image."""
+
+    def predict_nodule(self, scan: Scan, nodule: Nodule, _site: str = "", _seen: None = None) -> Prediction:
         """Predict from the nodule's measurements. A column such as age or sex comes from its stated facts."""
         prediction = self.predict(values_for(self.variables, scan, nodule))
         meaning = self.card.get("meaning") or usual_meaning(prediction.outcome)

@@ -1,6 +1,7 @@
 """The one work-up of a scan's outlines. The panel, scripts, the command line and batches all call `work_up`."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,13 @@ def work_up(scan: Scan, segments: Sequence[Segment], options: WorkupOptions) -> 
 
     nodules: list[Nodule] = []
     proposals: list[PleuralFindings] = []
+
+    def examined(nodule: Nodule, lobes: Sequence[Volume]) -> Nodule:
+        if options.pleura:
+            proposals.append(proposed_pleura(scan, nodule.segment, lobes, options.memo))
+            nodule = with_pleura(nodule, proposals[-1])
+        return with_signs(scan, nodule, options.memo)
+
     for segment, own_facts, lobes in zip(segments, facts, lobes_near, strict=True):
         check_annotations(segment.annotations)
         annotated = replace(segment, annotations=with_facts(by_default | segment.annotations | fissure, own_facts))
@@ -79,10 +87,9 @@ def work_up(scan: Scan, segments: Sequence[Segment], options: WorkupOptions) -> 
         # A lobe that came with the outline or from a table is only set aside, so that its scan can still be read.
         if own_facts.get("lobe") != segment.annotations.get("facts", {}).get("lobe"):
             check_lobe(own_facts.get("lobe"), nodule["side"], nodule.name)
-        if options.pleura:
-            proposals.append(proposed_pleura(scan, nodule.segment, lobes, options.memo))
-            nodule = with_pleura(nodule, proposals[-1])
-        nodule = with_predictions(scan, with_signs(scan, nodule, options.memo), options.risk_models, options.site)
+        with ThreadPoolExecutor(1) as beside:  # numpy, scipy and torch let threads run at once
+            pending = beside.submit(examined, nodule, lobes)
+            nodule = with_predictions(scan, nodule, pending.result, options.risk_models, options.site)
         if options.is_reviewed and is_unreviewed(nodule):
             nodule = _marked_as_reviewed(nodule)
         nodules.append(_noting_repeat(nodule, nodules))

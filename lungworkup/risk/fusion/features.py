@@ -31,6 +31,8 @@ COLUMNS = {
     PLEURA: (*(f"pleura_{relation}" for relation in RELATIONS), *DISTANCES, *AMOUNTS),
 }
 FARTHEST_MM = 20
+# The one CT sign that is read from the pleura.
+TRACTION = "pleural_traction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,11 @@ def case_of(
     mask = nodule.segment.mask
     features = _findings(nodule) | _pleural(nodule) | radiomics.features(seen, mask, wanted)
     return Case(features, patch_of(seen.hu, mask, architecture), patch_grid(mask, architecture).affine)
+
+
+def with_pleural_features(case: Case, nodule: Nodule) -> Case:
+    """Complete a case that was made before the nodule's pleura was examined."""
+    return replace(case, features=case.features | _pleural(nodule) | {TRACTION: _findings(nodule)[TRACTION]})
 
 
 def columns_by_group(radiomics: RadiomicsChoice) -> dict[str, Sequence[str]]:

@@ -21,7 +21,7 @@ from lungworkup.risk.fusion.attention.inference import ensemble_outputs, network
 from lungworkup.risk.fusion.attention.network import AttentionNetwork
 from lungworkup.risk.fusion.attention.presets import Architecture
 from lungworkup.risk.fusion.clinical import clinical_features, feature_names
-from lungworkup.risk.fusion.features import SIZES, Case, case_of, columns_by_group, deep_columns
+from lungworkup.risk.fusion.features import SIZES, Case, case_of, columns_by_group, deep_columns, with_pleural_features
 from lungworkup.risk.fusion.head import Head
 from lungworkup.risk.fusion.out_of_distribution import cautions_for
 from lungworkup.risk.fusion.preparation import PREPARATIONS
@@ -61,12 +61,22 @@ class FusionModel:
     def radiomics(self) -> RadiomicsChoice:
         return RadiomicsChoice(**self.card.get("radiomics", {}))
 
-    def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "") -> Prediction:
-        """Predict for a measured nodule. Clinical variables come from its stated facts."""
-        prediction = self._prediction(scan, nodule, site)
+    def look_at(self, scan: Scan, nodule: Nodule) -> Case:
+        """Do the costly part of a prediction, which needs only the outline and the image."""
+        wanted = set(self.head.columns)
+        case = case_of(scan, nodule, self.card["preparation"], self.architecture, wanted, self.radiomics)
+        return self.with_network_features(case) if self._uses_networks else case
+
+    @property
+    def _uses_networks(self) -> bool:
+        return any(name == NETWORK or name.startswith("deep_") for name in self.head.columns)
+
+    def predict_nodule(self, scan: Scan, nodule: Nodule, site: str = "", seen: Case | None = None) -> Prediction:
+        """Predict for a measured nodule. Clinical variables come from its stated facts, and `seen` from `look_at`."""
+        prediction = self._prediction(scan, nodule, site, seen)
         return replace(prediction, facts=facts_taken(self.clinical), own_columns=own_columns(self.clinical))
 
-    def _prediction(self, scan: Scan, nodule: Nodule, site: str) -> Prediction:
+    def _prediction(self, scan: Scan, nodule: Nodule, site: str, seen: Case | None) -> Prediction:
         row = as_row(values_for(self.clinical, scan, nodule))
         unscored = Prediction(self.card["outcome"], None, self.card["threshold"], meaning=self.card["meaning"])
         if absent := [variable.title for variable in self.clinical if not row.header.has(variable.column)]:
@@ -75,15 +85,12 @@ class FusionModel:
             clinical = clinical_features(self.clinical, row)
         except InputError:
             return replace(unscored, missing="This model was trained on number codes for a fact that is a word.")
-        case = case_of(
-            scan, nodule, self.card["preparation"], self.architecture, set(self.head.columns), self.radiomics
-        )
+        case = with_pleural_features(seen, nodule) if seen else self.look_at(scan, nodule)
         return self.predict(replace(case, features=case.features | clinical), scan.slice_thickness_mm, site)
 
     def predict(self, case: Case, slice_thickness_mm: float, site: str = "") -> Prediction:
         """Predict from features and a patch. Without a `site`, that of the model's recalibration is used, if any."""
-        uses_networks = any(name == NETWORK or name.startswith("deep_") for name in self.head.columns)
-        case = self.with_network_features(case) if uses_networks else case
+        case = self.with_network_features(case) if self._uses_networks else case
         site_number = self.site_number(site)
         scaled = _scaled(self.head, case, site_number)
         # Near copies of one another share their effect, and so do the levels of a category.
@@ -102,7 +109,7 @@ class FusionModel:
             drivers,
             cautions_for(self.card, self.head, case.features, slice_thickness_mm, is_site_known=site_number >= 0),
             meaning=self.card["meaning"],
-            attention=case.attention if uses_networks else None,
+            attention=case.attention if self._uses_networks else None,
             deviations=deviations,
         )
 
