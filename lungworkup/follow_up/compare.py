@@ -1,6 +1,7 @@
 """Compares two CTs of one patient. The panel, scripts and the command line all call `work_up_follow_up`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.follow_up.page import write_follow_up
 from lungworkup.follow_up.pairing import LEAST_DICE, Link, link_nodules
 from lungworkup.follow_up.parting import parted, told_apart
@@ -122,6 +124,8 @@ def compare_scans(
         options = replace(options, lobes=read_lobes(lobes, scan))
     days = days_between(prior_scan, scan, days)
     is_search = not (prompts or prior_prompts)
+    with ThreadPoolExecutor() as pool:  # both are kept for later, and take little longer than one
+        list(pool.map(lungs_of, (prior_scan, scan)))
 
     def outlines(own: Scan, given: list[Prompt], other: list[Prompt], corrected: list[Correction]) -> list[Segment]:
         given = [_with_name_from(other, prompt, own) for prompt in given]

@@ -1,16 +1,19 @@
 """Outlines from a user's prompts, or from a search of the scan."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from lungworkup.anatomy.lobes import lobe_at
 from lungworkup.anatomy.lungs import lungs_of
+from lungworkup.anatomy.side import side_of
 from lungworkup.images.masks import Segment, fingerprint, nodules_in, on_grid
 from lungworkup.images.read import read_tumours
 from lungworkup.images.scan import Scan
-from lungworkup.images.volume import Volume
+from lungworkup.images.volume import Array, Volume
 from lungworkup.nodule import outline
 from lungworkup.nodule.outline_corrections import corrected_outline
 from lungworkup.nodule.search import Detection, find_nodules
@@ -42,8 +45,10 @@ def _prompted(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> li
     # Bad points and masks are refused before the network takes its time to load.
     drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
     for prompt in drawn:
-        _check_in_the_chest(scan, prompt)
+        outline.check_inside(scan.hu, _middle(prompt))
     given = [(mask, nodules_of_mask(scan, mask)) for mask in prompts if isinstance(mask, Mask)]
+    if drawn:
+        _load_beside_the_anatomy(scan, _middle(drawn[0]), models.segmenter)
 
     segments = []
     for number, prompt in enumerate(drawn, 1):
@@ -52,6 +57,20 @@ def _prompted(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> li
     for mask, nodules in given:
         segments += with_corrections(scan, nodules, mask.corrections, models.segmenter)
     return segments
+
+
+def _load_beside_the_anatomy(scan: Scan, point: Array, model: ModelFile) -> None:
+    """Find the lungs and a point's lobe, which are kept for later, in the second that torch takes to load."""
+
+    def find_anatomy() -> None:
+        lungs_of(scan).require_lung(point)
+        if side := side_of(scan.hu, point):
+            lobe_at(scan, point, side)
+
+    with ThreadPoolExecutor(1) as beside:
+        found = beside.submit(find_anatomy)
+        segmenter(model)
+        found.result()
 
 
 def outline_prompt(scan: Scan, prompt: Click | Line, name: str = "", model: ModelFile = None) -> Segment:
@@ -121,9 +140,12 @@ def segmenter(model: ModelFile) -> outline.Network:
 
 
 def _check_in_the_chest(scan: Scan, prompt: Click | Line) -> None:
-    middle = prompt.point if isinstance(prompt, Click) else np.mean([prompt.start, prompt.end], axis=0)
-    outline.check_inside(scan.hu, middle)
-    lungs_of(scan).require_lung(middle)
+    outline.check_inside(scan.hu, _middle(prompt))
+    lungs_of(scan).require_lung(_middle(prompt))
+
+
+def _middle(prompt: Click | Line) -> Array:
+    return np.mean([prompt.point] if isinstance(prompt, Click) else [prompt.start, prompt.end], axis=0)
 
 
 def distance_mm(mask: Volume, point: Point) -> float:
