@@ -28,17 +28,17 @@ ALIKE_HU, ALIKE_SHARE, ALIKE_LOGIT = 50, 0.25, 0.7
 
 
 def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, bool]:
-    """The lesion under a click, and True; or a small ball to correct, and False, where the model sees none."""
+    """The outline under a click, or else a small ball to correct, and whether the model sees a lesion there."""
     check_inside(scan.hu, point)
     near = ball(scan.hu, point, CLICK_REACH_MM)
     mask = _seen_at(scan.hu, point, window_around(scan.hu, near), near, model)
     if mask is not None and mask.size_mm.max() > LARGE_MM:
         mask = _seen_at(scan.hu, point, window_around(scan.hu, near, LARGE_MARGIN_MM), near, model) or mask
-    return mask or ball(scan.hu, point, BALL_RADIUS_MM), mask is not None
+    return mask or ball(scan.hu, point, BALL_RADIUS_MM), mask is not None and _looks_like_a_lesion(scan.hu, mask, model)
 
 
 def outline_across(scan: Scan, start: ArrayLike, end: ArrayLike, model: BoneModel) -> tuple[Volume, bool]:
-    """The lesion that a line spans, and True; or the ball on that line, and False, where the model sees none."""
+    """The outline that a line spans, or else the ball on that line, and whether the model sees a lesion there."""
     ends = np.array([start, end], float)
     middle, radius = ends.mean(axis=0), float(np.linalg.norm(ends[1] - ends[0])) / 2
     check_inside(scan.hu, middle)
@@ -49,13 +49,12 @@ def outline_across(scan: Scan, start: ArrayLike, end: ArrayLike, model: BoneMode
         )
     spanned, core = ball(scan.hu, middle, radius), ball(scan.hu, middle, HINTED * radius)
     window = window_around(scan.hu, spanned, MARGIN_MM + 0.3 * radius)
-    hint = 0.7 * ndimage.gaussian_filter(resample_mask(core, window).astype(np.float32), 1.5)
-    hint *= along_axes(bone_probability(scan), window)
+    hint = _hint(resample_mask(core, window)) * along_axes(bone_probability(scan), window)
     if mask := _seen_at(scan.hu, middle, window, core, model, hint):
         limit = resample_mask(ball(scan.hu, middle, FURTHEST * radius + 2), mask)
         mask = crop_to_bbox(mask.with_array(mask.array & limit))
         if mask.size_mm.max() > radius:
-            return mask, True
+            return mask, _looks_like_a_lesion(scan.hu, mask, model)
     return spanned, False
 
 
@@ -85,6 +84,18 @@ class _LikeTheClick:
         clicked = smooth[tuple(np.rint(prompt.correction.point).astype(int).clip(0, len(hu) - 1))]
         likeness = ALIKE_LOGIT * (1 - ((smooth - clicked) / (ALIKE_HU + ALIKE_SHARE * abs(clicked))) ** 2)
         return likeness if prompt.correction.include else -likeness
+
+
+def _hint(place: Array) -> Array:
+    return np.asarray(0.7 * ndimage.gaussian_filter(place.astype(np.float32), 1.5))
+
+
+def _looks_like_a_lesion(ct: Volume, mask: Volume, model: BoneModel) -> bool:
+    """Ask for the verdict without the click. The network learnt that a click is on a lesion, and outlines anything."""
+    window = window_around(ct, mask)
+    inside = resample_mask(mask, window)
+    _, verdict = model.outline(window.array, _hint(inside))
+    return bool(verdict[inside].sum() > 0)
 
 
 def _seen_at(
