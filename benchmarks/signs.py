@@ -7,18 +7,17 @@ With --write, the scores are also fitted on all of those nodules, and stored in 
 
 import json
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
 
 from benchmarks.lidc import rated_nodules
-from benchmarks.ratings import Ratings, ratings_by_nodule
+from benchmarks.ratings import RATED_SIGNS, ratings_by_nodule
 from lungworkup.images.scan import Scan
+from lungworkup.images.volume import Array
 from lungworkup.nodule.signs.close_up import close_up
 from lungworkup.nodule.signs.descriptors import describe
 from lungworkup.nodule.signs.scores import FILE, Score
@@ -28,14 +27,7 @@ from lungworkup.workup.outlines import outline_prompt
 from lungworkup.workup.prompts import Click
 
 Descriptors = dict[str, float]
-NOT_CALCIFIED, PENALTY = 6, 30
-# How strongly the readers saw each sign, and from where it counts as present.
-RATED: dict[str, tuple[Callable[[Ratings], float], float]] = {
-    "spiculation": (lambda ratings: fmean(ratings["spiculation"]), 3),
-    "lobulation": (lambda ratings: fmean(ratings["lobulation"]), 3),
-    "calcification": (lambda ratings: fmean(kind != NOT_CALCIFIED for kind in ratings["calcification"]), 0.5),
-    "subsolid": (lambda ratings: -fmean(ratings["texture"]), -3),
-}
+PENALTY = 30
 
 
 def fitted(described: list[Descriptors], strength: list[float], present_from: float) -> Score:
@@ -55,6 +47,13 @@ def fitted(described: list[Descriptors], strength: list[float], present_from: fl
     )
 
 
+def agreement_with_readers(truth: Array, score: Array, called: Array, patients: Array) -> str:
+    return (
+        f"{truth.sum()} of {len(truth)} present; AUC {delong_auc(truth, score, patients)}; "
+        f"sensitivity {called[truth].mean():.2f}, specificity {1 - called[~truth].mean():.2f}"
+    )
+
+
 def main(corpus: Path, write: bool) -> None:
     nodules, described, ratings = [], [], ratings_by_nodule()
     for nodule in (rated := rated_nodules("train", min_readers=2)):
@@ -65,9 +64,8 @@ def main(corpus: Path, write: bool) -> None:
         except NoNoduleError:
             continue
     print(f"{len(nodules)} of {len(rated)} nodules with two or more readers were outlined")
-    patients, by_three = np.array([n.patient for n in nodules]), np.array([n.readers >= 3 for n in nodules])
-    scores = {}
-    for name, (strength_of, present_from) in RATED.items():
+    patients, scores = np.array([nodule.patient for nodule in nodules]), {}
+    for name, (strength_of, present_from) in RATED_SIGNS.items():
         strength = [strength_of(ratings[nodule.name]) for nodule in nodules]
         truth, held_out, called = (
             np.array(strength) >= present_from,
@@ -78,11 +76,7 @@ def main(corpus: Path, write: bool) -> None:
             score = fitted([described[i] for i in inside], [strength[i] for i in inside], present_from)
             held_out[outside] = [score(described[i]) for i in outside]
             called[outside] = held_out[outside] >= score.threshold
-        print(
-            f"{name}: {truth.sum()} present; AUC {delong_auc(truth, held_out, patients)}, and with 3 or 4 readers "
-            f"{delong_auc(truth[by_three], held_out[by_three], patients[by_three])}; "
-            f"sensitivity {called[truth].mean():.2f}, specificity {1 - called[~truth].mean():.2f}"
-        )
+        print(f"{name}: {agreement_with_readers(truth, held_out, called, patients)}")
         scores[name] = asdict(fitted(described, strength, present_from))
     if write:
         FILE.write_text(json.dumps(scores, indent=1) + "\n", encoding="utf-8")

@@ -10,12 +10,10 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.lidc import rated_nodules
-from benchmarks.ratings import diagnoses, ratings_by_nodule
+from benchmarks.ratings import UNDECIDED, diagnoses, ratings_by_nodule
 from lungworkup.images.files import write_volume
 from lungworkup.runtime.csv_file import write_rows
 from lungworkup.schema.prediction import SUSPICION
-
-UNDECIDED = 3
 
 
 def write_cohort(corpus: Path, out: Path, split: str = "train", fewest_readers: int = 3) -> Path:

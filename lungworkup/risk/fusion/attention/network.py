@@ -41,10 +41,15 @@ def scaled_to_one(activation: Tensor) -> Tensor:
 
 
 def attention_loss(logits: Tensor, activation: Tensor, labels: Tensor, masks: Tensor, weight: float) -> Tensor:
+    error = functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
+    return error + weight * guidance_loss(activation, labels, masks)
+
+
+def guidance_loss(activation: Tensor, labels: Tensor, masks: Tensor) -> Tensor:
+    """Measure how far the activation map of each patch's own class is from its mask."""
     own = activation[torch.arange(len(labels)), labels, None]
     attention = scaled_to_one(functional.interpolate(own, masks.shape[1:], mode="trilinear"))[:, 0]
-    guidance = functional.mse_loss(torch.sigmoid(STEEPNESS * (attention - MIDPOINT)), masks)
-    return functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING) + weight * guidance
+    return functional.mse_loss(torch.sigmoid(STEEPNESS * (attention - MIDPOINT)), masks)
 
 
 class _Block(nn.Module):

@@ -52,7 +52,7 @@ class DeepTrainer:
             return Deep([network], self.with_features(Deep([network], sample), part), losses=[losses])
         if not self._options.trains_networks:
             probe, held_out = fitted_probe(self._frozen_outputs(part), sample, seed)
-            return Deep(self._start, _with_columns(sample, [NETWORK], held_out[:, None]), probe)
+            return Deep(self._start, with_columns(sample, [NETWORK], held_out[:, None]), probe)
         # Unlike deep features, the log-odds of different networks mean the same, and can be pooled.
         deep, held_out = Deep([], sample), np.zeros(len(part.rows))
         for number, (fit, held) in enumerate(patient_folds(sample.labels, sample.patients, self._options.folds, seed)):
@@ -60,15 +60,15 @@ class DeepTrainer:
             held_out[held] = ensemble_outputs([network], part.cases.subset(held)).log_odds
             deep.networks.append(network)
             deep.losses.append(losses)
-        return replace(deep, training=_with_columns(sample, [NETWORK], held_out[:, None]))
+        return replace(deep, training=with_columns(sample, [NETWORK], held_out[:, None]))
 
     def with_features(self, deep: Deep, part: Part) -> Sample:
         """Add the networks' features to the sample of other rows."""
         outputs = ensemble_outputs(deep.networks, part.cases) if deep.probe is None else self._frozen_outputs(part)
-        sample = _with_columns(part.sample, [NETWORK], network_score(outputs, deep.probe)[:, None])
+        sample = with_columns(part.sample, [NETWORK], network_score(outputs, deep.probe)[:, None])
         if self._options.protocol != PUBLISHED:
             return sample
-        return _with_columns(sample, deep_columns(outputs.features.shape[1]), outputs.features)
+        return with_columns(sample, deep_columns(outputs.features.shape[1]), outputs.features)
 
     def _frozen_outputs(self, part: Part) -> Outputs:
         """Run the starting networks, on each row only once."""
@@ -121,5 +121,5 @@ def fitted_probe(outputs: Outputs, sample: Sample, seed: int) -> tuple[Array, Ar
     return probes(np.arange(len(table)))[:, best], held_out[:, best]
 
 
-def _with_columns(sample: Sample, names: list[str], values: Array) -> Sample:
+def with_columns(sample: Sample, names: list[str], values: Array) -> Sample:
     return replace(sample, columns=sample.columns + names, table=np.hstack([sample.table, values]))

@@ -12,6 +12,7 @@ from lungworkup.cohort import TableSource
 from lungworkup.cohort.splits import TRAIN, VALIDATION, split_of
 from lungworkup.images.volume import Array
 from lungworkup.model_file import Card, read_card
+from lungworkup.report.performance import Figures
 from lungworkup.report.sets import SIZE_ALONE, meaning_with_warning
 from lungworkup.risk.fusion.features import DEEP, RADIOMICS, SIZE
 from lungworkup.risk.fusion.model import FUSED, KIND, MODEL_FILE, FusionModel
@@ -75,24 +76,13 @@ def train_fusion(
     if start.note:
         report.conclusion.append(start.note)
 
-    outcome = study.table.spelling(label)
-    meaning, honest = meaning.strip() or usual_meaning(outcome), sets.get(TRAIN if comparison.folds else VALIDATION)
-    card: Card = {
-        "outcome": outcome,
-        "meaning": meaning_with_warning(meaning, honest) if honest and honest.has_both_outcomes else meaning,
-        "positive_values": list(study.positive),
+    about = {
         "missing_texts": as_list(missing),
         "training_data": data_note or "not stated",
         "labelled_by": labelled_by or "not stated",
-        "figures": {name: {model: found[model] for model in (FUSED, SIZE_ALONE)} for name, found in figures.items()},
-        **_description(cohort, comparison, options),
         PUBLIC_KEY: start.card.get(PUBLIC_KEY, {}),
     }
-    deep, comparators = comparison.final.deep, dict(comparison.final.heads)
-    head = comparators.pop(FUSED)
-    model = FusionModel(
-        card, architecture, deep.networks if deep else [], head, comparators, deep.probe if deep else None
-    )
+    model = model_of(cohort, comparison, options, figures, meaning, about)
     with report.writing(out, training_of(KIND), [study.table.path]) as folder:
         model.write(folder / MODEL_FILE)
     for name, found in figures.items():
@@ -100,6 +90,26 @@ def train_fusion(
         say(f"AUC, {name}: {'; '.join(areas)}")
     say(" ".join(report.conclusion))
     return read_card(out / MODEL_FILE)
+
+
+def model_of(
+    cohort: Cohort, comparison: Comparison, options: Options, figures: dict[str, Figures], meaning: str, about: Card
+) -> FusionModel:
+    """Put the final fit together with its card, of which `about` is the part that only the caller knows."""
+    outcome = cohort.study.table.spelling(cohort.study.label)
+    meaning = meaning.strip() or usual_meaning(outcome)
+    honest = scored_sets(cohort, comparison, options).get(TRAIN if comparison.folds else VALIDATION)
+    card: Card = {
+        "outcome": outcome,
+        "meaning": meaning_with_warning(meaning, honest) if honest and honest.has_both_outcomes else meaning,
+        "positive_values": list(cohort.study.positive),
+        "figures": {name: {model: found[model] for model in (FUSED, SIZE_ALONE)} for name, found in figures.items()},
+        **_description(cohort, comparison, options),
+        **about,
+    }
+    deep, comparators = comparison.final.deep, dict(comparison.final.heads)
+    networks, probe = (deep.networks, deep.probe) if deep else ([], None)
+    return FusionModel(card, options.network.architecture, networks, comparators.pop(FUSED), comparators, probe)
 
 
 def _description(cohort: Cohort, comparison: Comparison, options: Options) -> Card:
