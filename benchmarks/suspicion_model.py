@@ -8,6 +8,7 @@ the model and its card to copy into lungworkup/risk.
 """
 
 import sys
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from lungworkup.cohort import Row, read_table
 from lungworkup.cohort.splits import TRAIN
 from lungworkup.images.volume import Array
 from lungworkup.risk.fusion.attention.inference import ensemble_outputs
-from lungworkup.risk.fusion.features import DEEP, FINDINGS, RADIOMICS
+from lungworkup.risk.fusion.features import DEEP, FINDINGS, RADIOMICS, SIZE
 from lungworkup.risk.fusion.fitting import Sample
 from lungworkup.risk.fusion.model import FusionModel
 from lungworkup.risk.fusion.training.cases import CaseCache
@@ -38,7 +39,11 @@ from lungworkup.risk.training_rows import PUBLIC_KEY
 from lungworkup.schema.prediction import NETWORK, SUSPICION
 from lungworkup.stats.labelled_table import read_labelled
 
-OPTIONS = Options(groups=(DEEP, RADIOMICS, FINDINGS), preparation="crops", epochs=EPOCHS, folds=5, start_from=None)
+OPTIONS = Options(groups=(DEEP, RADIOMICS, FINDINGS), preparation="crops", epochs=EPOCHS, folds=5)
+# The Laplacians would double the time from a mass to its prediction.
+SLOW_FEATURES = "log-sigma"
+# A reader who corrects spiculation expects the prediction to take note.
+KEPT = SIZE, "spiculation"
 MEANING = (
     "The chance that radiologists would rate this nodule as suspicious for malignancy. It is their impression, not "
     "pathology."
@@ -74,7 +79,10 @@ class RatingsTrainer(DeepTrainer):
             print(f"{name}, by the networks: {agreement_with_readers(truth, score, called, patients)}")
 
     def fit(self, part: Part, seed: int) -> Deep:
-        return Deep(self.networks, self.with_features(Deep(self.networks, part.sample), part))
+        sample = self.with_features(Deep(self.networks, part.sample), part)
+        # A column that never varies is no candidate.
+        is_slow = [name.startswith(SLOW_FEATURES) for name in sample.columns]
+        return Deep(self.networks, replace(sample, table=np.where(is_slow, 0, sample.table)))
 
     def with_features(self, deep: Deep, part: Part) -> Sample:
         if part.rows[0]["case"] not in self.held_out:
@@ -106,12 +114,12 @@ def main(corpus: Path, out: Path, start: Path) -> None:
     print(f"The networks learn from {len(rows)} nodules of {len({row['patient'] for row in rows})} patients")
     trainer = RatingsTrainer(start, rows, cache, out / "checkpoints")
     study = read_labelled(write_cohort(corpus, out), SUSPICION, ["case", "ct"])
-    cohort = measured_cohort(study, OPTIONS, cache, [], [])
-    comparison = compared(cohort, trainer, OPTIONS)
-    report, figures = write_up(cohort, comparison, scored_sets(cohort, comparison, OPTIONS), OPTIONS, [])
-    model = model_of(
-        cohort, comparison, OPTIONS, figures, MEANING, ABOUT | {PUBLIC_KEY: centres_by_patient(rows, cache)}
-    )
+    options = replace(OPTIONS, start_from=start)
+    cohort = measured_cohort(study, options, cache, [], [])
+    comparison = compared(cohort, trainer, options, KEPT)
+    report, figures = write_up(cohort, comparison, scored_sets(cohort, comparison, options), options, [])
+    about = ABOUT | {PUBLIC_KEY: centres_by_patient(rows, cache)}
+    model = model_of(cohort, comparison, options, figures, MEANING, about)
     with report.writing(out / "model", __name__) as folder:
         model.write(folder / BUNDLED.name)
     print(*report.conclusion, f"Features: {', '.join(model.head.columns)}", sep="\n")

@@ -19,7 +19,7 @@ from lungworkup.radiomics.engine import Engine
 from lungworkup.radiomics.extract import extract_radiomics
 from lungworkup.radiomics.parameters import read_settings
 from lungworkup.radiomics.region import NotMeasurableError
-from lungworkup.radiomics.settings import DEFAULT, Settings
+from lungworkup.radiomics.settings import DEFAULT
 from lungworkup.schema.radiomics import NODULE, SHELL
 
 ALL_RADIOMICS = replace(DEFAULT, resampled_pixel_spacing=None)
@@ -48,7 +48,7 @@ class RadiomicsChoice:
         """Compute the features, or enough of them to give those that are `wanted`. One that fails is NaN."""
         values: dict[str, float | None] = {}
         if self.params is None:
-            values |= _on_centred_grid(scan.hu, mask, _settings_for(wanted))
+            values |= _on_centred_grid(scan.hu, mask, wanted)
         for region, prefix, columns in ((NODULE, "", self.nodule_columns), (SHELL, f"{SHELL}_", self.shell_columns)):
             is_done = region == NODULE and self.params is None
             if not is_done and any(wanted is None or name in wanted for name in columns):
@@ -77,36 +77,16 @@ def perturbed(mask: Volume, ct: Volume) -> Volume:
     return crop_to_bbox(grid.with_array(other if 4 * other.sum() > inside.sum() else inside))
 
 
-def _settings_for(wanted: Collection[str] | None) -> Settings:
-    """Narrow the default settings to the images and features that are wanted."""
-    if wanted is None:
-        return ALL_RADIOMICS
-    parts = [name.split("_") for name in ALL_RADIOMICS.columns if name in wanted]
-    images = {image for image, family, _ in parts if family != "shape"}
-    kinds = {
-        kind: own for kind, own in ALL_RADIOMICS.image_types.items() if any(kind[:3].lower() == i[:3] for i in images)
-    }
-    if "LoG" in kinds:
-        sigmas = tuple(sigma for sigma in kinds["LoG"].sigma if f"log-sigma-{sigma:.0f}-0-mm-3D" in images)
-        kinds["LoG"] = replace(kinds["LoG"], sigma=sigmas)
-    families = {
-        family: tuple(name for name in names if any(part[1:] == [family, name] for part in parts))
-        for family, names in ALL_RADIOMICS.features.items()
-    }
-    return replace(
-        ALL_RADIOMICS, image_types=kinds, features={family: some for family, some in families.items() if some}
-    )
-
-
-def _on_centred_grid(ct: Volume, mask: Volume, settings: Settings) -> dict[str, float]:
+def _on_centred_grid(ct: Volume, mask: Volume, wanted: Collection[str] | None) -> dict[str, float]:
     """Extract on a grid that is centred on the nodule, so that the scan's own origin and axes do not matter."""
-    if not settings.columns:
+    columns = ALL_RADIOMICS.columns
+    if wanted is not None and not any(name in wanted for name in columns):
         return {}
     grid = grid_around(mask, SPACING_MM, FILTER_MARGIN_MM)
     inside = crop_to_bbox(grid.with_array(interpolate_mask(mask, grid)))
     image = to_sitk(resampled(ct.around(grid, ct.spacing.max()), grid), grid.affine)
     try:
-        values = Engine(image, settings).extract(grid.box_around(inside), inside.array).values
+        values = Engine(image, ALL_RADIOMICS).extract(grid.box_around(inside), inside.array, wanted).values
     except NotMeasurableError:
-        values = [math.nan] * len(settings.columns)
-    return dict(zip(settings.columns, values, strict=True))
+        values = [math.nan] * len(columns)
+    return {name: value for name, value in zip(columns, values, strict=True) if wanted is None or name in wanted}

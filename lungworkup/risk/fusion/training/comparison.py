@@ -1,5 +1,6 @@
 """The fusion and the simpler models that it has to beat: fitted on training rows alone, and scored on every set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -57,8 +58,13 @@ class Comparison:
         return len(self.folds) // FOLDS
 
 
-def compared(cohort: Cohort, trainer: DeepTrainer | None, options: Options) -> Comparison:
-    """Fit on the training set. Unless the protocol is the paper's, that set is scored by nested cross-validation."""
+def compared(
+    cohort: Cohort, trainer: DeepTrainer | None, options: Options, kept: Sequence[str] = (SIZE,)
+) -> Comparison:
+    """Fit on the training set. Unless the protocol is the paper's, that set is scored by nested cross-validation.
+
+    `kept` are the measured features that the LASSO does not penalise.
+    """
     training = cohort.parts[TRAIN]
     labels, patients = training.sample.labels, training.sample.patients
     usual_repeats = 1 if len(cohort.parts) > 1 or options.trains_networks else REPEATS
@@ -71,7 +77,7 @@ def compared(cohort: Cohort, trainer: DeepTrainer | None, options: Options) -> C
         if options.protocol == PUBLISHED:
             return _published(part, deep, options)
         clinical = [name for variable in cohort.clinical for name in feature_names(variable)]
-        return _calibrated(part, deep, clinical, options, seed, is_final=part is training)
+        return _calibrated(part, deep, kept, clinical, options, seed, is_final=part is training)
 
     def log_odds_of(fitted: Fitted, part: Part) -> Array:
         sample = trainer.with_features(fitted.deep, part) if trainer and fitted.deep else part.sample
@@ -98,7 +104,14 @@ def _measured_groups(options: Options) -> dict[str, list[str]]:
 
 
 def _calibrated(
-    part: Part, deep: Deep | None, clinical: list[str], options: Options, seed: int, *, is_final: bool
+    part: Part,
+    deep: Deep | None,
+    kept: Sequence[str],
+    clinical: list[str],
+    options: Options,
+    seed: int,
+    *,
+    is_final: bool,
 ) -> Fitted:
     sample, groups, iccs = deep.training if deep else part.sample, _measured_groups(options), {}
     if names := groups.get(RADIOMICS):
@@ -109,12 +122,12 @@ def _calibrated(
     network = [NETWORK] if deep and auc(sample.labels, sample.only([NETWORK]).table[:, 0]) > 0.5 else []
     candidates = [network, *groups.values()]
     fitter = LogisticFitter(
-        sample.only(list(dict.fromkeys(chain([SIZE], clinical, *candidates)))), [SIZE, *clinical], seed
+        sample.only(list(dict.fromkeys(chain(kept, clinical, *candidates)))), [*kept, *clinical], seed
     )
-    fusion, lasso = fitter.fit([SIZE, *clinical], candidates, proof=PROOF, whole_path=is_final)
+    fusion, lasso = fitter.fit([*kept, *clinical], candidates, proof=PROOF, whole_path=is_final)
     heads = {FUSED: fusion}
     if clinical:
-        heads |= {IMAGING: fitter.fit([SIZE], candidates, proof=PROOF)[0], CLINICAL: fitter.fit(clinical)[0]}
+        heads |= {IMAGING: fitter.fit(kept, candidates, proof=PROOF)[0], CLINICAL: fitter.fit(clinical)[0]}
     heads[SIZE_ALONE] = fitter.fit([SIZE])[0]
     if deep:
         heads[NETWORK_ALONE] = fitter.fit(network)[0]

@@ -55,7 +55,7 @@ def add_features(report: StudyReport, cohort: Cohort, comparison: Comparison, op
     only_prespecified = final.lasso and all(name == SIZE or group_of.get(name) == CLINICAL for name in head.columns)
     report.text(
         f"The fusion takes {len(effects)} {'feature' if len(effects) == 1 else 'features'}.",
-        "No other one added to them in cross-validation." if only_prespecified else "",
+        "No further feature improved it in cross-validation." if only_prespecified else "",
         f"By Riley's rule that takes {needed} patients, and there are {len(set(sample.patients))}.",
     )
     bars = bar_chart({feature_label(name): effect for name, effect in effects[:MAX_BARS]}, "Usual change in log-odds")
