@@ -34,11 +34,9 @@ def a_prediction_follows_the_reader_and_survives_saving(ct, out):
     panel.ui.noduleTable.cellClicked(0, 0)
     proposed = probability(panel)
     (out / "probability.json").write_text(json.dumps(proposed))
-    assert "uneven texture" in panel.card.prediction.whole
-    assert ("NonUniformity" in panel.card.prediction.whole, "NonUniformity" in panel.card.prediction.toolTip) == (
-        False,
-        True,
-    )
+    reasons = panel.card.prediction
+    assert "large size" in reasons.whole
+    assert ("wavelet" in reasons.whole, "wavelet" in reasons.toolTip) == (False, True)
 
     section.attention_box.click()
     settle(panel)

@@ -33,7 +33,8 @@ _PRESENT_OR_NOT = {name: SIGN_MEASUREMENTS[name].label.lower() for name in CT_SI
 }
 # PyRadiomics' names, of which the first that fits counts. The directions are those of its documentation.
 _RADIOMIC: list[tuple[str, Wording]] = [
-    (r"_shape_(Sphericity|Elongation|Flatness)", ("shape", "round shape", "irregular shape")),
+    (r"_shape_Sphericity", ("shape", "round shape", "irregular shape")),
+    (r"_shape_(Elongation|Flatness)", ("proportions", "compact shape", "flat or oblong shape")),
     (r"_shape_SurfaceVolumeRatio", ("size", "small size", "large size")),
     (r"_shape_", SIZE),
     (r"original_firstorder_(Mean|Median|Minimum|Maximum|\d+Percentile)$", DENSE),
