@@ -19,6 +19,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.metrics import roc_curve
 
+from lungworkup.images.volume import Array
 from lungworkup.stats.auc import auc
 from lungworkup.stats.calibration import DECISION_THRESHOLDS, calibration_curve, net_benefit
 from lungworkup.stats.estimate import Estimate
@@ -173,12 +174,18 @@ def _add_roc_curves(axes: Axes, labels: ArrayLike, scores: Scores) -> dict[str, 
     """A curve that would hide an earlier one, as when a model is size alone, is dashed."""
     lines: dict[str, Line2D] = {}
     for name, values in scores.items():
-        curve = np.column_stack(roc_curve(np.asarray(labels, bool), values)[:2])
+        curve = _corners(np.column_stack(roc_curve(np.asarray(labels, bool), values)[:2]))
         hides_another = any(np.array_equal(curve, line.get_xydata()) for line in lines.values())
         (lines[name],) = axes.plot(*curve.T)
         if hides_another:
             lines[name].set_dashes((2, 2))
     return lines
+
+
+def _corners(curve: Array) -> Array:
+    """Drop the points on straight stretches, which tied scores leave in other places on the same curve."""
+    x, y = np.diff(curve, axis=0).T
+    return curve[np.r_[True, ~np.isclose(x[:-1] * y[1:], y[:-1] * x[1:], atol=1e-14), True]]
 
 
 def _whiskers(estimates: Mapping[str, Estimate], axis_label: str, neutral: float) -> tuple[Figure, Axes]:
