@@ -144,7 +144,7 @@ def _ball(mark: Mark) -> Any:
     sphere.SetRadius(BALL_MM)
     mapper.SetInputConnection(sphere.GetOutputPort())
     ball.SetMapper(mapper)
-    ball.GetProperty().SetColor(mark.colour)
+    ball.GetProperty().SetColor(*mark.colour)
     ball.GetProperty().SetAmbient(0.5)
     return ball
 

@@ -27,7 +27,7 @@ class FittedLabel(qt.QLabel):
     def put(self, text: str, *, is_caution: bool = False, tip: str = "") -> None:
         self.whole, self.toolTip = text, plain_tip(tip or text)
         if (style := CAUTION_STYLE if is_caution and text else "") != self.styleSheet:
-            self.styleSheet = style
+            self.setStyleSheet(style)
         self._fit()
 
     def resizeEvent(self, _event: Any) -> None:

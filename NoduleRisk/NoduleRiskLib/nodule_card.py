@@ -76,7 +76,7 @@ class NoduleCard:
 
 def _what_and_where(row: Row, findings: Findings) -> str:
     side = {"left": _("left lung"), "right": _("right lung")}.get(findings["side"])
-    image = findings["image_number"] is not None and _("image {n}").format(n=findings["image_number"])
+    image = "" if findings["image_number"] is None else _("image {n}").format(n=findings["image_number"])
     return ", ".join(filter(None, [findings["type"], LOBES.get(str(row.brief and row.brief.lobe), side), image]))
 
 
