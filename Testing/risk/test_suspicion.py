@@ -33,10 +33,9 @@ def test_a_large_nodule_is_more_suspicious_than_a_small_or_calcified_one():
 
 def test_an_unfamiliar_size_or_slice_thickness_is_flagged():
     huge = predicted(Ellipsoid((0, 0, 0), (75, 60, 60)), size_mm=96, spacing=(7, 1, 1))
-    assert [caution.split(" mm")[0].rpartition(" ")[0] for caution in huge.cautions[:2]] == [
-        "The long axis is",
-        "The slices are",
-    ]
+    assert huge.cautions[0].startswith("The long axis is longer than the ")
+    assert huge.cautions[1].startswith("The slices are 7.0 mm")
+    assert not any(word in " ".join(huge.cautions) for word in ("wavelet", "glcm", "firstorder"))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from lungworkup.model_file import Card
 from lungworkup.risk.fusion.head import Head
 from lungworkup.schema.prediction import feature_label
+from lungworkup.schema.reasons import wording_of
 
 # Of many features, one or two are a little outside the training range by chance.
 RANGE_TOLERANCE = 0.1
@@ -16,13 +17,15 @@ def cautions_for(
     card: Card, head: Head, features: Mapping[str, float], slice_thickness_mm: float, *, is_site_known: bool
 ) -> list[str]:
     cautions = []
-    for words, value, (least, greatest) in (
-        ("The long axis is", features["long_axis_mm"], card["long_axis_mm"]),
-        ("The slices are", slice_thickness_mm, (0, card["slice_thickness_mm"][1])),
-    ):
-        if not least <= round(value, 1) <= greatest:
-            seen = f"{least:g} to {greatest:g}" if least else f"at most {greatest:g}"
-            cautions.append(f"{words} {value:.1f} mm, and the model was trained on {seen} mm.")
+    # Its own figure for the size is not quoted, since a model may measure a prepared image and differ from the table.
+    least, greatest = card["long_axis_mm"]
+    if not least <= (size := round(features["long_axis_mm"], 1)) <= greatest:
+        side = "shorter" if size < least else "longer"
+        cautions.append(f"The long axis is {side} than the {least:g} to {greatest:g} mm that the model was trained on.")
+    if round(slice_thickness_mm, 1) > (thickest := card["slice_thickness_mm"][1]):
+        cautions.append(
+            f"The slices are {slice_thickness_mm:.1f} mm, and the model was trained on at most {thickest:g} mm."
+        )
     unknown = [name for name in head.columns if math.isnan(features[name])]
     outside = [
         name
@@ -39,5 +42,6 @@ def cautions_for(
 
 
 def _listed(names: list[str]) -> str:
-    listed = ", ".join(map(feature_label, names[:NAMED]))
-    return f"{listed} and {len(names) - NAMED} more" if len(names) > NAMED else listed
+    topics = list(dict.fromkeys(wording_of(name, feature_label(name))[0] for name in names))
+    listed = ", ".join(topics[:NAMED])
+    return f"{listed} and {len(topics) - NAMED} more" if len(topics) > NAMED else listed
