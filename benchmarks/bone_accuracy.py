@@ -1,6 +1,6 @@
 """The bundled bone model on real lesions, on untouched scans, and on synthetic lesions in patients it never saw.
 
-python -m benchmarks.bone_accuracy CORPUS {real,untouched,persisting,synthetic} [--model FILE]
+python -m benchmarks.bone_accuracy CORPUS {real,untouched,persisting,synthetic,clicks} [--model FILE]
 """
 
 import argparse
@@ -15,15 +15,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import signal
 
-from benchmarks.bone_hosts import TEST, TEST_PELVIS, UNTOUCHED_TEST, patient_of, skeleton_for, tumour_tissues
+from benchmarks.bone_hosts import (
+    TEST,
+    TEST_PELVIS,
+    UNTOUCHED_TEST,
+    VALIDATION,
+    patient_of,
+    skeleton_for,
+    tumour_tissues,
+)
 from benchmarks.lidc import DATA
 from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.candidates import find_candidates
 from lungworkup.bone.measure import Lesion, lesion_type
 from lungworkup.bone.network.inference import BUNDLED, load_bone_model
+from lungworkup.bone.prompted import outline_at
 from lungworkup.bone.scoring import scored
 from lungworkup.bone.search import find_bone_lesions
-from lungworkup.bone.sites import automatic_site, bones_of
+from lungworkup.bone.sites import automatic_site, bone_probability, bones_of
 from lungworkup.bone.synthesis.host import Host
 from lungworkup.bone.synthesis.scans import DESTRUCTIVE, FAINT, SMALL, TYPICAL, WHOLE_BODY, add_lesions
 from lungworkup.images.read import read_ct
@@ -111,16 +120,30 @@ def in_boxes(centres: ArrayLike, boxes: Array) -> Array:
 
 def real(_corpus: Path, model: Path) -> Figures:
     """A lesion is held if a candidate's centre is in its box, and a candidate in no box is false."""
-    held, false = [], 0
+    held: list[bool] = []
+    false = 0
     for image, boxes in real_patches().items():
         inside = in_boxes([each.centre for each in find_bone_lesions(image, model=model).lesions], boxes)
-        held += inside.any(axis=0).tolist()
+        held += [bool(column.any()) for column in inside.T]
         false += int((~inside.any(axis=1)).sum())
     return {"real_lesions": len(held), "held": sum(held), "false_candidates": false, "each": held}
 
 
+def clicks(corpus: Path, model: Path) -> Figures:
+    """How often the model sees a lesion under a click: in a real one, and anywhere in a validation chest's bones."""
+    network, rng = load_bone_model(model), np.random.default_rng(0)
+    seen: dict[str, list[bool]] = {"real": [], "anywhere": []}
+    for image, boxes in real_patches().items():
+        seen["real"] += [outline_at(read_ct(image), box[:3], network)[1] for box in boxes]
+    for path in VALIDATION[:3]:
+        bones = bone_probability(scan := read_ct(corpus / path))
+        points = bones.to_physical(rng.choice(np.argwhere(bones.array[1:-1] > 0.9), 20) + np.array([1, 0, 0]))
+        seen["anywhere"] += [outline_at(scan, point, network)[1] for point in points]
+    return {name: f"{sum(own)} of {len(own)}" for name, own in seen.items()}
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (real, untouched, persisting, synthetic)}
+    parts = {part.__name__: part for part in (real, untouched, persisting, synthetic, clicks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("part", choices=list(parts))

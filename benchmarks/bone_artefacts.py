@@ -32,7 +32,8 @@ def grain(cube: Array) -> list[float]:
 
 def pairs(host: Host, rng: Generator) -> list[list[list[float]]]:
     """For cubes of muscle beside a bone: their own grain, that of tumour put there, and that with half the noise."""
-    points, found = np.concatenate(list(host.points.values())), []
+    points = np.concatenate(list(host.points.values()))
+    found: list[list[list[float]]] = []
     for centre in rng.choice(points, 40 * PLACES) + rng.normal(0, 10, (40 * PLACES, 3)):
         box = tuple(
             slice(max(at - n // 2, 0), at + n // 2 + 1)

@@ -27,9 +27,11 @@ from lungworkup.images.volume import Array
 from lungworkup.model_file import read_arrays, write_arrays
 from lungworkup.schema.bone import KIND
 
-NETWORKS = ["outline", "verdict", "search", "size", "spot"]
+NETWORKS = ["outline", "verdict", "search", "spot"]
 LOWEST_SCORE, LOWEST_REAL_SCORE = 0.3, 0.5
 FALSE_ALARMS_PER_CHEST = 2
+# The threshold stays this far below the faintest real lesion that it keeps.
+MARGIN = 0.03
 
 
 def examples(corpus: Path, out: Path, model: BoneModel) -> list[dict[str, float]]:
@@ -71,10 +73,10 @@ def main() -> None:
         return np.array([[row[name] for name in names] for row in rows], float)
 
     true, host = columns(["true", "host"]).T
-    # The false candidates weigh as much as the true ones, of which the few real ones make up half.
+    # The false candidates weigh as much as the true ones, of which the few real ones make up three quarters.
     kinds = (true + (host >= len(VALIDATION))).astype(int)
-    shares = (np.array([2, 1, 1]) / 4 * len(rows) / np.bincount(kinds))[kinds]
-    curve = LogisticRegression(C=0.3)
+    shares = (np.array([4, 1, 3]) / 8 * len(rows) / np.bincount(kinds))[kinds]
+    curve = LogisticRegression(C=3)
     aucs = {"plain": roc_auc_score(true, columns(list(PLAIN_WEIGHTS)) @ list(PLAIN_WEIGHTS.values()))}
     for name, names in (("without_context", NETWORKS), ("with_context", [*NETWORKS, "unlikeness"])):
         logits = np.zeros(len(rows))
@@ -88,12 +90,15 @@ def main() -> None:
     scores = expit(curve.decision_function(columns(names)))
     false = np.sort(scores[(true == 0) & np.isin(host, chests)])[::-1]
     allowed = FALSE_ALARMS_PER_CHEST * len(chests)
-    card |= {"score_weights": weights, "threshold": round(float(false[allowed - 1 : allowed + 1].mean()), 2)}
+    # A lower threshold would list more false candidates, and no more of the real lesions.
+    lowest, real = false[allowed - 1 : allowed + 1].mean(), scores[kinds == 2]
+    threshold = max(lowest, real[real >= lowest].min() - MARGIN)
+    card |= {"score_weights": weights, "threshold": round(float(threshold), 2)}
     card["validation"] = dict(zip(("false", "synthetic", "real"), np.bincount(kinds).tolist(), strict=True))
     card["validation"] |= {f"auc_{name}": round(auc, 3) for name, auc in aucs.items()}
     write_arrays(path, KIND, arrays, card)
     print(json.dumps({key: card[key] for key in ("score_weights", "threshold", "validation")}, indent=1))
-    print("Real lesions:", scores[kinds == 2].round(2), "False in the chests:", false[: 2 * allowed].round(2))
+    print("Real lesions:", real.round(2), "False in the chests:", false[: 2 * allowed].round(2))
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def _pelvis(ct: Volume, marks: dict[str, Any]) -> Array:
         thickness[box] = (
             ndimage.distance_transform_edt(near[box]) * (np.hypot(x - head_x, z - head_z) < 22)[box[0], :, box[2]]
         )
-        level, row, column = np.unravel_index(thickness.argmax(), hu.shape)
+        level, row, column = map(int, np.unravel_index(thickness.argmax(), hu.shape))
         out = (x - x.ravel()[column]) * np.sign(head_x - marks["midline"])
         down, behind = z.ravel()[level] - z, y - y.ravel()[row]
         is_femur = (out**2 + down**2 + behind**2 < 24**2) | (out > 28) & (down > -12) | (down > 95)

@@ -8,6 +8,7 @@ from lungworkup import InputError
 from lungworkup.anatomy.skeleton import skeleton_of
 from lungworkup.bone.context import unlikeness
 from lungworkup.bone.levels import counted
+from lungworkup.bone.sites import _keep_girdles_apart
 from lungworkup.bone.skeleton_file import read_skeleton
 from lungworkup.images.files import write_volume
 from lungworkup.images.masks import crop_to_bbox
@@ -60,6 +61,14 @@ def test_without_an_end_or_with_eleven_pairs_nothing_is_numbered(slices, without
     count, _ = cage(slices, without)
     assert not count.ribs.array.any()
     assert not count.vertebra.any()
+
+
+def test_what_looks_like_a_pelvis_above_the_chest_is_an_arm():
+    sites = np.zeros((len(SITES), 240, 10, 10), np.float32)
+    for site, slices in (("pelvis", np.s_[:40]), ("rib", np.s_[80:160]), ("pelvis", np.s_[200:])):
+        sites[SITES.index(site), slices] = 1
+    _keep_girdles_apart(sites)
+    assert [SITES[n] for n in sites[:, [20, 120, 220], 0, 0].argmax(axis=0)] == ["pelvis", "rib", "limb"]
 
 
 def test_a_bones_name_gives_its_place_in_words():

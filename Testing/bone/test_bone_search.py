@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from benchmarks.bone_accuracy import real
 from benchmarks.bone_phantom import BALLS, BLASTIC_BALL, LYTIC_BALL, spine
 from benchmarks.bone_skeletons import SEEDS
 from lungworkup import InputError
@@ -15,12 +16,14 @@ from lungworkup.bone.network.inference import BUNDLED, load_bone_model
 from lungworkup.bone.network.sites import site_network
 from lungworkup.bone.prompted import corrected, outline_across, outline_at
 from lungworkup.bone.search import find_bone_lesions
+from lungworkup.bone.spots import faint_spots
 from lungworkup.bone.totals import totals
 from lungworkup.cli import main
 from lungworkup.images.files import to_sitk, write_volume
 from lungworkup.images.labelmaps import write_seg_nrrd
 from lungworkup.images.masks import Segment, crop_to_bbox, dice, resample_mask
 from lungworkup.images.read import read_ct, read_segments
+from lungworkup.images.regrid import along_axes, regridded
 from lungworkup.images.scan import Scan
 from lungworkup.images.volume import Volume
 from lungworkup.model_file import read_arrays, read_card, write_arrays
@@ -109,6 +112,7 @@ def test_a_click_outlines_a_lesion_and_elsewhere_gives_a_ball(phantom):
     mask, is_seen = outline_at(scan, (30, -37, 0), model)
     assert not is_seen
     assert mask.contains((30, -37, 0))
+    assert not any(outline_at(scan, point, model)[1] for point in ((28, 0, 0), (-8, -8, 0)))
     with pytest.raises(InputError, match="outside the image"):
         outline_at(scan, (300, 0, 0), model)
 
@@ -195,12 +199,28 @@ def test_an_ivory_lesion_is_not_passed_over_as_a_bone_island():
     assert dice(lesion.mask, ball(labels, 0)) > 0.75
 
 
+def test_a_faint_spot_is_found_among_the_blobs_and_even_marrow_has_none():
+    centre = (4, -5, 2)
+    for balls, count in (([(centre, 3.5, 310)], 1), ([], 0)):
+        ct, labels = spine(balls)
+        cells = regridded(ct, 2)
+        spots = faint_spots(ct, cells, along_axes(labels, cells) >= 1, load_bone_model())
+        distances = [np.linalg.norm(spot.to_physical([0, 0, 0]) - centre) for spot in spots]
+        assert distances == pytest.approx([0] * count, abs=2.5)
+
+
 def test_real_bones_are_named(data):
     scan = read_ct(data / "series" / "LIDC-IDRI-0001" / "CT")
     seeds = json.loads(SEEDS.read_text())["LIDC-IDRI-0001"]
     for site, index in (("sternum", 1), ("clavicle", 2), ("scapula", 4), ("rib", 2)):
         voxel = scan.hu.crop(tuple(slice(at - 1, at + 2) for at in scan.hu.nearest_voxel(seeds[site][index])))
         assert measure_lesion(scan, Segment("", voxel.with_array(np.ones(voxel.shape, bool))))["site"] == site
+
+
+def test_seven_of_the_real_lesions_are_found(data):
+    figures = real(data, BUNDLED)
+    assert figures["held"] >= 7
+    assert figures["false_candidates"] <= 2
 
 
 def test_findings_turn_into_a_table_and_images(phantom, found):
@@ -234,6 +254,7 @@ def test_models_that_release_0_2_0_wrote_open_and_run(tmp_path):
         (tmp_path / kind).write_bytes(lzma.decompress(packed.read_bytes()))
     hu, model = np.zeros((20, 20, 20), np.float32), load_bone_model(tmp_path / "bone")
     assert (model.threshold, model.note) == (pytest.approx(0.79, abs=0.01), SYNTHETIC_NOTE)
+    assert not model.weighs_spots
     assert model.search(hu, hu == 0) == pytest.approx(1, abs=1e-3)
     assert model.outline(hu, hu)[:, 9, 9, 9] == pytest.approx([1, 2], abs=1e-3)
     assert site_network(tmp_path / "bone-sites").logits(hu)[:, 9, 9, 9] == pytest.approx(range(1, 8), abs=1e-3)

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.special import expit, logit
 
 from lungworkup.anatomy.skeleton import CELL_MM, HU_RANGE, skeleton_of
-from lungworkup.bone.close_look import MIRROR, masks_on_ct, window_around
+from lungworkup.bone.close_look import MIN_BONE_SHARE, MIRROR, masks_on_ct, mean_within, window_around
 from lungworkup.bone.context import unlikeness
 from lungworkup.bone.network.inference import BoneModel
 from lungworkup.bone.sites import BONE_PROBABILITY, bone_probability
@@ -20,12 +20,12 @@ from lungworkup.images.volume import Array, Volume
 
 SUSPECT_PEAK, SUSPECT_EXTENT = 0.4, 0.3
 # Faint spots are sought well within bone, and not where the search is sure of itself.
-SPOT_BONE, SPOT_SUSPICION = 0.6, 0.012
-SPOT_WINDOW, LARGEST_SPOT_MM3 = 32, 1000
+SPOT_BONE, SPOT_SUSPICION = 0.6, 0.016
+LARGEST_SPOT_MM3 = 1000
+# In voxels. It is less than in training, and takes half the time.
+SMALLEST_WINDOW = 32
 # The mirrored view and the context are skipped where even this gain in logit, and this context, would not do.
 MIRRORING_GAIN, VERY_UNLIKE = 0.4, 2.3
-# A mass that grows out of a bone is partly outside it.
-MIN_BONE_SHARE = 0.3
 # No bone is this dense, so an outline with this much of it holds metal or contrast.
 METAL_HU, METAL_SHARE = 2000, 0.02
 
@@ -49,14 +49,14 @@ def find_candidates(scan: Scan, model: BoneModel, threshold: float | None = None
     suspicion = grid.with_array(expit(logits, out=logits))
     found = []
     for place in _suspect_places(suspicion, in_bone):
-        window = window_around(scan.hu, place)
+        window = window_around(scan.hu, place, least_side=SMALLEST_WINDOW)
         hint = along_axes(suspicion, window)
         found += _candidates_in(scan, window, hint, resample_mask(place, window), model, threshold, is_spot=False)
     if model.weighs_spots:
         passed_over = (bones.array > SPOT_BONE) & (suspicion.array > SPOT_SUSPICION) & (suspicion.array < SUSPECT_PEAK)
-        hint = hint_at_middle((SPOT_WINDOW,) * 3)
+        hint = hint_at_middle((SMALLEST_WINDOW,) * 3)
         for spot in faint_spots(scan.hu, hu, passed_over, model):
-            window = window_around(scan.hu, spot, least_side=SPOT_WINDOW)
+            window = window_around(scan.hu, spot, least_side=SMALLEST_WINDOW)
             found += _candidates_in(scan, window, hint, hint > hint.max() / 2, model, threshold, is_spot=True)
     kept: list[Candidate] = []
     for new in sorted(found, key=lambda each: -each.score):
@@ -82,12 +82,12 @@ def _candidates_in(
         # A spot's hint is made up, and so no evidence.
         maps["search"] = np.zeros_like(hint) if is_spot else logit(hint.clip(1e-3, 1 - 1e-3))
         for mask in masks_on_ct(scan.hu, window.with_array(logits[0]), seed):
-            if (volume := mask.array.sum() * mask.voxel_mm3) > LARGEST_SPOT_MM3 and is_spot:
+            if is_spot and mask.array.sum() * mask.voxel_mm3 > LARGEST_SPOT_MM3:
                 continue
-            evidence = {name: _mean_within(mask, window.with_array(values)) for name, values in maps.items()}
+            evidence = {name: mean_within(mask, window.with_array(values)) for name, values in maps.items()}
             is_metal = np.mean(scan.hu.around(mask).array[mask.array] > METAL_HU) > METAL_SHARE
             if evidence["bone"] >= MIN_BONE_SHARE and not is_metal:
-                yield mask, evidence | {"size": float(np.log(volume)), "spot": is_spot}
+                yield mask, evidence | {"spot": is_spot}
 
     plain, bones = model.outline(window.array, hint), along_axes(bone_probability(scan), window)
     hopes = (model.score(evidence | {"unlikeness": VERY_UNLIKE}) for _, evidence in outlines(plain))
@@ -98,7 +98,3 @@ def _candidates_in(
         evidence["unlikeness"] = unlikeness(skeleton_of(scan).hu, mask)
         found.append(Candidate(mask, model.score(evidence), evidence))
     return found
-
-
-def _mean_within(mask: Volume, values: Volume) -> float:
-    return float(along_axes(values, mask)[mask.array].mean())

@@ -16,6 +16,8 @@ MARGIN_MM = 7
 # Trained against false alarms, the network draws too tightly on new patients. Chosen on the validation scans.
 OUTLINE_BIAS = 1.2
 SMALLEST_MM3 = 40
+# A mass that grows out of a bone is partly outside it.
+MIN_BONE_SHARE = 0.3
 MIRROR = (-3, -2, -1)
 
 
@@ -27,6 +29,10 @@ def window_around(ct: Volume, place: Volume, margin_mm: float = MARGIN_MM, least
     affine[:3, 3] = place.corners().mean(axis=0) - affine[:3, :3] @ (shape - 1) / 2
     grid = Volume(np.empty(shape, bool), affine)
     return grid.with_array(along_axes(ct, grid, HU_RANGE))
+
+
+def mean_within(mask: Volume, values: Volume) -> float:
+    return float(along_axes(values, mask)[mask.array].mean())
 
 
 def masks_on_ct(ct: Volume, logits: Volume, seed: Array) -> Iterator[Volume]:

@@ -21,7 +21,7 @@ BONE_PROBABILITY = 0.3
 SMALLEST_PIECE_MM3, SURE_PROBABILITY = 1000, 0.7
 # A site is named only if this much of the lesion looks like bone, and this much of that like one site.
 MIN_BONE_SHARE, MIN_AGREEMENT = 0.15, 0.65
-GIRDLE_MM = 25
+GIRDLE_MM, CAGE_MM2 = 25, 500
 # A thinner scan shows the network too little anatomy, so all that is dense counts as bone, with holes of this size.
 THINNEST_MM, LESION_MM = 60, 18
 
@@ -96,6 +96,11 @@ def _keep_girdles_apart(sites: Array) -> None:
         sites[pelvis, is_pelvic] += sites[site, is_pelvic]
         sites[site, is_pelvic] = 0
     sites[pelvis, amounts[pelvis] < amounts[chest].sum(axis=0) / 4] = 0
+    cage = (ribs := amounts[chest[0]]).argmax()
+    if ribs[cage] * SITE_MM**2 > CAGE_MM2 and not is_pelvic[cage]:
+        # Above the chest, these are raised arms.
+        sites[SITES.index("limb"), cage:] += sites[pelvis, cage:]
+        sites[pelvis, cage:] = 0
     sites *= bone / np.maximum(sites.sum(axis=0), 1e-6)
 
 

@@ -16,7 +16,7 @@ REACH, LEAST_CONTRAST_HU, DENSEST_HU = 2, 20, 450
 # So faint a spot shows only where the bone around it is even.
 MOST_UNEVEN_HU = 130
 # A glance takes a twelfth of the time of a close look, and rules out most spots.
-GLANCE_MM, GLANCE_LOGIT = 16, -1.5
+GLANCE_MM, GLANCE_LOGIT = 16, -1.1
 HINT_RADIUS_MM, HINT = 3, 0.6
 
 

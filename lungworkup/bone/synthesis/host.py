@@ -98,7 +98,7 @@ class Patch:
     def tumour_hu(self) -> Array:
         """Tumour without noise: most often a real one's, with its enhancement and necrosis."""
         if self._tissues and self.rng.random() < REAL_TISSUE_SHARE:
-            return self._tiled(self._tissues[self.rng.integers(len(self._tissues))], self.grid.shape)
+            return self._tiled(self._tissues[int(self.rng.integers(len(self._tissues)))], self.grid.shape)
         return self.rng.uniform(10, 85) + self.rng.uniform(0, 15) * self.field(5)
 
     def squeeze(self, half_height_mm: float, radius_mm: float, loss: float) -> None:
