@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from lungworkup.bone.close_look import MARGIN_MM, MIRROR, masks_on_ct, window_around
+from lungworkup.bone.close_look import MARGIN_MM, MIN_BONE_SHARE, MIRROR, masks_on_ct, mean_within, window_around
 from lungworkup.bone.network.inference import BoneModel
 from lungworkup.bone.sites import bone_probability
 from lungworkup.images.masks import crop_to_bbox, resample_mask
@@ -19,6 +19,8 @@ from lungworkup.nodule.segmenter.prompts import Prompt
 from lungworkup.schema.errors import InputError
 
 CLICK_REACH_MM, BALL_RADIUS_MM = 3, 4
+# Of the outline's and the verdict's logits, the mean from which the model sees a lesion.
+SEEN_LOGIT = 0.9
 # An outline this large may go on beyond the first window.
 LARGE_MM, LARGE_MARGIN_MM = 22, 40
 # Against half of a line: the radius at which the network is told to look, and that which the outline may reach.
@@ -31,10 +33,10 @@ def outline_at(scan: Scan, point: ArrayLike, model: BoneModel) -> tuple[Volume, 
     """The outline under a click, or else a small ball to correct, and whether the model sees a lesion there."""
     check_inside(scan.hu, point)
     near = ball(scan.hu, point, CLICK_REACH_MM)
-    mask = _seen_at(scan.hu, point, window_around(scan.hu, near), near, model)
-    if mask is not None and mask.size_mm.max() > LARGE_MM:
-        mask = _seen_at(scan.hu, point, window_around(scan.hu, near, LARGE_MARGIN_MM), near, model) or mask
-    return mask or ball(scan.hu, point, BALL_RADIUS_MM), mask is not None and _looks_like_a_lesion(scan.hu, mask, model)
+    found = _outlined(scan, point, window_around(scan.hu, near), near, model)
+    if found and found[0].size_mm.max() > LARGE_MM:
+        found = _outlined(scan, point, window_around(scan.hu, near, LARGE_MARGIN_MM), near, model) or found
+    return found or (ball(scan.hu, point, BALL_RADIUS_MM), False)
 
 
 def outline_across(scan: Scan, start: ArrayLike, end: ArrayLike, model: BoneModel) -> tuple[Volume, bool]:
@@ -49,12 +51,14 @@ def outline_across(scan: Scan, start: ArrayLike, end: ArrayLike, model: BoneMode
         )
     spanned, core = ball(scan.hu, middle, radius), ball(scan.hu, middle, HINTED * radius)
     window = window_around(scan.hu, spanned, MARGIN_MM + 0.3 * radius)
-    hint = _hint(resample_mask(core, window)) * along_axes(bone_probability(scan), window)
-    if mask := _seen_at(scan.hu, middle, window, core, model, hint):
+    hint = 0.7 * ndimage.gaussian_filter(resample_mask(core, window).astype(np.float32), 1.5)
+    hint *= along_axes(bone_probability(scan), window)
+    if found := _outlined(scan, middle, window, core, model, hint):
+        mask, is_seen = found
         limit = resample_mask(ball(scan.hu, middle, FURTHEST * radius + 2), mask)
         mask = crop_to_bbox(mask.with_array(mask.array & limit))
         if mask.size_mm.max() > radius:
-            return mask, _looks_like_a_lesion(scan.hu, mask, model)
+            return mask, is_seen
     return spanned, False
 
 
@@ -86,22 +90,14 @@ class _LikeTheClick:
         return likeness if prompt.correction.include else -likeness
 
 
-def _hint(place: Array) -> Array:
-    return np.asarray(0.7 * ndimage.gaussian_filter(place.astype(np.float32), 1.5))
-
-
-def _looks_like_a_lesion(ct: Volume, mask: Volume, model: BoneModel) -> bool:
-    """Ask for the verdict without the click. The network learnt that a click is on a lesion, and outlines anything."""
-    window = window_around(ct, mask)
-    inside = resample_mask(mask, window)
-    _, verdict = model.outline(window.array, _hint(inside))
-    return bool(verdict[inside].sum() > 0)
-
-
-def _seen_at(
-    ct: Volume, point: ArrayLike, window: Volume, seed: Volume, model: BoneModel, hint: Array | None = None
-) -> Volume | None:
+def _outlined(
+    scan: Scan, point: ArrayLike, window: Volume, seed: Volume, model: BoneModel, hint: Array | None = None
+) -> tuple[Volume, bool] | None:
+    """The network outlines something at any click. That is a lesion only if it is sure, and if it is in a bone."""
     hint = np.zeros_like(window.array) if hint is None else hint
-    views = [model.outline(window.array, hint, window.to_index(point), mirror)[0] for mirror in ((), MIRROR)]
-    parts = masks_on_ct(ct, window.with_array(np.mean(views, axis=0)), resample_mask(seed, window))
-    return max(parts, key=lambda part: part.array.sum(), default=None)
+    logits = np.mean([model.outline(window.array, hint, window.to_index(point), mirror) for mirror in ((), MIRROR)], 0)
+    parts = masks_on_ct(scan.hu, window.with_array(logits[0]), resample_mask(seed, window))
+    if (mask := max(parts, key=lambda part: part.array.sum(), default=None)) is None:
+        return None
+    is_sure = mean_within(mask, window.with_array(logits.mean(axis=0))) > SEEN_LOGIT
+    return mask, is_sure and mean_within(mask, bone_probability(scan)) >= MIN_BONE_SHARE
