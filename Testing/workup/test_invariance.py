@@ -68,7 +68,7 @@ def test_what_a_search_finds(chest, tmp_path, seed):
 
 def test_what_a_bone_search_finds(data, tmp_path):
     rng = np.random.default_rng(0)
-    ct, shift = read_ct(min((data / "bone").glob("*.nii*"))).hu, rng.uniform(-900, 900, 3)
+    ct, shift = read_ct(max((data / "bone").glob("*.nii*"))).hu, rng.uniform(-900, 900, 3)
     bone = {"run": find_bone_lesions, "table": "lesions.csv", "threshold": 0.1}
     expected = table_of(ct, tmp_path / "a", **bone)
     found = table_of(moved(reordered(ct, rng), shift), tmp_path / "b", shift, **bone)
