@@ -81,7 +81,7 @@ class PanelSteps:
         panel = self._showing(None)
         with watch:
             panel.ui.findButton.click()
-            until(panel, lambda: panel.list.current)
+            until(panel, lambda: not panel.candidates.is_searching and panel.list.current)
         assert panel.list.current.candidate, panel.activity.message.text
 
     def follow_up(self, watch):
