@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import SimpleITK as sitk
+
 from lungworkup.anatomy.lungs import lungs_of
 from lungworkup.images.masks import Segment, fingerprint
 from lungworkup.images.scan import Scan
@@ -89,6 +91,9 @@ def work_up(scan: Scan, segments: Sequence[Segment], options: WorkupOptions) -> 
             check_lobe(own_facts.get("lobe"), nodule["side"], nodule.name)
         with ThreadPoolExecutor(1) as beside:  # numpy, scipy and torch let threads run at once
             pending = beside.submit(examined, nodule, lobes)
+            # A batch allows each of its processes one thread, since together they fill the cores.
+            if sitk.ProcessObject.GetGlobalDefaultNumberOfThreads() == 1:
+                pending.result()
             nodule = with_predictions(scan, nodule, pending.result, options.risk_models, options.site)
         if options.is_reviewed and is_unreviewed(nodule):
             nodule = _marked_as_reviewed(nodule)
