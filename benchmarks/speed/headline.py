@@ -1,10 +1,11 @@
 """The work that users wait for most, on real tumours, with the peers and the yardstick in the same run.
 
-python -m benchmarks.speed.headline CORPUS [--pictologics PYTHON] [--tumours N] [--busy]
+python -m benchmarks.speed.headline CORPUS [--pictologics PYTHON] [--tumours N] [--busy] [--avx2]
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+import torch
 
 from benchmarks.baseline import baseline_seconds, median_seconds
 from benchmarks.cancers import contoured
@@ -109,13 +111,20 @@ def _against(work: str, ours: float, peer: str, theirs: float) -> Row:
     return [work, f"{ours:.3g} s", f"{peer}, {theirs:.3g} s", f"{theirs / ours:.1f} times as fast"]
 
 
-def rows(corpus: Path, folder: Path) -> Iterator[Row]:
+def limit_to_avx2() -> None:
+    """Run this process's networks as an ordinary laptop does. oneDNN reads the variable at its first convolution."""
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    torch.cpu.get_capabilities = dict  # type: ignore[assignment]
+
+
+def rows(corpus: Path, folder: Path, *, with_command: bool) -> Iterator[Row]:
     scan, point = typical_nodule(corpus)
     cancer, mass = contoured(corpus, MASS_PATIENT)
     yardstick = baseline_seconds()
     yield click(scan, point, yardstick)
     yield click(cancer, mass.to_physical(np.argwhere(mass.array).mean(axis=0)), yardstick)
-    yield cold_command(scan, point, folder)
+    if with_command:
+        yield cold_command(scan, point, folder)
     yield from crowded_search(corpus)
     yield follow_up(scan, point)
 
@@ -126,12 +135,15 @@ def main() -> None:
     parser.add_argument("--pictologics", metavar="PYTHON", help="an interpreter that has pictologics")
     parser.add_argument("--tumours", type=int, default=12, help="for radiomics, or 0; default: %(default)s")
     parser.add_argument("--busy", action="store_true", help="with another program running on every core")
+    parser.add_argument("--avx2", action="store_true", help="without bfloat16 and AVX-512, and without the command")
     options = parser.parse_args()
+    if options.avx2:
+        limit_to_avx2()
     with TemporaryDirectory() as folder, ExitStack() as stack:
         for _ in range(psutil.cpu_count() if options.busy else 0):
             stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
         features = radiomics(options.tumours, options.pictologics) if options.tumours else []
-        table = chain(features, rows(options.corpus, Path(folder)))
+        table = chain(features, rows(options.corpus, Path(folder), with_command=not options.avx2))
         show("On real tumours", ["Work", "LungWorkup", "Against", "Ratio"], table)
 
 
