@@ -1,4 +1,4 @@
-"""Growing and shrinking by shifted copies, which takes a third of the time of scipy.ndimage, or less."""
+"""Growing and shrinking by shifted copies, which takes half the time of scipy.ndimage, or less."""
 
 import numpy as np
 

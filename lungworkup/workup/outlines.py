@@ -42,7 +42,7 @@ def _searched(scan: Scan, models: ChosenModels) -> list[Segment]:
 
 
 def _prompted(scan: Scan, prompts: Sequence[Prompt], models: ChosenModels) -> list[Segment]:
-    # Bad points and masks are refused before the network takes its time to load.
+    # Bad masks, and points outside the image, are refused before the network takes its time to load.
     drawn = [prompt for prompt in prompts if not isinstance(prompt, Mask)]
     for prompt in drawn:
         outline.check_inside(scan.hu, _middle(prompt))
